@@ -1,0 +1,1 @@
+"""Serving: HTTP, the command line and the audit trail."""

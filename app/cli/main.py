@@ -1,0 +1,27 @@
+"""The entry point, which gathers the commands."""
+
+import os
+import sys
+
+import typer
+
+from models.errors import ClinferError
+
+cli = typer.Typer(
+    help="Diagnostic decision support for breast cancer and glaucoma.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Its tracebacks can print local variables, which hold patients' values.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    # Before NumPy loads: the matrices are tiny, and BLAS threads fight over a container's CPU.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        cli()
+    except (ClinferError, OSError) as error:
+        sys.exit(f"clinfer: {error}")
