@@ -1,0 +1,113 @@
+"""A model's answers to named cases, in the shape that the contract gives."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from models.errors import Fault
+from models.explanation import explain as explanation_of
+from models.model import Model
+from models.predictor import CHUNK_ROWS, Predictions
+from models.record import Floats
+from models.review import review
+from models.task import Task
+from models.validation import Features
+
+Answer = dict[str, Any]
+
+
+def answer_cases(
+    model: Model, cases: Sequence[Features], explain: Sequence[bool] = ()
+) -> list[Answer | list[Fault]]:
+    """Each case's answer, or its faults. `explain` says, by position, which to explain."""
+    checked = model.validator.read(cases)
+    values = checked.values[checked.valid] if checked.faults else checked.values
+    results: list[Any] = answer_values(model, values)
+    if checked.faults:
+        answers = iter(results)
+        results = [checked.faults.get(row) or next(answers) for row in range(len(cases))]
+    for row, wanted in enumerate(explain):
+        if wanted and row not in checked.faults:
+            results[row]["explanation"] = explanation_of(
+                model.predictor, model.file.reference, checked.values[row]
+            )
+    return results
+
+
+def answer_values(model: Model, values: Floats) -> list[Answer]:
+    """The answers to a (cases, fields) matrix that has passed validation."""
+    answers = []
+    for start in range(0, len(values), CHUNK_ROWS):
+        answers += _answers(model, model.predictor.predict(values[start : start + CHUNK_ROWS]))
+    return answers
+
+
+def _answers(model: Model, found: Predictions) -> list[Answer]:
+    task, centroids = model.task, model.predictor.centroids
+    classes = task.classes
+    name, method, version, metric = task.name, model.name, model.version, centroids.metric
+    by_class = np.concatenate(
+        [found.probabilities, centroids.distance(found.x), centroids.similarity(found.x)], axis=1
+    )
+    triples = map(dict, map(zip, repeat(classes), by_class.reshape(-1, len(classes)).tolist()))
+    answers = [
+        {
+            "task": name,
+            "model": method,
+            "model_version": version,
+            "class": classes[answer],
+            "probabilities": next(triples),
+            "threshold": threshold,
+            "review": flags,
+            "scores": {"metric": metric, "distance": next(triples), "similarity": next(triples)},
+            "imputed": filled,
+        }
+        for answer, threshold, flags, filled in zip(
+            found.answer.tolist(),
+            repeat(None) if found.threshold is None else found.threshold.tolist(),
+            review(model.predictor, found),
+            imputed(task, found),
+            strict=False,
+        )
+    ]
+    if found.threshold is None:
+        for answer in answers:
+            del answer["threshold"]
+    _add_bands(task, found, answers)
+    return answers
+
+
+def imputed(task: Task, found: Predictions) -> list[dict[str, float | int | str]]:
+    """Each case's missing fields, with the values that were used."""
+    filling, fields, names = found.filling, task.fields, task.field_names
+    by_case: list[dict[str, float | int | str]] = [{} for _ in range(len(filling.values))]
+    rows, columns = filling.missing.nonzero()
+    numbers = filling.values[rows, columns].tolist()
+    for row, column, number in zip(rows.tolist(), columns.tolist(), numbers, strict=True):
+        by_case[row][names[column]] = fields[column].shown(number)
+    return by_case
+
+
+def _add_bands(task: Task, found: Predictions, answers: list[Answer]) -> None:
+    if not (band := task.band):
+        return
+    column = task.field_names.index(band.field)
+    values, missing = found.filling.values[:, column], found.filling.missing[:, column]
+    for answer, value, absent in zip(answers, values.tolist(), missing.tolist(), strict=True):
+        if not absent and answer["class"] == band.when_class:
+            answer[f"{band.field}_band"] = band.of(value)
+
+
+def same_answer(first: object, second: object, tolerance: float = 1e-9) -> bool:
+    """Whether two answers differ by no more than rounding does between machines."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(
+            same_answer(value, second[key], tolerance) for key, value in first.items()
+        )
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(same_answer, first, second, repeat(tolerance)))
+    if isinstance(first, int | float) and isinstance(second, int | float):
+        return abs(first - second) <= tolerance * max(1, abs(first))
+    return first == second

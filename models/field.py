@@ -1,0 +1,130 @@
+"""One measurement of a task: its limits, and how a caller's value becomes a number."""
+
+import math
+import re
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import StringConstraints, model_validator
+
+from models.errors import Fault
+from models.record import Record
+
+FieldName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+PLAIN_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+_is_plain_number = re.compile(PLAIN_NUMBER).fullmatch
+# A sign that starts or ends a word stays, so that "ER-" and "ER+" differ from "ER".
+_separators = re.compile(r"[\s_]+|(?<=\w)\s*[-–]\s*(?=\w)")
+
+
+def fold(text: str) -> str:
+    """The form in which names are compared: no letter case, spaces or joining hyphens."""
+    return _separators.sub("", text.casefold())
+
+
+def folded_index(names: dict[str, list[str]]) -> dict[str, int]:
+    """Each name and synonym, folded, with the position of the name that it stands for."""
+    index: dict[str, int] = {}
+    for position, (name, synonyms) in enumerate(names.items()):
+        for spelling in map(fold, [name, *synonyms]):
+            if not spelling or index.setdefault(spelling, position) != position:
+                raise ValueError(f"'{name}' has a spelling that is blank or means two things")
+    return index
+
+
+class Field(Record):
+    """A number between `min` and `max`, or one of `categories`."""
+
+    name: FieldName
+    label: str
+    help: str = ""
+    unit: str | None = None
+    group: str | None = None
+    """The instrument or examination that it comes from. A group's fields go missing together."""
+    aliases: list[str] = []
+    """Other column headings that mean this field."""
+    min: float | None = None
+    max: float | None = None
+    whole: bool = False
+    categories: dict[str, list[str]] = {}
+    """Each category with its synonyms."""
+    spellings: dict[str, float] = {}
+    """Text that counts as a number."""
+    below_min: str = ""
+    above_max: str = ""
+    """What to add to the refusal of a value past that limit."""
+    mean_of: list[str] = []
+    """The task's `parts` that a caller may send in its place."""
+
+    @model_validator(mode="after")
+    def _is_number_or_category(self) -> Self:
+        if self.categories:
+            if self.min is not None or self.max is not None or self.spellings or self.mean_of:
+                raise ValueError("a field with categories has no min, max, spellings or mean_of")
+            folded_index(self.categories)
+        elif self.min is None or self.max is None or self.min >= self.max:
+            raise ValueError("a field needs categories, or a min below its max")
+        return self
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The least and greatest value. A category's value is its position."""
+        if self.min is None or self.max is None:
+            return 0, len(self.categories) - 1
+        return self.min, self.max
+
+    @cached_property
+    def _category_names(self) -> list[str]:
+        return list(self.categories)
+
+    @cached_property
+    def _words(self) -> dict[str, float]:
+        words = {fold(text): number for text, number in self.spellings.items()}
+        return {**words, **folded_index(self.categories)}
+
+    def parse(self, sent: object) -> float | Fault:
+        """The number that `sent` stands for, or NaN if it is missing. Limits are not checked."""
+        if sent is None or (isinstance(sent, float) and math.isnan(sent)):
+            return math.nan
+        if isinstance(sent, str):
+            return self._parse_text(sent.strip())
+        if isinstance(sent, bool) or not isinstance(sent, int | float):
+            return self._unreadable()
+        if self.categories:
+            return self._parse_text(str(sent).removesuffix(".0"))
+        try:
+            return float(sent)
+        except OverflowError:
+            return math.inf if sent > 0 else -math.inf
+
+    def _parse_text(self, text: str) -> float | Fault:
+        if not text:
+            return math.nan
+        if not self.categories and _is_plain_number(text):
+            return float(text)
+        number = self._words.get(text, self._words.get(fold(text)))
+        return self._unreadable() if number is None else number
+
+    def _unreadable(self) -> Fault:
+        if self.categories:
+            message = f"Send one of these names: {', '.join(self.categories)}."
+            return Fault(self.name, "unknown_category", message)
+        message = "Send a plain number, with a point for decimals and no unit, or leave it out."
+        return Fault(self.name, "not_a_number", message)
+
+    def refusal(self, number: float) -> Fault:
+        """Why a number that is past the limits, or not whole, cannot be used."""
+        low, high = self.limits
+        if low <= number <= high:
+            return Fault(self.name, "not_whole", f"Send a whole number from {low:g} to {high:g}.")
+        unit = f" {self.unit}" if self.unit else ""
+        reason = self.below_min if number < low else self.above_max
+        message = f"Must be from {low:g} to {high:g}{unit}. {reason}".strip()
+        return Fault(self.name, "out_of_range", message)
+
+    def shown(self, number: float) -> float | int | str:
+        """A value as a caller would send it."""
+        if self.categories:
+            return self._category_names[int(number)]
+        return int(number) if self.whole else number
