@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from app.cli.train import train
 from models.errors import ClinferError
 
 cli = typer.Typer(
@@ -15,6 +16,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+cli.command()(train)
 
 
 def main() -> None:

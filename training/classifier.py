@@ -1,0 +1,68 @@
+"""A whole model as one scikit-learn estimator, for notebooks."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from models.errors import Fault, InputError, TrainingError
+from models.predictor import Predictor
+from models.record import Floats
+from models.task import DEFAULT_MODEL, Task
+from models.validation import Validator
+from training.dataset import Dataset, Origin
+from training.fitting import fit_predictor
+from training.methods import find_method
+from training.outcomes import Outcomes, outcomes_of
+
+
+class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
+    """Validates, fills, scores and calibrates as the server does.
+
+    X is a pandas DataFrame or a list of dicts with the task's fields, and y holds class names.
+    """
+
+    def __init__(self, task: Task, model: str = DEFAULT_MODEL, seed: int = 0) -> None:
+        self.task = task
+        self.model = model
+        self.seed = seed
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        values, names = self._values(X), np.asarray(y).tolist()
+        if not set(names) <= set(self.task.classes):
+            raise TrainingError(f"Every label must be one of: {', '.join(self.task.classes)}.")
+        labels = np.array([self.task.classes.index(name) for name in names])
+        patients = np.unique(range(len(labels)) if groups is None else groups, return_inverse=True)
+        data = Dataset(self.task, values, labels, patients[1], Origin("", ""), sha256="")
+        data.require_trainable()
+        return self.adopt(fit_predictor(data, find_method(self.model, len(labels)), self.seed)[0])
+
+    def adopt(self, predictor: Predictor) -> Self:
+        """Become fitted, as a predictor that already is."""
+        self.predictor_ = predictor
+        self.classes_ = np.array(self.task.classes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._outcomes(X).probabilities
+
+    def predict(self, X: Any) -> NDArray[np.str_]:
+        answers = self._outcomes(X).answer
+        return self.classes_[answers]
+
+    def _outcomes(self, X: Any) -> Outcomes:
+        check_is_fitted(self)
+        values = self._values(X)
+        return outcomes_of(self.predictor_, values, np.arange(len(values)))
+
+    def _values(self, X: Any) -> Floats:
+        checked = Validator(self.task).read(X.to_dict("records") if hasattr(X, "to_dict") else X)
+        if checked.faults:
+            raise InputError(
+                Fault(f"row {row}, {fault.field}", fault.code, fault.message)
+                for row, faults in sorted(checked.faults.items())
+                for fault in faults
+            )
+        return checked.values

@@ -1,0 +1,56 @@
+"""The scikit-learn face of a method: `fit` builds the scorer that is served, and it predicts."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from models.errors import TrainingError
+from models.record import Floats, Ints
+from models.scorers import AnyScorer
+
+
+class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """Takes complete numeric columns, (rows, columns). `DiagnosticClassifier` takes whole cases."""
+
+    @abstractmethod
+    def _learn(self, x: Floats, labels: Ints, patients: Ints) -> AnyScorer:
+        """`labels` run from 0, and every one occurs."""
+
+    def chosen(self) -> dict[str, Any]:
+        """What `fit` searched for, as parameters with which it would not search again."""
+        return {}
+
+    def settled(self) -> Self:
+        """An unfitted copy that keeps those choices."""
+        copy: Self = clone(self).set_params(**self.chosen())
+        return copy
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        x, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise TrainingError("The rows hold only one class.")
+        patients = (
+            np.arange(len(x)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        )
+        self.scorer_ = self._learn(x, labels, patients)
+        return self
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.scorer_.scores(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        best = self._scores(X).argmax(axis=1)
+        classes: NDArray[Any] = self.classes_[best]
+        return classes

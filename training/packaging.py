@@ -1,0 +1,55 @@
+"""Turns a fitted predictor into a model file, and writes it safely."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.artifact import dump_model, load_model
+from models.card import Card
+from models.errors import TrainingError
+from models.explanation import Reference
+from models.model import Model, ModelFile
+from models.output import replacing
+from models.predictor import Predictor
+
+
+def package(name: str, predictor: Predictor, reference: Reference, card: Card) -> Model:
+    """The model as a server would load it."""
+    cases = _made_up_cases(predictor)
+    task = predictor.task
+    if not task.example:
+        task = task.model_copy(update={"example": cases[0]})
+    predictor = predictor.model_copy(update={"task": task})
+    file = ModelFile(name=name, predictor=predictor, reference=reference, card=card, checks=[])
+    return load_model(dump_model(file, [task.example, *cases]), f"The new {name} model")
+
+
+def _made_up_cases(predictor: Predictor) -> list[dict[str, Any]]:
+    """Draws from the imputer's distribution, complete and with gaps. None is a patient."""
+    task, imputer = predictor.task, predictor.pipeline.imputer
+    generator = np.random.default_rng(0)
+    nothing = imputer.fill(np.full((1, len(task.fields)), np.nan))
+    drawn = imputer.draw(nothing, generator.standard_normal((3, len(imputer.knee))))
+    cases = [
+        {field.name: field.shown(value) for field, value in zip(task.fields, row, strict=True)}
+        for row in drawn.tolist()
+    ]
+    by_need = sorted(task.field_names, key=lambda name: name not in task.needs_one_of)
+    for case, kept in zip(cases[1:], (len(by_need) - 1, len(by_need) // 2), strict=True):
+        for name in by_need[max(kept, task.min_fields) :]:
+            del case[name]
+    return cases
+
+
+def refuse_to_overwrite(paths: list[Path]) -> None:
+    if taken := [str(path) for path in paths if path.exists()]:
+        raise TrainingError(
+            f"Already there: {', '.join(taken)}. Choose another --out, or pass --overwrite."
+        )
+
+
+def write_model(model: Model, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(model.content)

@@ -1,0 +1,59 @@
+"""Fits a slope, and for two classes a shift, that turn scores into probabilities."""
+
+import numpy as np
+
+from models.record import Floats, Ints
+
+# A slope of 0 or less would erase or reverse the method's own order. In standard deviations.
+_LEAST_SLOPE = 0.05
+
+
+def fit_platt(scores: Floats, labels: Ints, weights: Floats, seen: Floats) -> tuple[float, Floats]:
+    """The (slope, shift) of softmax(slope × scores + shift) with the greatest likelihood.
+
+    Targets are smoothed as Platt did, to (n + 1) / (n + 2) for a class of n `seen` patients, so
+    that a few well-separated cases do not give certainty.
+    """
+    classes = scores.shape[1]
+    centred = np.ascontiguousarray(scores.T - scores.mean(axis=1))
+    spread = centred.std(axis=1).sum() or 1.0
+    own = np.arange(classes)[:, None] == labels
+    doubt = 1 / (seen[labels] + 2)
+    targets = np.where(own, 1 - doubt, doubt / (classes - 1))
+    is_positive = np.broadcast_to(np.arange(classes)[:, None] == 1, own.shape)
+    features = np.array([centred / spread, is_positive][: 2 if classes == 2 else 1])
+    weights = weights / weights.sum()
+    fitted = _newton(features, np.zeros(own.shape), targets, weights)
+    if fitted[0] < _LEAST_SLOPE:
+        shift_only = _newton(features[1:], _LEAST_SLOPE * features[0], targets, weights)
+        fitted = np.r_[_LEAST_SLOPE, shift_only]
+    return fitted[0] / spread, np.r_[0, fitted[1]] if classes == 2 else np.zeros(classes)
+
+
+def _newton(features: Floats, offset: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Minimises cross-entropy. `features` is (parameters, classes, rows).
+
+    There is a fit for each of hundreds of strata in each fold, too many for a general optimiser.
+    """
+    flat = features.reshape(len(features), targets.size)
+
+    def loss_at(parameters: Floats) -> tuple[float, Floats]:
+        logits = offset + (parameters @ flat).reshape(targets.shape)
+        logits -= logits.max(axis=0)
+        odds = np.exp(logits)
+        total = odds.sum(axis=0)
+        return float((np.log(total) - (targets * logits).sum(axis=0)) @ weights), odds / total
+
+    parameters = np.zeros(len(features))
+    loss, p = loss_at(parameters)
+    for _ in range(50):
+        gradient = flat @ ((p - targets) * weights).ravel()
+        expected = (features * p).sum(axis=1)
+        curvature = (flat * (p * weights).ravel()) @ flat.T - (expected * weights) @ expected.T
+        step = np.linalg.solve(curvature + 1e-9 * np.eye(len(flat)), gradient)
+        if gradient @ step < 1e-9:
+            break
+        while (trial := loss_at(parameters - step))[0] > loss + 1e-12:
+            step /= 2
+        parameters, (loss, p) = parameters - step, trial
+    return parameters

@@ -1,0 +1,30 @@
+"""Rebuilds the models that ship in the package: python -m training.shipping [MODEL]..."""
+
+import sys
+
+from threadpoolctl import threadpool_limits
+
+from models.catalog import SHIPPED_MODELS, model_path
+from models.errors import ClinferError
+from training.methods import METHODS, find_method
+from training.packaging import write_model
+from training.public import load_public
+from training.terminal import console, measures_table
+from training.train import train
+
+
+def rebuild(names: list[str]) -> None:
+    wanted = [(task, name) for name in names for task in find_method(name).shipped_for]
+    cohorts = {task: load_public(task) for task, _ in wanted}
+    for task, name in wanted:
+        model = train(cohorts[task], name).model
+        write_model(model, model_path(SHIPPED_MODELS, task, name))
+        console().print(measures_table(task, {name: model.card.quality.overall}))
+
+
+if __name__ == "__main__":
+    try:
+        with threadpool_limits(1):
+            rebuild(sys.argv[1:] or list(METHODS))
+    except ClinferError as error:
+        sys.exit(str(error))

@@ -1,0 +1,41 @@
+"""Trains one model, with its full evaluation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from models.model import Model
+from training.dataset import Dataset
+from training.evaluation import Protocol, cross_validate
+from training.fitting import fit_predictor, fit_reference
+from training.methods import find_method
+from training.model_card import build_card, provenance
+from training.outcomes import Outcomes
+from training.packaging import package
+from training.quality import assess
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    held_out: dict[str, Outcomes]
+    """By scenario of gaps."""
+
+
+def train(
+    data: Dataset,
+    name: str,
+    seed: int = 0,
+    protocol: Protocol | None = None,
+    jobs: int = -1,
+    on_fold: Callable[[], None] = lambda: None,
+) -> Trained:
+    method = find_method(name, len(data.labels))
+    data.require_trainable()
+    protocol = protocol or Protocol.suited_to(data)
+    predictor, estimator = fit_predictor(data, method, seed)
+    held_out = cross_validate(data, name, protocol, seed, jobs, on_fold)
+    quality = assess(data, held_out, str(protocol))
+    made = provenance(data, seed, estimator.chosen())
+    card = build_card(method.description, predictor, data, quality, made)
+    reference = fit_reference(predictor.pipeline, data, seed)
+    return Trained(package(name, predictor, reference, card), held_out)
