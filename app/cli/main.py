@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from app.cli.keys import keys
 from app.cli.train import train
 from models.errors import ClinferError
 
@@ -17,6 +18,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(train)
+cli.add_typer(keys, name="keys")
 
 
 def main() -> None:

@@ -1,0 +1,101 @@
+"""What the store needs of a database, and the pooling that both kinds share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from app.audit.chain import Row
+from app.audit.errors import AuditUnavailableError
+
+TIMEOUT_SECONDS = 5
+
+T = TypeVar("T")
+
+
+class Connection(ABC):
+    """Used by one thread at a time. Every failure is an AuditUnavailableError."""
+
+    def __init__(self) -> None:
+        # Per connection, because a new one may find a database that was restored meanwhile.
+        self.stored_models: set[str] = set()
+
+    @abstractmethod
+    def run(self, sql: str, *values: object) -> list[Row]:
+        """Run one statement, with `?` for each value."""
+
+    @abstractmethod
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Add whole rows, the quickest way."""
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Start a transaction that excludes every other writer."""
+
+    @abstractmethod
+    def rollback(self) -> None:
+        """Undo the open transaction, if any. Fails on a connection that is lost."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Database(ABC):
+    name: str  # For messages. It holds no password.
+    types: dict[str, str]  # The SQL for each type that the schema names.
+    list_tables: str
+    after_purge: str  # Clears what is left of deleted rows.
+
+    def __init__(self) -> None:
+        self._idle: list[Connection] = []
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    def run(self, sql: str, *values: object) -> list[Row]:
+        """Run one statement that is safe to repeat, outside any transaction."""
+        connection, rows = self._start(lambda connection: connection.run(sql, *values))
+        self._idle.append(connection)
+        return rows
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Be the only writer until the block ends, when its work is durable."""
+        connection, _ = self._start(lambda connection: connection.begin())
+        try:
+            yield connection
+            connection.run("COMMIT")
+        except BaseException:
+            self._salvage(connection)
+            raise
+        self._idle.append(connection)
+
+    def close(self) -> None:
+        while connection := self._take():
+            connection.close()
+
+    def _start(self, step: Callable[[Connection], T]) -> tuple[Connection, T]:
+        """Take a first step, passing over connections that died while they were idle."""
+        while True:
+            idle = self._take()
+            connection = idle or self.connect()
+            try:
+                return connection, step(connection)
+            except AuditUnavailableError:
+                if self._salvage(connection) or not idle:
+                    raise
+
+    def _take(self) -> Connection | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _salvage(self, connection: Connection) -> bool:
+        try:
+            connection.rollback()
+        except AuditUnavailableError:
+            connection.close()
+            return False
+        self._idle.append(connection)
+        return True

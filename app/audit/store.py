@@ -1,0 +1,111 @@
+"""The store: records, model files and used tokens, over either database."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Self
+
+from app.audit import schema
+from app.audit.chain import HASH, SEQUENCE, Digested, Link, digested, linked
+from app.audit.database import Connection, Database
+from app.audit.entry import Entry
+from app.audit.errors import AuditError
+from app.audit.sqlite import SQLite
+
+FILE_NAME = "audit.db"
+OFF = "off"
+
+# A token outlives its expiry here by more than any replica's clock should be wrong.
+_TOKEN_GRACE_SECONDS = 3600
+
+
+class Store:
+    """Synchronous, and safe to share between threads. Open one in each process."""
+
+    def __init__(self, database: Database, *, create: bool) -> None:
+        self.database = database
+        try:
+            schema.prepare(database, create=create)
+        except AuditError:
+            database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def append(self, entries: Iterable[Entry], model_files: Mapping[str, bytes] = {}) -> None:
+        self.commit(digested(entries), model_files)
+
+    def commit(self, entries: Sequence[Digested], model_files: Mapping[str, bytes]) -> None:
+        """Store the entries and the model files that they name, durably, all or none."""
+        with self.database.transaction() as connection:
+            stored = connection.stored_models
+            for version in model_files.keys() - stored:
+                connection.run(
+                    "INSERT INTO audit_models VALUES (?, ?) ON CONFLICT DO NOTHING",
+                    version,
+                    model_files[version],
+                )
+            extend(connection, entries)
+        stored.update(model_files)
+
+    def model_file(self, version: str) -> bytes | None:
+        rows = self.database.run("SELECT content FROM audit_models WHERE version = ?", version)
+        return rows[0][0] if rows else None
+
+    def claim_token(self, issuer: str, jti: str, expires: float) -> bool:
+        """Whether this is the token's first use, on any replica. `expires` is in Unix seconds."""
+        name = sha256(json.dumps([issuer, jti]).encode()).digest()
+        with self.database.transaction() as connection:
+            forgettable = int(time.time()) - _TOKEN_GRACE_SECONDS
+            connection.run("DELETE FROM audit_tokens WHERE expires < ?", forgettable)
+            claimed = connection.run(
+                "INSERT INTO audit_tokens VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING 1",
+                name,
+                int(min(max(expires, time.time()), 2**62)),
+            )
+        return bool(claimed)
+
+    def probe(self, size: int) -> None:
+        """Fail unless `size` bytes can be made durable now."""
+        schema.check_version(self.database)
+        with self.database.transaction() as connection:
+            connection.run("UPDATE audit_probe SET filler = ?", os.urandom(size))
+
+
+def read_head(reader: Connection | Database) -> Link:
+    rows = reader.run("SELECT sequence, hash FROM audit_head")
+    if len(rows) != 1:
+        raise AuditError("The audit trail's head was removed or altered. Restore a backup.")
+    return Link(*rows[0])
+
+
+def extend(connection: Connection, entries: Sequence[Digested]) -> None:
+    """Add records to the chain, within the caller's transaction."""
+    if rows := linked(read_head(connection), entries):
+        connection.insert("audit_records", rows)
+        last = rows[-1]
+        connection.run("UPDATE audit_head SET sequence = ?, hash = ?", last[SEQUENCE], last[HASH])
+
+
+def open_store(state: Path, url: str | None, *, create: bool = True) -> Store:
+    """PostgreSQL at `url`, or else SQLite in the state folder, which also serves 'off'."""
+    if url and url != OFF:
+        if not url.startswith(("postgresql://", "postgres://")):
+            raise AuditError("--audit (CLINFER_AUDIT) must be a postgresql:// URL, or 'off'.")
+        from app.audit.postgres import PostgreSQL
+
+        return Store(PostgreSQL(url), create=create)
+    path = state.expanduser() / FILE_NAME
+    if not create and not path.exists():
+        raise schema.missing(path.parent)
+    return Store(SQLite.create(path) if create else SQLite(path), create=create)

@@ -1,0 +1,129 @@
+"""The store as the service sees it: asynchronous, and bounded in time."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from time import monotonic
+from typing import Any, TypeVar
+
+from app.audit.chain import digested
+from app.audit.entry import Entry
+from app.audit.errors import AuditError, AuditUnavailableError
+from app.audit.records import own_record
+from app.audit.refusals import Refusals
+from app.audit.store import Store
+from app.audit.writer import Writer
+
+__all__ = ["AuditUnavailableError", "Trail"]
+
+DEADLINE_SECONDS = 8.0
+SLICE_ROWS = 500
+TICK_SECONDS = 0.25
+IDLE_PROBE_SECONDS = 2.0
+# More than a usual group, so that a disk with a few free bytes does not count as recovered.
+_RECOVERY_BYTES = 256 * 1024
+# For callers. The cause, which names paths and hosts, goes to the log.
+_UNAVAILABLE = "The audit trail is unavailable, so the request was not answered. Try again soon."
+
+T = TypeVar("T")
+
+logger = logging.getLogger("clinfer.audit")
+
+
+class Trail:
+    """Use it from one event loop, between `start` and `close`."""
+
+    def __init__(self, store: Store, enabled: bool) -> None:
+        self.store = store
+        self.enabled = enabled
+        self.healthy = True
+        self._writer: Writer | None = None
+        self._watcher: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+        self._refusals = Refusals()
+        self._last_write = monotonic()
+        self._large = asyncio.Semaphore(2)  # One slice being written, and the next ready.
+
+    async def start(self) -> None:
+        self._threads = ThreadPoolExecutor(4, thread_name_prefix="audit")
+        if self.enabled:
+            self._writer = Writer(self.store)
+            self._watcher = asyncio.create_task(self._watch())
+
+    async def close(self) -> None:
+        """Store what is waiting. The store itself stays open."""
+        if self._watcher:
+            self._closing.set()
+            await self._watcher
+        if writer := self._writer:
+            with suppress(AuditUnavailableError):
+                await self.record(self._refusals.take(math.inf))
+            self._writer = None
+            await writer.close(DEADLINE_SECONDS)
+        await asyncio.to_thread(self._threads.shutdown, wait=self.healthy, cancel_futures=True)
+
+    async def record(self, entries: Sequence[Entry], model_files: Mapping[str, bytes] = {}) -> None:
+        """Return once the entries are durable, or raise AuditUnavailableError."""
+        if not self.enabled or not entries:
+            return
+        if len(entries) < SLICE_ROWS:
+            await self._write(entries, model_files)
+            return
+        # In slices, so that single predictions get their turn in between.
+        for start in range(0, len(entries), SLICE_ROWS):
+            async with self._large:
+                await self._write(entries[start : start + SLICE_ROWS], model_files)
+
+    async def get(self, id: str, caller: str) -> dict[str, Any] | None:
+        """That caller's own prediction. Another's is as absent as one that never was."""
+        return await self._ask(own_record, self.store, id, caller) if self.enabled else None
+
+    async def claim_token(self, issuer: str, jti: str, expires: float) -> bool:
+        return await self._ask(self.store.claim_token, issuer, jti, expires)
+
+    def note_refused_key(self, route: str, client: str, revoked_name: str | None = None) -> None:
+        """Count a refusal, to be recorded shortly. The key itself is never stored."""
+        self._refusals.note(route, client, revoked_name)
+
+    async def _write(self, entries: Sequence[Entry], model_files: Mapping[str, bytes]) -> None:
+        if not self.healthy or self._writer is None:
+            raise AuditUnavailableError(_UNAVAILABLE)
+        await self._bounded(self._writer.submit(digested(entries), model_files))
+        self._last_write = monotonic()
+
+    async def _ask(self, function: Callable[..., T], *arguments: object) -> T:
+        if not self.healthy:
+            raise AuditUnavailableError(_UNAVAILABLE)
+        return await self._bounded(asyncio.wrap_future(self._threads.submit(function, *arguments)))
+
+    async def _bounded(self, work: Awaitable[T]) -> T:
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                return await work
+        except (AuditError, TimeoutError) as error:
+            if self.healthy:
+                logger.error("%s", str(error) or "The audit trail's database does not answer.")
+            # With the trail off, nothing probes, and predictions do not depend on the store.
+            self.healthy = not self.enabled
+            raise AuditUnavailableError(_UNAVAILABLE) from None
+
+    async def _watch(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), TICK_SECONDS)
+                return
+            with suppress(AuditUnavailableError):
+                if not self.healthy or monotonic() > self._last_write + IDLE_PROBE_SECONDS:
+                    await self._probe()
+                await self.record(self._refusals.take(monotonic()))
+
+    async def _probe(self) -> None:
+        size = 8 if self.healthy else _RECOVERY_BYTES
+        await self._bounded(asyncio.wrap_future(self._threads.submit(self.store.probe, size)))
+        self._last_write = monotonic()
+        if size == _RECOVERY_BYTES:
+            logger.warning("The audit trail is available again.")
+            self.healthy = True
