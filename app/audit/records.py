@@ -1,6 +1,5 @@
 """Reading records, and their JSON form."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,11 +9,11 @@ import orjson
 
 from app.audit.chain import Row
 from app.audit.entry import storable
+from app.audit.errors import AuditError
 from app.audit.store import Store
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_ID = re.compile(r"[0-9a-fA-F-]{36}")
 _WINDOW = 2000
 _COMPARISONS = {"since_us": "time_us >= ?", "until_us": "time_us < ?"}
 
@@ -27,6 +26,7 @@ class Filter:
     caller: str | None = None
     task: str | None = None
     reference: str | None = None
+    id: str | None = None
 
 
 EVERYTHING = Filter()
@@ -40,39 +40,52 @@ def moment(time_us: int) -> datetime:
     return _EPOCH + time_us * _MICROSECOND
 
 
-def find(store: Store, record_id: str) -> Row | None:
-    if not _ID.fullmatch(record_id):
-        return None
-    rows = store.database.run("SELECT * FROM audit_records WHERE id = ?", record_id.lower())
-    return rows[0] if rows else None
-
-
 def pages(
-    store: Store, wanted: Filter = EVERYTHING, *, through: int | None = None
+    store: Store, wanted: Filter = EVERYTHING, *, after: int = -(2**63), through: int | None = None
 ) -> Iterator[list[Row]]:
-    """The matching records that are there at the start, or up to number `through`, in order.
+    """The matching records in order, up to number `through` or else the newest at the start.
 
     Each page is a short query of its own, so a slow reader holds nothing that writers need.
     """
     given = {name: value for name, value in asdict(wanted).items() if value is not None}
-    conditions = ["sequence BETWEEN ? AND ?", *(_COMPARISONS.get(n, f"{n} = ?") for n in given)]
-    query = f"SELECT * FROM audit_records WHERE {' AND '.join(conditions)} ORDER BY sequence"
+    matches = " AND ".join(_COMPARISONS.get(name, f"{name} = ?") for name in given) or "TRUE"
+    query = f"SELECT * FROM audit_records WHERE {matches}"
     values = [storable(value) if isinstance(value, str) else value for value in given.values()]
     run = store.database.run
+    if wanted.id is not None:  # It has an index, so there is nothing to scan.
+        if rows := run(query, *values):
+            yield rows
+        return
     if through is None:
         [(through,)] = run("SELECT coalesce(max(sequence), 0) FROM audit_records")
-    [(first,)] = run("SELECT min(sequence) FROM audit_records")
-    while first is not None and first <= through:
-        last = min(first + _WINDOW - 1, through)
-        if rows := run(query, first, last, *values):
+    while True:
+        [(first,)] = run("SELECT min(sequence) FROM audit_records WHERE sequence > ?", after)
+        if first is None or first > through:
+            return
+        after = min(first + _WINDOW - 1, through)
+        if rows := run(
+            f"{query} AND sequence BETWEEN ? AND ? ORDER BY sequence", *values, first, after
+        ):
             yield rows
-        [(first,)] = run("SELECT min(sequence) FROM audit_records WHERE sequence > ?", last)
 
 
 def as_line(row: Row) -> bytes:
     """The record as one line of JSON, with its input and result as they were stored."""
+    try:
+        line = orjson.dumps(_named(row), option=orjson.OPT_UTC_Z)
+    except (TypeError, AttributeError, OverflowError):
+        raise damaged(row[0]) from None
+    # In JSON, a raw line break can only be white space.
+    return line.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n"
+
+
+def damaged(record_id: str) -> AuditError:
+    return AuditError(f"Record {record_id} is damaged. Run `clinfer audit verify`.")
+
+
+def _named(row: Row) -> dict[str, object]:
     id_, time_us, kind, caller, route, task, model, version, reference, sent, result, hash_, n = row
-    record = {
+    return {
         "id": id_,
         "time": moment(time_us),
         "kind": kind,
@@ -87,16 +100,13 @@ def as_line(row: Row) -> bytes:
         "sequence": n,
         "hash": hash_.hex(),
     }
-    # In JSON, a raw line break can only be white space.
-    line = orjson.dumps(record, option=orjson.OPT_UTC_Z)
-    return line.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n"
 
 
 def own_record(store: Store, record_id: str, caller: str) -> dict[str, Any] | None:
     """The prediction with this id, if `caller` asked for it."""
-    row = find(store, record_id)
-    if row is None or row[2:4] != ("prediction", storable(caller)):
+    wanted = Filter(kind="prediction", caller=caller, id=record_id.lower())
+    if not (rows := next(pages(store, wanted), None)):
         return None
-    record: dict[str, Any] = orjson.loads(as_line(row))
+    record: dict[str, Any] = orjson.loads(as_line(rows[0]))
     del record["sequence"]  # It would tell one caller how busy the others are.
     return record

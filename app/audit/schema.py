@@ -35,7 +35,11 @@ TABLES = {
     "audit_tokens": {"hash": "bytea PRIMARY KEY", "expires": "int8 NOT NULL"},
     "audit_probe": {"filler": "bytea NOT NULL"},
 }
-_INDEXES = {"audit_records": "id", "audit_tokens": "expires"}
+_INDEXES = (
+    "audit_records_id ON audit_records (id)",
+    "audit_records_purge ON audit_records (sequence) WHERE kind = 'purge'",
+    "audit_tokens_expires ON audit_tokens (expires)",
+)
 
 
 def prepare(database: Database, *, create: bool) -> None:
@@ -73,8 +77,8 @@ def _create(database: Database, connection: Connection) -> None:
             for name, kind in columns.items()
         )
         connection.run(f"CREATE TABLE {table} ({', '.join(definitions)})")
-    for table, column in _INDEXES.items():
-        connection.run(f"CREATE INDEX {table}_{column} ON {table} ({column})")
+    for index in _INDEXES:
+        connection.run(f"CREATE INDEX {index}")
     connection.insert("audit_schema", [(VERSION,)])
     connection.insert("audit_head", [ORIGIN])
     connection.insert("audit_probe", [(b"",)])

@@ -15,6 +15,7 @@ from app.audit.errors import AuditUnavailableError
 
 _ROWS_PER_INSERT = 64
 _SETTINGS = (
+    "page_size = 8192",
     "synchronous = FULL",
     "fullfsync = ON",  # macOS's plain fsync leaves data in the drive's cache.
     "secure_delete = ON",
@@ -28,16 +29,17 @@ class SQLite(Database):
     list_tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
     after_purge = "PRAGMA wal_checkpoint(TRUNCATE)"
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, *, shared: bool = True) -> None:
+        """A file that is not `shared` has no write-ahead log, so it is whole on its own."""
         super().__init__()
         self.path = path.absolute()
         self.name = str(path)
         self.types = {"int8": "INTEGER", "text": "TEXT", "bytea": "BLOB"}
-        self.read_only = read_only
+        self.shared = shared
         self._inode = path.stat().st_ino
 
     @classmethod
-    def create(cls, path: Path) -> "SQLite":
+    def create(cls, path: Path, *, shared: bool = True) -> "SQLite":
         """Open the file, making it first if need be. SQLite's side files copy its permissions."""
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Exclusively: closing a file that SQLite has open would drop this process's locks on it.
@@ -47,14 +49,15 @@ class SQLite(Database):
             with suppress(FileNotFoundError):
                 if file.stat().st_mode & 0o077:
                     file.chmod(0o600)
-        return cls(path)
+        return cls(path, shared=shared)
 
     def connect(self) -> Connection:
         connection = _Connection(self)
         try:
-            if not self.read_only:
-                for setting in ("page_size = 8192", "journal_mode = WAL", *_SETTINGS):
-                    connection.run(f"PRAGMA {setting}")
+            for setting in _SETTINGS:
+                connection.run(f"PRAGMA {setting}")
+            if self.shared:
+                connection.run("PRAGMA journal_mode = WAL")
         except AuditUnavailableError:
             connection.close()
             raise
@@ -75,7 +78,7 @@ class _Connection(Connection):
     def __init__(self, database: SQLite) -> None:
         super().__init__()
         self._database = database
-        uri = f"{database.path.as_uri()}?mode={'ro' if database.read_only else 'rw'}"
+        uri = f"{database.path.as_uri()}?mode=rw"  # Never a new, empty file.
         try:
             self._raw = sqlite3.connect(
                 uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False

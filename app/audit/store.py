@@ -68,12 +68,11 @@ class Store:
         with self.database.transaction() as connection:
             forgettable = int(time.time()) - _TOKEN_GRACE_SECONDS
             connection.run("DELETE FROM audit_tokens WHERE expires < ?", forgettable)
-            claimed = connection.run(
-                "INSERT INTO audit_tokens VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING 1",
-                name,
-                int(min(max(expires, time.time()), 2**62)),
-            )
-        return bool(claimed)
+            if connection.run("SELECT 1 FROM audit_tokens WHERE hash = ?", name):
+                return False
+            until = int(min(max(expires, 0), 2**62))
+            connection.run("INSERT INTO audit_tokens VALUES (?, ?)", name, until)
+        return True
 
     def probe(self, size: int) -> None:
         """Fail unless `size` bytes can be made durable now."""
@@ -84,7 +83,7 @@ class Store:
 
 def read_head(reader: Connection | Database) -> Link:
     rows = reader.run("SELECT sequence, hash FROM audit_head")
-    if len(rows) != 1:
+    if len(rows) != 1 or tuple(map(type, rows[0])) != (int, bytes):
         raise AuditError("The audit trail's head was removed or altered. Restore a backup.")
     return Link(*rows[0])
 

@@ -5,7 +5,9 @@ import sys
 
 import typer
 
+from app.cli.audit import audit
 from app.cli.keys import keys
+from app.cli.serve import serve
 from app.cli.train import train
 from models.errors import ClinferError
 
@@ -17,8 +19,10 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+cli.command()(serve)
 cli.command()(train)
 cli.add_typer(keys, name="keys")
+cli.add_typer(audit, name="audit")
 
 
 def main() -> None:

@@ -1,0 +1,73 @@
+"""Backup and restore. A backup is a SQLite file, whichever database it came from."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from app.audit.chain import ORIGIN, digested
+from app.audit.database import Connection
+from app.audit.entry import event
+from app.audit.errors import AuditError
+from app.audit.records import pages
+from app.audit.sqlite import SQLite
+from app.audit.store import Store, extend, read_head
+from app.audit.verification import Report, read_start, verify
+
+
+def back_up(store: Store, path: Path) -> Report:
+    """Copy a store, which may be in use, to a new file. The report is on the copy."""
+    if path.exists():
+        raise AuditError(f"{path} exists, and a backup never replaces a file. Name a new one.")
+    if not path.parent.is_dir():
+        raise AuditError(f"There is no folder {path.parent}.")
+    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+        draft = Path(folder, path.name)
+        with Store(SQLite.create(draft, shared=False), create=True) as copy:
+            with copy.database.transaction() as connection:
+                _copy(store, connection)
+            report = verify(copy)
+        draft.rename(path)
+    _sync(path.parent)
+    return report
+
+
+def open_backup(path: Path) -> Store:
+    if not path.is_file():
+        raise AuditError(f"There is no backup file {path}.")
+    return Store(SQLite(path, shared=False), create=False)
+
+
+def restore(backup: Store, target: Store, actor: str) -> None:
+    """Fill an empty store from a backup, wholly or not at all."""
+    with target.database.transaction() as connection:
+        if read_head(connection) != ORIGIN:
+            raise AuditError(
+                f"{target.database.name} already holds an audit trail, and a restore never "
+                "replaces one. Restore into a new state folder or an empty database."
+            )
+        _copy(backup, connection)
+        details = {"through": str(read_head(connection))}
+        extend(connection, digested([event("restore", actor, details)]))
+
+
+def _copy(source: Store, target: Connection) -> None:
+    database = source.database
+    start, head = read_start(database), read_head(database)
+    for rows in pages(source, through=head.sequence):
+        target.insert("audit_records", rows)
+    target.run("UPDATE audit_head SET sequence = ?, hash = ?", *head)
+    # After the records, so that every key and model that they name is there.
+    for table in ("audit_keys", "audit_tokens"):
+        target.insert(table, database.run(f"SELECT * FROM {table}"))
+    for (version,) in database.run("SELECT version FROM audit_models"):
+        target.insert("audit_models", [(version, source.model_file(version))])
+    if read_start(database) != start:
+        raise AuditError("A purge ran during the copy, so nothing was kept. Run it again.")
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

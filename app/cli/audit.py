@@ -1,0 +1,202 @@
+"""`clinfer audit`: read, check and keep the audit trail."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.keys import operator
+from app.cli.options import DEFAULT_STATE, Audit, State
+
+if TYPE_CHECKING:
+    from app.audit.verification import Report
+
+audit = typer.Typer(
+    help="Export, verify, replay, purge and back up the trail.", no_args_is_help=True
+)
+
+_DAY_US = 86_400_000_000
+
+
+def _time_us(text: str) -> int:
+    from app.audit.records import microseconds
+
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("write a time as 2026-03-31 or 2026-03-31T14:00+02:00.") from None
+    return microseconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+
+
+def _time(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        parser=_time_us, metavar="TIME", help=f"{help} ISO 8601; UTC unless it has an offset."
+    )
+    return option
+
+
+Since = Annotated[int | None, _time("From this time on.")]
+Until = Annotated[int | None, _time("Up to, and not including, this time.")]
+Caller = Annotated[str | None, typer.Option(help="Only this key name's.")]
+Task = Annotated[str | None, typer.Option(help="Only this task's.")]
+Reference = Annotated[str | None, typer.Option(help="Only those with this reference.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
+
+
+@audit.command()
+def export(
+    since: Since = None,
+    until: Until = None,
+    caller: Caller = None,
+    task: Task = None,
+    reference: Reference = None,
+    kind: Annotated[str | None, typer.Option(help="Only this kind, such as prediction.")] = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """Print records, oldest first, one JSON object a line."""
+    from app.audit.records import Filter, as_line, pages
+    from app.audit.store import open_store
+
+    with open_store(state, url, create=False) as store:
+        for rows in pages(store, Filter(since, until, kind, caller, task, reference)):
+            sys.stdout.buffer.write(b"".join(map(as_line, rows)))
+    sys.stdout.buffer.flush()
+
+
+@audit.command()
+def verify(
+    anchor: Annotated[
+        list[str] | None,
+        typer.Option(help="An anchor that an earlier run printed. May be repeated."),
+    ] = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """Check that no record was changed, moved or removed, and print an anchor to keep."""
+    from app.audit import verification
+    from app.audit.chain import Link
+    from app.audit.store import open_store
+
+    try:
+        anchors = [Link.parse(text) for text in anchor or ()]
+    except ValueError:
+        raise typer.BadParameter("an anchor is NUMBER:HASH, as verify prints it.") from None
+    with open_store(state, url, create=False) as store:
+        _conclude(verification.verify(store, anchors), "The trail")
+
+
+def _conclude(report: "Report", subject: str) -> None:
+    if report.problems:
+        typer.echo("\n".join(report.problems), err=True)
+        sys.exit(f"{subject} is NOT intact. Problems found: {report.problem_count}.")
+    purged = f", after {report.start.sequence} that were purged" if report.start.sequence else ""
+    typer.echo(f"{subject} is intact: {report.records} records{purged}.", err=True)
+    typer.echo(report.end)
+
+
+@audit.command()
+def replay(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="One prediction.")] = None,
+    since: Since = None,
+    until: Until = None,
+    caller: Caller = None,
+    task: Task = None,
+    reference: Reference = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """Recompute one prediction, or all that match, with the model version that made each."""
+    import orjson
+
+    from app.audit import replay as replaying
+    from app.audit.records import Filter, pages
+    from app.audit.store import open_store
+
+    wanted = Filter(since, until, "prediction", caller, task, reference, id and id.strip().lower())
+    total = matched = 0
+    with open_store(state, url, create=False) as store:
+        for outcome in replaying.replay(store, pages(store, wanted)):
+            total, matched = total + 1, matched + outcome.matches
+            line = {"id": outcome.id, "matches": outcome.matches} | outcome._asdict()
+            sys.stdout.buffer.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
+    if not total:
+        sys.exit("clinfer: The trail has no such prediction.")
+    typer.echo(f"{matched} of {total} predictions gave the recorded answer again.", err=True)
+    raise typer.Exit(int(matched < total))
+
+
+@audit.command()
+def purge(
+    older_than: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=100_000,
+            metavar="DAYS",
+            envvar="CLINFER_RETENTION_DAYS",
+            help="The retention period.",
+        ),
+    ] = None,
+    before: Annotated[int | None, _time("In its place: remove what is older than this.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Remove damaged records too.")] = False,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """Remove old records for good. Keys and model files stay, and verify still passes."""
+    from app.audit import retention
+    from app.audit.entry import now_us
+    from app.audit.store import open_store
+
+    limits = [] if before is None else [before]
+    limits += [] if older_than is None else [now_us() - older_than * _DAY_US]
+    if not limits:
+        raise typer.BadParameter("say what to remove, with --older-than DAYS or --before TIME.")
+    with open_store(state, url, create=False) as store:
+        removed, held = retention.purge(
+            store, min(limits), operator(), dry_run=dry_run, force=force
+        )
+    typer.echo(f"{'Would remove' if dry_run else 'Removed'} {removed} records.")
+    if held:
+        typer.echo(f"{held} more are as old, but stay until a newer record before them expires.")
+
+
+@audit.command()
+def backup(file: File, state: State = DEFAULT_STATE, url: Audit = None) -> None:
+    """Copy the records, keys and model files to a new file while the service runs."""
+    from app.audit.backup import back_up
+    from app.audit.store import open_store
+
+    with open_store(state, url, create=False) as store:
+        _conclude(back_up(store, file.expanduser()), f"The copy in {file}")
+
+
+@audit.command()
+def restore(
+    file: File,
+    force: Annotated[bool, typer.Option("--force", help="Even if it fails to verify.")] = False,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """Fill a new state folder or an empty database from a backup."""
+    from app.audit import backup as copying
+    from app.audit import verification
+    from app.audit.keys import list_keys
+    from app.audit.store import open_store
+
+    with copying.open_backup(file.expanduser()) as source:
+        if not force:
+            _conclude(verification.verify(source), f"The backup in {file}")
+        with open_store(state, url) as target:
+            copying.restore(source, target, operator())
+            active = sorted({key.name for key in list_keys(target) if key.revoked_us is None})
+    typer.echo(f"Restored into {target.database.name}.", err=True)
+    if active:
+        typer.echo(
+            f"These keys work, even any that was revoked after the backup: {', '.join(active)}.",
+            err=True,
+        )
