@@ -87,9 +87,13 @@ def _interchangeable(first: Task, second: Task) -> bool:
     return meaning(first) == meaning(second)
 
 
-def _read_folder(folder: Path) -> dict[str, dict[str, Model]]:
+def model_files(folder: Path) -> list[Path]:
     """Every <task>/<model>.json, or the <model>.json of a single task's folder."""
-    paths = sorted([*folder.glob("[!.]*/[!.]*.json"), *folder.glob("[!.]*.json")])
+    return sorted([*folder.glob("[!.]*/[!.]*.json"), *folder.glob("[!.]*.json")])
+
+
+def _read_folder(folder: Path) -> dict[str, dict[str, Model]]:
+    paths = model_files(folder)
     # An empty folder is a site with no models yet. Any other without models is the wrong one.
     if not paths and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise DefinitionError(f"{folder} is not a folder of models. Give one that `train` wrote.")

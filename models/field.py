@@ -5,12 +5,14 @@ import re
 from functools import cached_property
 from typing import Annotated, Self
 
+import pydantic
 from pydantic import StringConstraints, model_validator
 
 from models.errors import Fault
 from models.record import Record
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+Limit = Annotated[float, pydantic.Field(ge=-1e15, le=1e15)]
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 _is_plain_number = re.compile(PLAIN_NUMBER).fullmatch
@@ -44,8 +46,8 @@ class Field(Record):
     """The instrument or examination that it comes from. A group's fields go missing together."""
     aliases: list[str] = []
     """Other column headings that mean this field."""
-    min: float | None = None
-    max: float | None = None
+    min: Limit | None = None
+    max: Limit | None = None
     whole: bool = False
     categories: dict[str, list[str]] = {}
     """Each category with its synonyms."""

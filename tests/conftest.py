@@ -8,6 +8,8 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from models.catalog import load_catalog  # noqa: E402
+from tests.support.postgres import postgres  # noqa: E402, F401
+from tests.support.server import serving  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -16,6 +18,13 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def catalog():
     return load_catalog()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server with the default settings, for tests that change nothing about it."""
+    with serving(tmp_path_factory.mktemp("server")) as running:
+        yield running
 
 
 @pytest.hookimpl(wrapper=True)

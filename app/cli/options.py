@@ -27,3 +27,18 @@ Models = Annotated[
         help="A folder that `train --out` wrote. Its models stand in for the shipped ones.",
     ),
 ]
+DefaultModels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--default-model",
+        envvar="CLINFER_DEFAULT_MODEL",
+        metavar="TASK=MODEL",
+        help="The model that answers a task when none is named. Repeat for more tasks.",
+    ),
+]
+
+
+def by_task(pairs: list[str] | None) -> dict[str, str]:
+    if not all(pair.count("=") == 1 for pair in pairs or []):
+        raise typer.BadParameter("Write each as TASK=MODEL.", param_hint="--default-model")
+    return dict(pair.split("=") for pair in pairs or [])

@@ -1,0 +1,73 @@
+"""Limits that uvicorn lacks: the time to send a request, and the size of its head."""
+
+import asyncio
+from http import HTTPStatus
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from app import limits
+from app.api.problems import RETRY_SOON, Refusal, problem_response
+
+
+class LimitedConnection(HttpToolsProtocol):
+    def __init__(self, *args: Any, seconds_to_send: float, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._seconds_to_send = seconds_to_send
+        self._clock: asyncio.TimerHandle | None = None
+        self._between_requests = False
+        self._head_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if len(self.connections) > limits.MAX_CONNECTIONS:
+            self._refuse(Refusal.because(503, "busy", "Too many connections.", RETRY_SOON))
+        else:
+            self._start_clock()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_clock()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._between_requests = False
+        cycle = self.cycle
+        super().data_received(data)
+        if self._between_requests:  # The usual case, which needs no clock.
+            return
+        self._start_clock()
+        if self.cycle is cycle and (cycle is None or cycle.scope is not self.scope):
+            self._head_bytes += len(data)
+            if self._head_bytes > limits.MAX_HEAD_BYTES:
+                message = f"Send at most {limits.MAX_HEAD_BYTES:,} bytes of URL and headers."
+                self._refuse(Refusal.because(431, "head_too_large", message))
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self._between_requests, self._head_bytes = True, 0
+        if self._clock:
+            self._stop_clock()
+
+    def _start_clock(self) -> None:
+        self._clock = self._clock or self.loop.call_later(self._seconds_to_send, self._time_out)
+
+    def _stop_clock(self) -> None:
+        if self._clock:
+            self._clock.cancel()
+            self._clock = None
+
+    def _time_out(self) -> None:
+        message = f"Send the whole request within {self._seconds_to_send:g} seconds."
+        self._refuse(Refusal.because(408, "request_timeout", message))
+
+    def _refuse(self, refusal: Refusal) -> None:
+        if self.transport.is_closing():
+            return
+        answered = self.cycle and self.cycle.scope is self.scope and self.cycle.response_started
+        # A connection that has sent nothing yet would take a response as the answer to its first.
+        if not answered and (self.scope or refusal.status != HTTPStatus.REQUEST_TIMEOUT):
+            response = problem_response(refusal)
+            status = f"HTTP/1.1 {refusal.status} {HTTPStatus(refusal.status).phrase}".encode()
+            head = [status, *map(b": ".join, response.raw_headers), b"connection: close"]
+            self.transport.write(b"\r\n".join([*head, b"", response.body]))
+        self.transport.close()

@@ -1,0 +1,34 @@
+"""Swagger UI, from local files. Every link is relative, so it works behind a path prefix."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import APIRouter, Request
+from fastapi.responses import FileResponse, JSONResponse
+
+from app.api.context import CurrentRuntime
+from app.api.openapi import openapi_document
+
+_PAGE = Path(__file__).parent / "swagger"
+_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "frame-ancestors 'none'; base-uri 'none'"
+)
+
+STATIC_FOLDERS = {"docs": _PAGE, "swagger-ui": Path(str(files("fastapi_swagger.resources")))}
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/docs")
+async def swagger_ui() -> FileResponse:
+    return FileResponse(_PAGE / "index.html", headers={"content-security-policy": _POLICY})
+
+
+@router.get("/openapi.json")
+async def openapi(request: Request, runtime: CurrentRuntime) -> JSONResponse:
+    # It needs no key and takes a while to build, so it is kept until the models change.
+    state, catalog = request.app.state, runtime.service.catalog
+    if getattr(state, "documented", None) is not catalog:
+        state.openapi, state.documented = openapi_document(request.app, catalog), catalog
+    return JSONResponse(state.openapi)

@@ -1,0 +1,119 @@
+"""The OpenAPI document: FastAPI's routes, with request bodies drawn from the task files."""
+
+import re
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from app import limits
+from app.api import schemas
+from app.api.access import is_public
+from models.catalog import Catalog
+from models.field import Field
+from models.notice import NOTICE
+from models.task import Task
+
+Json = dict[str, Any]
+
+_REFERENCE = {
+    "type": ["string", "null"],
+    "maxLength": limits.MAX_REFERENCE_LENGTH,
+    "description": "Your own id for the case. It is returned, and kept in the audit trail.",
+}
+_SECURITY = {
+    "Bearer": {"type": "http", "scheme": "bearer", "description": "From `clinfer keys add`."},
+    "ApiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+
+
+def openapi_document(api: FastAPI, catalog: Catalog) -> Json:
+    document = get_openapi(
+        title="clinfer",
+        version=version("clinfer"),
+        summary="Diagnostic inference for breast cancer and glaucoma.",
+        description=f"**{NOTICE}**\n\nTo try a case, open `POST /predict` and choose an example.",
+        routes=api.routes,
+        servers=[{"url": "."}],  # Relative, so that it holds behind any path prefix.
+        separate_input_output_schemas=False,
+    )
+    components = document["components"]
+    components["securitySchemes"] = _SECURITY
+    problem = schemas.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if is_public(path) else [{name: []} for name in _SECURITY]
+    _add_request_bodies(document, catalog)
+    return document
+
+
+def _add_request_bodies(document: Json, catalog: Catalog) -> None:
+    known: Json = document["components"]["schemas"]
+
+    def named(task: Task, suffix: str, schema: Json) -> str:
+        name = re.sub("-(.)", lambda match: match[1].upper(), f"-{task.name}") + suffix
+        while name in known:
+            name += "_"
+        known[name] = {"title": name, **schema}
+        return f"#/components/schemas/{name}"
+
+    single, batch = {}, {}
+    served = [task for task in catalog.tasks.values() if catalog.models[task.name]]
+    for task in served:
+        features = {"$ref": named(task, "Features", _features(task))}
+        head = {
+            "task": {"type": "string", "enum": [task.name]},
+            "model": {"type": "string", "enum": list(catalog.models[task.name])},
+        }
+        case = {"reference": _REFERENCE, "features": features}
+        explain = {"type": "boolean", "default": False, "description": "Add `explanation`."}
+        request = _object(head | case | {"explain": explain}, "task", "features")
+        single[task.name] = named(task, "Request", request)
+        item = {"$ref": named(task, "Case", _object(case, "features"))}
+        cases = {"type": "array", "items": item, "maxItems": limits.MAX_BATCH_CASES}
+        batch[task.name] = named(task, "Batch", _object(head | {"cases": cases}, "task", "cases"))
+    paths = document["paths"]
+    paths["/predict"]["post"]["requestBody"] = _body(
+        single, {t.name: (t.title, {"features": t.example}) for t in served}
+    )
+    paths["/predict/batch"]["post"]["requestBody"] = _body(
+        batch, {t.name: (t.title, {"cases": [{"features": t.example}]}) for t in served}
+    )
+
+
+def _body(by_task: dict[str, str], examples: dict[str, tuple[str, Json]]) -> Json:
+    content = {
+        "schema": {
+            "oneOf": [{"$ref": reference} for reference in by_task.values()],
+            "discriminator": {"propertyName": "task", "mapping": by_task},
+        },
+        "examples": {
+            task: {"summary": f"{title} (a made-up case)", "value": {"task": task, **rest}}
+            for task, (title, rest) in examples.items()
+        },
+    }
+    return {"required": True, "content": {"application/json": content}}
+
+
+def _object(properties: Json, *required: str) -> Json:
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | ({"required": list(required)} if required else {})
+
+
+def _features(task: Task) -> Json:
+    needs = f", with one of: {', '.join(task.needs_one_of)}" if task.needs_one_of else ""
+    return _object({field.name: _field(field) for field in task.inputs}) | {
+        "description": f"{task.description} Send at least {task.min_fields} fields{needs}.",
+        "minProperties": task.min_fields,
+    }
+
+
+def _field(field: Field) -> Json:
+    unit = f" In {field.unit}." if field.unit else ""
+    schema: Json = {"title": field.label, "description": f"{field.help}{unit}".strip()}
+    if field.categories:
+        return schema | {"type": ["string", "null"], "enum": [*field.categories, None]}
+    kind = "integer" if field.whole else "number"
+    return schema | {"type": [kind, "null"], "minimum": field.min, "maximum": field.max}

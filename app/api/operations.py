@@ -1,0 +1,33 @@
+"""Health and metrics."""
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+
+from app.api import schemas
+from app.api.context import CurrentRuntime
+from app.audit.trail import AuditUnavailableError
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/health/live", response_model_exclude_none=True)
+async def live() -> schemas.Health:
+    """The process is running."""
+    return schemas.Health(status="ok")
+
+
+@router.get("/health/ready", responses=schemas.problems(503))
+async def ready(runtime: CurrentRuntime) -> schemas.Health:
+    """Predictions can be answered and stored."""
+    if not runtime.trail.healthy or runtime.keyring.stale:
+        raise AuditUnavailableError
+    return schemas.Health(status="ok", models="stale" if runtime.reloader.failed else "current")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=schemas.GUARDED)
+async def metrics(runtime: CurrentRuntime) -> PlainTextResponse:
+    """Prometheus metrics, summed over the workers."""
+    runtime.monitor.flush()
+    return PlainTextResponse(
+        runtime.service.metrics.render(), media_type="text/plain; version=0.0.4"
+    )

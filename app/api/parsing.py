@@ -1,0 +1,127 @@
+"""Request bodies to cases. Features are left to the task's own validation."""
+
+from typing import Any
+
+import jiter
+
+from app import limits
+from app.service import Call, Case
+from models.catalog import Catalog
+from models.errors import Fault, InputError, MalformedInputError, TooLargeError
+from models.model import Model
+from models.validation import unknown_names
+
+_NONE = type(None)
+_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
+    "task": ((str,), "the name of a task"),
+    "model": ((str, _NONE), "the name of a model, or leave it out"),
+    "reference": ((str, _NONE), "your own id as a string, or leave it out"),
+    "explain": ((bool, _NONE), "true or false"),
+    "features": ((dict,), "an object with a value for each field"),
+    "cases": ((list,), "a list of objects, each with features"),
+}
+_PREDICT, _BATCH, _CASE = (
+    {key: _KINDS[key][0] for key in keys}
+    for keys in (
+        ("task", "model", "reference", "explain", "features"),
+        ("task", "model", "cases"),
+        ("reference", "features"),
+    )
+)
+_NOT_AN_OBJECT = Fault(None, "wrong_type", "Send a JSON object.")
+
+
+def parse_json(body: bytes) -> Any:
+    """Strict JSON, within the stated limits: no NaN or Infinity, and no key given twice."""
+    # Parsed, a body of nothing but brackets would take thirty times its size.
+    if len(body) > limits.MAX_JSON_VALUES and (
+        sum(map(body.count, (b",", b"[", b"{"))) > limits.MAX_JSON_VALUES
+    ):
+        message = f"Send at most {limits.MAX_JSON_VALUES:,} JSON values in one request."
+        raise TooLargeError([Fault(None, "too_many_values", message)])
+    try:
+        return jiter.from_json(
+            body.removeprefix(b"\xef\xbb\xbf"),
+            allow_inf_nan=False,
+            catch_duplicate_keys=True,
+            cache_mode="keys",
+        )
+    except ValueError as error:
+        raise _unparsable(str(error)) from None
+
+
+def _unparsable(reason: str) -> InputError:
+    """The parser's own text can quote the body, so only the place is kept."""
+    place = "line " + reason.rpartition(" at line ")[2]
+    if reason.startswith("recursion limit"):
+        message = f"Nest JSON at most {limits.MAX_JSON_DEPTH} deep."
+        return TooLargeError([Fault(None, "too_deep", message)])
+    if reason.startswith("Detected duplicate key"):
+        message = f"A key is given twice, at {place}. Send each once."
+        return MalformedInputError([Fault(None, "duplicate_key", message)])
+    message = f"The body is not UTF-8 JSON, at {place}. For a missing value send null, not NaN."
+    return MalformedInputError([Fault(None, "invalid_json", message)])
+
+
+def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
+    sent = parse_json(call.body)
+    faults = _envelope_faults(sent, _PREDICT)
+    model = _model(catalog, sent, faults)
+    if faults or model is None:
+        raise InputError(faults + _feature_faults(model, sent))
+    return model, Case(call, sent["features"], sent.get("reference"), sent.get("explain") is True)
+
+
+def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[int, list[Fault]]]:
+    """The model, a case for each one sent, and the faults of those that are misshapen."""
+    sent = parse_json(call.body)
+    faults = _envelope_faults(sent, _BATCH)
+    model = _model(catalog, sent, faults)
+    if faults or model is None:
+        raise InputError(faults)
+    if len(sent["cases"]) > limits.MAX_BATCH_CASES:
+        message = f"Send at most {limits.MAX_BATCH_CASES:,} cases, or use /predict/file."
+        raise TooLargeError([Fault("cases", "too_many_cases", message)])
+    cases, misshapen = [], {}
+    for position, case in enumerate(sent["cases"]):
+        if found := _envelope_faults(case, _CASE):
+            misshapen[position] = found + _feature_faults(model, case)
+            usable = all(fault.field not in (None, "reference") for fault in found)
+            # With no features, it holds its place and is never answered.
+            cases.append(Case(call, {}, case.get("reference") if usable else None))
+        else:
+            cases.append(Case(call, case["features"], case.get("reference")))
+    return model, cases, misshapen
+
+
+def _envelope_faults(sent: Any, kinds: dict[str, tuple[type, ...]]) -> list[Fault]:
+    if type(sent) is not dict:
+        return [_NOT_AN_OBJECT]
+    faults = [] if sent.keys() <= kinds.keys() else unknown_names(sent, tuple(kinds))
+    for key, allowed in kinds.items():
+        if type(sent.get(key)) not in allowed:
+            code = "wrong_type" if key in sent else "missing"
+            faults.append(Fault(key, code, f"Send {_KINDS[key][1]}."))
+    reference = sent.get("reference")
+    if type(reference) is str and len(reference) > limits.MAX_REFERENCE_LENGTH:
+        message = f"Send at most {limits.MAX_REFERENCE_LENGTH} characters."
+        faults.append(Fault("reference", "too_long", message))
+    return faults
+
+
+def _model(catalog: Catalog, sent: Any, faults: list[Fault]) -> Model | None:
+    """The model asked for; failing that, one of the same task to check the features with."""
+    if type(sent) is not dict or type(task := sent.get("task")) is not str:
+        return None
+    name = sent.get("model")
+    try:
+        return catalog.model(task, name if type(name) is str else None)
+    except InputError as error:
+        faults += error.faults
+        return catalog.model(task) if catalog.models.get(task) else None
+
+
+def _feature_faults(model: Model | None, sent: Any) -> list[Fault]:
+    if model is None or type(sent) is not dict or type(sent.get("features")) is not dict:
+        return []
+    return model.validator.read([sent["features"]]).faults.get(0, [])

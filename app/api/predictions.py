@@ -1,0 +1,61 @@
+"""Routes that predict from JSON, and read a prediction back."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Path, Response
+
+from app.api import schemas
+from app.api.context import CurrentCall, CurrentRuntime
+from app.api.parsing import read_batch, read_prediction
+from app.api.problems import Refusal
+from app.runtime import Runtime
+from app.service import Call
+from models.errors import InputError
+
+router = APIRouter(tags=["Predictions"], responses=schemas.GUARDED)
+
+
+async def predict_one(runtime: Runtime, call: Call) -> bytes:
+    result = await runtime.batcher.submit(*read_prediction(runtime.service.catalog, call))
+    if isinstance(result, list):
+        raise InputError(result)
+    return result.json
+
+
+@router.post("/predict", response_model=schemas.Prediction, responses=schemas.problems(400))
+async def predict(runtime: CurrentRuntime, call: CurrentCall) -> Response:
+    """Diagnose one case. A field that is absent, `null` or `""` is filled from the others.
+
+    Read `review` before `class`: any flag means that the class should not be relied on.
+    """
+    return Response(await predict_one(runtime, call), media_type="application/json")
+
+
+@router.post("/predict/batch", response_model=schemas.BatchResults, responses=schemas.problems(400))
+async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
+    """Diagnose up to 10,000 cases of one task. A bad case has `errors` in its place."""
+    async with runtime.heavy_work:
+        model, cases, misshapen = read_batch(runtime.service.catalog, call)
+        results = await runtime.service.predict(model, cases)
+        parts = [
+            orjson.dumps({"reference": cases[at].reference, "errors": misshapen.get(at, result)})
+            if isinstance(result, list)
+            else result.json
+            for at, result in enumerate(results)
+        ]
+    return Response(b'{"results":[%b]}' % b",".join(parts), media_type="application/json")
+
+
+@router.get(
+    "/predictions/{id}", response_model=schemas.AuditRecord, responses=schemas.problems(404)
+)
+async def get_prediction(
+    runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
+) -> Response:
+    """The stored record of one of your own predictions."""
+    record = await runtime.service.trail.get(id_, call.caller)
+    if record is None:
+        message = "No prediction of yours is stored under this id."
+        raise Refusal.because(404, "unknown_prediction", message)
+    return Response(orjson.dumps(record), media_type="application/json")

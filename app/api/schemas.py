@@ -1,0 +1,146 @@
+"""The shapes of responses, for OpenAPI. Tests hold the real responses to them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.problems import MEDIA_TYPE
+from models.task import Task
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+
+class Fault(Schema):
+    field: str | None
+    code: str
+    message: str
+    """What is wrong and how to mend it. It never repeats a value."""
+
+
+class Problem(Schema):
+    """RFC 9457 problem details."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault]
+
+
+class ReviewFlag(Schema):
+    code: Literal["ambiguous", "atypical", "not_ruled_out"]
+    message: str
+
+
+class Scores(Schema):
+    """From the case to each class's centroid, on standardised fields."""
+
+    metric: Literal["euclidean", "manhattan", "cosine"]
+    distance: dict[str, float]
+    similarity: dict[str, float]
+    """Cosine similarity."""
+
+
+class Range(Schema):
+    low: float
+    high: float
+
+
+class Explanation(Schema):
+    contributions: dict[str, float]
+    """By field. They sum to the log-odds of `toward` over `against`."""
+    toward: str
+    against: str
+    probability_range: dict[str, Range]
+    """By class, over the middle 90% of plausible values of the missing fields."""
+    measure_next: str | None
+    """The missing field that would settle the case most."""
+    evidence: dict[str, Any]
+    """The method's own account."""
+
+
+class Prediction(Schema):
+    id: str
+    reference: str | None
+    task: str
+    model: str
+    model_version: str
+    """The start of the model file's SHA-256."""
+    class_: str = Field(alias="class")
+    probabilities: dict[str, float]
+    """Calibrated, by class. They sum to 1."""
+    threshold: float | None = None
+    """With two classes: `class` is the positive one exactly when its probability reaches this."""
+    review: list[ReviewFlag]
+    """Why a clinician should not rely on `class`. Empty when there is no reason."""
+    scores: Scores
+    imputed: dict[str, float | str]
+    """Each missing field, with the value that was used."""
+    latency_ms: float
+    """From having the body to having the result."""
+    md_band: Literal["early", "moderate", "advanced"] | None = None
+    """Glaucoma only, when `md` was given and the class is glaucoma. A rule, not a prediction."""
+    explanation: Explanation | None = None
+
+
+class RefusedCase(Schema):
+    reference: str | None
+    errors: list[Fault]
+
+
+class BatchResults(Schema):
+    results: list[Prediction | RefusedCase]
+    """In the order of the cases."""
+
+
+class AuditRecord(Schema):
+    id: str
+    time: str
+    caller: str
+    reference: str | None
+    task: str
+    model: str
+    model_version: str
+    input: dict[str, Any]
+    result: Prediction
+
+
+class TaskDescription(Task):
+    """A task's definition, with the models that can answer it."""
+
+    default_model: str | None  # type: ignore[assignment]
+    models: list[str]
+    model_versions: dict[str, str]
+
+
+class TaskList(Schema):
+    tasks: list[TaskDescription]
+
+
+class Health(Schema):
+    status: Literal["ok"]
+    models: Literal["current", "stale"] | None = None
+    """Stale when the models folder holds a change that was refused."""
+
+
+_MEANINGS = {
+    400: "The body is not well formed.",
+    401: "A key is needed, and none that is valid was sent.",
+    403: "No key is defined, and the call is not direct from this machine.",
+    404: "There is no such thing.",
+    413: "The request is past a stated limit.",
+    422: "The input cannot be used. `errors` names every fault.",
+    503: "The service is busy, or cannot write its audit trail. Try again.",
+}
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can fail in these ways."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+GUARDED = problems(401, 403, 413, 422, 503)
+"""How any route that needs a key can fail."""

@@ -1,0 +1,84 @@
+"""Routes that describe the tasks and their models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastapi import APIRouter
+
+from app.api import schemas
+from app.api.context import CurrentRuntime
+from app.api.problems import Refusal
+from models.card import Card
+from models.catalog import Catalog
+from models.errors import InputError
+from models.field import Field
+from models.notice import NOTICE
+from models.task import Task
+
+router = APIRouter(tags=["Tasks"], responses=schemas.GUARDED)
+
+
+class ModelCard(Card):
+    task: str
+    model: str
+    model_version: str
+    notice: str
+    intended_use: str
+    not_for: list[str]
+    classes: list[str]
+    fields: list[Field]
+    miss_rates: dict[str, float]
+    """By class: how often a case of that class may have it left out of the plausible set."""
+
+
+@contextmanager
+def named_in_path() -> Iterator[None]:
+    """An unknown task or model is a 404 when the path names it."""
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(404, error.faults) from None
+
+
+def _describe(catalog: Catalog, task: Task) -> schemas.TaskDescription:
+    models = catalog.models[task.name]
+    return schemas.TaskDescription(
+        **task.model_dump(exclude={"default_model"}),
+        default_model=catalog.default_model(task.name),
+        models=list(models),
+        model_versions={name: model.version for name, model in models.items()},
+    )
+
+
+@router.get("/tasks")
+async def list_tasks(runtime: CurrentRuntime) -> schemas.TaskList:
+    """Every task, with its fields, units, limits, classes and models."""
+    catalog = runtime.service.catalog
+    return schemas.TaskList(tasks=[_describe(catalog, task) for task in catalog.tasks.values()])
+
+
+@router.get("/tasks/{task}", responses=schemas.problems(404))
+async def get_task(runtime: CurrentRuntime, task: str) -> schemas.TaskDescription:
+    """One task."""
+    with named_in_path():
+        return _describe(runtime.service.catalog, runtime.service.catalog.task(task))
+
+
+@router.get("/tasks/{task}/models/{model}", responses=schemas.problems(404))
+async def get_model_card(runtime: CurrentRuntime, task: str, model: str) -> ModelCard:
+    """What a model is for, what it learnt from, and how well it did on held-out patients."""
+    with named_in_path():
+        served = runtime.service.catalog.model(task, model)
+    definition = served.task
+    return ModelCard(
+        **dict(served.card),
+        task=task,
+        model=model,
+        model_version=served.version,
+        notice=NOTICE,
+        intended_use=definition.intended_use,
+        not_for=definition.not_for,
+        classes=definition.classes,
+        fields=definition.fields,
+        miss_rates=dict(zip(definition.classes, definition.miss_rates, strict=True)),
+    )

@@ -1,0 +1,52 @@
+"""The parts of one server process, and their start and stop."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from app.api.access import Access
+from app.audit.keys import Keyring
+from app.audit.store import OFF, open_store
+from app.audit.trail import Trail
+from app.batcher import Batcher
+from app.metrics import Metrics
+from app.monitor import Monitor
+from app.reloading import Reloader, listing
+from app.service import Service
+from app.settings import Settings
+from models.catalog import load_catalog
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        loaded = listing(settings.models)  # First, so that a change during loading is noticed.
+        catalog = load_catalog(settings.models, settings.default_models)
+        self.store = open_store(settings.state, settings.audit)
+        self.keyring = Keyring(self.store)
+        self.trail = Trail(self.store, enabled=settings.audit != OFF)
+        self.service = Service(catalog, self.trail, Metrics())
+        self.batcher = Batcher(self.service)
+        self.access = Access(self.keyring, self.trail)
+        self.monitor = Monitor(self.service.metrics, settings.log_requests)
+        self.reloader = Reloader(self.service, settings, loaded)
+        self.heavy_work = asyncio.Semaphore(2)
+        """Held while a large body is parsed and answered, which bounds the memory that takes."""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.keyring.start()
+        await self.trail.start()
+        await self.reloader.announce_start()
+        watcher = asyncio.create_task(self.reloader.watch())
+        try:
+            yield
+        finally:
+            watcher.cancel()
+            self.monitor.flush()
+            await self.trail.close()
+            self.close()
+
+    def close(self) -> None:
+        self.keyring.close()
+        self.store.close()

@@ -1,0 +1,94 @@
+"""Runs the application under uvicorn, in one process or several."""
+
+import gc
+import os
+import signal
+import socket
+import tempfile
+from functools import partial
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from app.api.access import is_loopback
+from app.api.application import create_app
+from app.api.connection import LimitedConnection
+from app.logs import configure_logging
+from app.metrics import MULTIPROCESS_VARIABLE
+from app.runtime import Runtime
+from app.settings import Settings
+from models.errors import ClinferError
+
+_DRAIN_SECONDS = 25
+# Longer than a proxy keeps an idle connection, so that the proxy is the one to close it.
+_KEEP_ALIVE_SECONDS = 130
+
+
+def run_server(settings: Settings) -> None:
+    runtime = Runtime(settings)
+    if not runtime.keyring.locked and not is_loopback(settings.host):
+        raise ClinferError(
+            f"No key is defined, so the service will not listen on {settings.host}. "
+            "Run `clinfer keys add NAME` first, with the same --state."
+        )
+    listener = _listen(settings)
+    if settings.workers == 1:
+        uvicorn.Server(_config(partial(_application, runtime), settings)).run([listener])
+        return
+    runtime.close()  # It has shown that the workers can start.
+    with tempfile.TemporaryDirectory(prefix="clinfer-metrics-") as folder:
+        os.environ[MULTIPROCESS_VARIABLE] = folder
+        _Workers(_config(partial(_worker, settings), settings), [listener]).run()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise ClinferError(f"Cannot listen: {error.strerror}. Try another --port.") from None
+    host = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
+    address = f"http://{host}:{listener.getsockname()[1]}"
+    print(f"clinfer is serving. Console: {address}/  API docs: {address}/docs", flush=True)
+    return listener
+
+
+def _config(factory: partial[ASGIApp], settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
+        factory,
+        factory=True,
+        workers=settings.workers,
+        http=partial(LimitedConnection, seconds_to_send=settings.request_timeout),  # type: ignore[arg-type]
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_worker_healthcheck=30,
+    )
+
+
+def _worker(settings: Settings) -> ASGIApp:
+    return _application(Runtime(settings))
+
+
+def _application(runtime: Runtime) -> ASGIApp:
+    configure_logging()
+    signal.signal(signal.SIGHUP, lambda *_: runtime.reloader.reload_soon())
+    app = create_app(runtime)
+    # A request's objects die by reference count. Collecting is wasted on them, and on start-up's.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return app
+
+
+class _Workers(Multiprocess):
+    def handle_hup(self) -> None:
+        """Reload in place: uvicorn's restart would drop open connections."""
+        for process in self.processes:
+            if process.pid:
+                os.kill(process.pid, signal.SIGHUP)

@@ -1,0 +1,18 @@
+"""How a server is set up. `clinfer serve` fills this from flags and the environment."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    state: Path
+    host: str = "127.0.0.1"
+    port: int = 8000
+    workers: int = 1
+    models: Path | None = None
+    default_models: dict[str, str] = field(default_factory=dict)
+    audit: str | None = field(default=None, repr=False)
+    log_requests: bool = True
+    request_timeout: float = 30
+    max_in_flight: int = 1024
