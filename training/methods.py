@@ -9,6 +9,10 @@ from models.scorers.centroid import Metric
 from training.estimators.additive import AdditiveClassifier
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import CentroidClassifier
+from training.estimators.fish_forest import FishForestClassifier
+from training.estimators.h_svm import HSvmClassifier
+from training.estimators.kmeans_knn_svm import KMeansKnnSvmClassifier, kmeans_knn_fill
+from training.estimators.kmeans_tree import KMeansTreeClassifier
 
 PUBLIC_TASKS = (
     "breast-cytology",
@@ -51,6 +55,34 @@ METHODS = {
     "centroid-euclidean": _centroid("euclidean"),
     "centroid-manhattan": _centroid("manhattan"),
     "centroid-cosine": _centroid("cosine"),
+    "h-svm": Method(
+        "RBF SVM on a case's memberships of Ward clusters of each class (Yu, Fan, Zhu and Xiong).",
+        lambda seed: HSvmClassifier(random_state=seed),
+        ("breast-nuclei",),
+        max_rows=20_000,
+    ),
+    "kmeans-knn-svm": Method(
+        "Linear SVM, with gaps filled by KNN within k-means clusters in training and by linear "
+        "regression in prediction (Deng 2021).",
+        lambda seed: KMeansKnnSvmClassifier(),
+        ("mammographic-mass",),
+        max_rows=20_000,
+        fill_training_rows=lambda x, patients, seed: kmeans_knn_fill(x, seed),
+    ),
+    "kmeans-tree": Method(
+        "Gain-ratio tree that predicts a k-means cluster, and answers with the diagnoses in the "
+        "leaf (Yücebaş and Kınacı 2016).",
+        lambda seed: KMeansTreeClassifier(random_state=seed),
+        ("glaucoma",),
+        max_rows=20_000,
+    ),
+    "fish-forest": Method(
+        "Random forest on ten selected fields after weighted SMOTE, sized by an artificial fish "
+        "swarm (Wang, Qu, Liu and Zhu).",
+        lambda seed: FishForestClassifier(random_state=seed),
+        ("breast-nuclei",),
+        max_rows=20_000,
+    ),
 }
 
 

@@ -6,5 +6,17 @@ from pydantic import Field
 
 from models.scorers.additive import AdditiveScorer
 from models.scorers.centroid import CentroidScorer
+from models.scorers.fish_forest import FishForestScorer
+from models.scorers.h_svm import HSvmScorer
+from models.scorers.kmeans_knn_svm import KMeansKnnSvmScorer
+from models.scorers.kmeans_tree import KMeansTreeScorer
 
-AnyScorer = Annotated[AdditiveScorer | CentroidScorer, Field(discriminator="kind")]
+AnyScorer = Annotated[
+    AdditiveScorer
+    | CentroidScorer
+    | FishForestScorer
+    | HSvmScorer
+    | KMeansKnnSvmScorer
+    | KMeansTreeScorer,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,75 @@
+"""Grows a random forest that can be stored: no split or leaf singles a patient out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.ensemble import RandomForestClassifier
+
+from models.record import Floats, Ints
+from models.scorers.fish_forest import FishForestScorer
+from training.estimators.smote import Resampler
+from training.estimators.trees import Split, lay_out
+
+_STEPS_PER_DEVIATION = 16
+_SHARE_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class ForestGrower:
+    kept: Ints
+    """The columns to use."""
+    resampler: Resampler
+    min_patients: int
+    seed: int
+
+    def grow(
+        self, x: Floats, labels: Ints, patients: Ints, trees: int, depth: int
+    ) -> tuple[FishForestScorer, RandomForestClassifier]:
+        rows, classes = self.resampler(x, labels, np.random.default_rng(self.seed))
+        forest = RandomForestClassifier(trees, max_depth=depth, random_state=self.seed)
+        forest.fit(_on_grid(rows[:, self.kept]), classes)
+        paths, roots = forest.decision_path(x[:, self.kept])
+        owners = csr_array((np.ones(len(x)), (patients, np.arange(len(x)))))
+        reached_by = np.bincount((owners @ paths).tocoo().col, minlength=roots[-1])
+        return self._scorer(forest, roots[:-1].tolist(), reached_by.tolist()), forest
+
+    def _scorer(
+        self, forest: RandomForestClassifier, roots: list[int], reached_by: list[int]
+    ) -> FishForestScorer:
+        """A split that leaves too few real patients on one side gives way to its other side."""
+        grown = [tree.tree_ for tree in forest.estimators_]
+        splits = {
+            root + node: (self.kept[column], threshold, root + left, root + right)
+            for root, tree in zip(roots, grown, strict=True)
+            for node, (column, threshold, left, right) in enumerate(
+                zip(
+                    tree.feature,
+                    tree.threshold,
+                    tree.children_left,
+                    tree.children_right,
+                    strict=True,
+                )
+            )
+            if left > 0
+        }
+
+        def split(node: int) -> Split[int] | None:
+            while found := splits.get(node):
+                large = [child for child in found[2:] if reached_by[child] >= self.min_patients]
+                if len(large) != 1:
+                    return found if large else None
+                node = large[0]
+            return None
+
+        trees, nodes = lay_out(roots, split, forest.max_depth)
+        shares = np.concatenate([tree.value[:, 0] for tree in grown])[nodes].T
+        return FishForestScorer(kept=self.kept, trees=trees, shares=shares.round(_SHARE_DECIMALS))
+
+
+def _on_grid(x: Floats) -> Floats:
+    """Thresholds lie halfway between values. Between patients' own, many would give those away."""
+    deviation = np.where(np.ptp(x, axis=0), x.std(axis=0), 1)
+    step = 2 ** np.rint(np.log2(deviation / _STEPS_PER_DEVIATION))
+    snapped: Floats = np.rint(x / step) * step
+    return snapped
