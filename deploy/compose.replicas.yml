@@ -1,0 +1,66 @@
+# Two replicas that share one trail in PostgreSQL: see docs/deployment.md.
+name: clinfer
+
+x-replica: &replica
+  extends: { file: ../docker-compose.yml, service: clinfer }
+  environment:
+    CLINFER_AUDIT: postgresql://clinfer@database/clinfer
+    PGPASSWORD: &password ${DATABASE_PASSWORD:?put a long random one in .env}
+  networks: [inside, database]
+  depends_on:
+    database: { condition: service_healthy }
+
+services:
+  clinfer: *replica
+  clinfer-2:
+    <<: *replica
+    build: !reset null # Two builds of one tag would race.
+
+  proxy:
+    extends: { file: ../docker-compose.yml, service: proxy }
+    environment:
+      PROXY_MODE: replicas
+    depends_on: [clinfer, clinfer-2]
+
+  database:
+    image: postgres:17
+    # An error's details and statement can quote a record.
+    command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
+    user: postgres
+    environment:
+      POSTGRES_PASSWORD: *password
+      POSTGRES_INITDB_ARGS: --data-checksums
+    volumes:
+      - database:/var/lib/postgresql/data
+      - ./database.sql:/docker-entrypoint-initdb.d/database.sql:ro,z
+    tmpfs: ["/run/postgresql:size=1m,mode=1777", "/tmp:size=16m,mode=1777"]
+    networks: [database]
+    healthcheck:
+      # Over TCP, which stays closed until the first start's set-up is done.
+      test: [CMD, pg_isready, --quiet, --host, 127.0.0.1]
+      interval: 5s
+      start_period: 60s
+    restart: unless-stopped
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    pids_limit: 512
+    ulimits: { core: 0 }
+    mem_limit: 1g
+    memswap_limit: 1g
+    logging:
+      driver: json-file
+      options: { max-size: 20m, max-file: "5" }
+    stop_grace_period: 60s
+
+networks:
+  inside:
+    internal: true
+  database:
+    internal: true
+  outside:
+
+volumes:
+  state:
+  proxy:
+  database:
