@@ -25,7 +25,7 @@ def data_file(name):
 @cache
 def public(task):
     if task != "breast-nuclei":
-        data_file(PUBLIC[task][0].name)
+        data_file(PUBLIC[task].name)
     return load_public(task)
 
 

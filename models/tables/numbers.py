@@ -1,0 +1,125 @@
+"""Cells as people type them, turned to what `Field.parse` takes."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from models.errors import Fault
+from models.field import PLAIN_NUMBER, Field
+from models.record import Floats
+from models.tables.headings import is_unit_of
+from models.tables.options import Decimal
+
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."})
+_MARKS: dict[Decimal, str] = {"point": ".", "comma": ","}
+_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_is_either_way = re.compile(_EITHER_WAY).fullmatch
+_is_plain = re.compile(PLAIN_NUMBER).fullmatch
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_WITH_UNIT = re.compile(r"([+-]?[\d.,]+)\s*([^\d\s.,].*)")
+_is_date = re.compile(
+    r"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+[A-Za-z]{3}\b.*|[A-Za-z]{3}[-. ]+\d+"
+).fullmatch
+
+
+def is_missing(text: str | None) -> bool:
+    return text is None or text.strip().casefold() in MISSING
+
+
+def decimal_mark(columns: list[pl.Series], separator: str | None) -> Decimal | None:
+    """The mark that the numbers show beyond doubt, or else that the kind of file implies."""
+    cells = pl.concat([pl.Series(dtype=pl.String), *(c.head(2000).alias("") for c in columns)])
+    cells = cells.str.strip_chars().str.replace("−", "-", literal=True)
+    clear = cells.filter(~cells.str.contains(f"^{_EITHER_WAY}$"))
+    points = clear.str.contains(r"^[+-]?[\d,]*\.\d+$").sum()
+    commas = clear.str.contains(r"^[+-]?[\d.]*,\d+$").sum()
+    if separator is None or points > commas or (not commas and separator != ";"):
+        return "point"
+    return "comma" if commas > 10 * points else None
+
+
+class CellReader:
+    """`stated` is the user's decimal mark, and `seen` the file's."""
+
+    def __init__(self, stated: Decimal | None, seen: Decimal | None) -> None:
+        self._stated = stated
+        self._mark = stated or seen
+
+    def read(
+        self, cells: pl.DataFrame, fields: list[Field], codes: Mapping[str, Mapping[str, str]] = {}
+    ) -> tuple[Floats, list[tuple[int, Fault]]]:
+        """(rows, fields) with NaN where missing or unreadable, and each fault with its row."""
+        values = cells.select(self._plain(pl.all())).to_numpy(writable=True)
+        values[:, [bool(field.categories) for field in fields]] = np.nan
+        # polars also reads "nan" and "inf", which are not plain numbers.
+        unread = ~np.isfinite(values) & cells.select(pl.all().is_not_null()).to_numpy()
+        faults: list[tuple[int, Fault]] = []
+        for column in np.flatnonzero(unread.any(axis=0)).tolist():
+            field, rows = fields[column], np.flatnonzero(unread[:, column])
+            texts, meant = cells.to_series(column).gather(rows).to_list(), codes.get(field.name, {})
+            parsed = {text: self.parse(meant.get(text.strip(), text), field) for text in set(texts)}
+            numbers = {t: math.nan if isinstance(n, Fault) else n for t, n in parsed.items()}
+            values[rows, column] = [numbers[text] for text in texts]
+            if refused := {t: fault for t, fault in parsed.items() if isinstance(fault, Fault)}:
+                pairs = zip(rows.tolist(), texts, strict=True)
+                faults += [(row, refused[text]) for row, text in pairs if text in refused]
+        return values, faults
+
+    def _plain(self, cells: pl.Expr) -> pl.Expr:
+        """The numbers that need no second look, and null for the rest."""
+        if self._mark is None:
+            cells = pl.when(~cells.str.contains(r"[.,]")).then(cells)
+        elif self._mark == "comma":
+            pointless = ~cells.str.contains(".", literal=True)
+            cells = pl.when(pointless).then(cells.str.replace(",", ".", literal=True))
+        return cells.cast(pl.Float64, strict=False)
+
+    def parse(self, text: str, field: Field) -> float | Fault:
+        if field.categories:
+            number = field.parse(text)
+            return math.nan if isinstance(number, Fault) and is_missing(text) else number
+        if is_missing(text):
+            return math.nan
+        # NFKC would run a power such as 10² into its digits.
+        text = "".join(c if c in "¹²³" else unicodedata.normalize("NFKC", c) for c in text[:200])
+        text = text.strip().removeprefix("'").replace("−", "-").replace("–", "-")
+        if (match := _WITH_UNIT.fullmatch(text)) and is_unit_of(field, match[2]):
+            text = match[1]
+        plain = self._with_point(text)
+        if plain is None:
+            message = (
+                "The mark in this number may be a decimal mark or may group thousands. "
+                "Name the file's decimal mark with --decimal point or --decimal comma."
+            )
+            return Fault(field.name, "ambiguous_number", message)
+        number = field.parse(plain)
+        return _explained(number, text) if isinstance(number, Fault) else number
+
+    def _with_point(self, text: str) -> str | None:
+        """A number with a decimal point and no grouping, other text as it is, or None in doubt."""
+        if _is_either_way(text):
+            if self._mark and _MARKS[self._mark] in text:
+                return text.replace(",", ".")
+            return text[:-4] + text[-3:] if self._stated else None
+        if match := _GROUPED.fullmatch(text):
+            return f"{match[1].replace(match[2], '')}.{match[3] or 0}"
+        pointed = text.replace(",", ".")
+        return pointed if _is_plain(pointed) else text
+
+
+def _explained(fault: Fault, text: str) -> Fault:
+    """Names what a spreadsheet did to a number, where that shows."""
+    if text.endswith("%"):
+        cause = "Is a percentage, and this field is not. Format the column as plain numbers."
+    elif _is_date(text):
+        cause = "Is a date, which a spreadsheet may have made of a number. Type it in again."
+    elif text.startswith("#"):
+        cause = "Is a formula's error, or was never calculated. Mend it, and save the file again."
+    else:
+        return fault
+    return replace(fault, message=cause)
