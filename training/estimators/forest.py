@@ -11,6 +11,7 @@ from models.scorers.fish_forest import FishForestScorer
 from training.estimators.smote import Resampler
 from training.estimators.trees import Split, lay_out
 
+_IN_BAG = 0.632  # The share of the rows that a bootstrap sample holds.
 _STEPS_PER_DEVIATION = 16
 _SHARE_DECIMALS = 4
 
@@ -27,7 +28,13 @@ class ForestGrower:
         self, x: Floats, labels: Ints, patients: Ints, trees: int, depth: int
     ) -> tuple[FishForestScorer, RandomForestClassifier]:
         rows, classes = self.resampler(x, labels, np.random.default_rng(self.seed))
-        forest = RandomForestClassifier(trees, max_depth=depth, random_state=self.seed)
+        forest = RandomForestClassifier(
+            trees,
+            criterion="entropy",
+            max_depth=depth,
+            min_samples_leaf=round(_IN_BAG * self.min_patients),
+            random_state=self.seed,
+        )
         forest.fit(_on_grid(rows[:, self.kept]), classes)
         paths, roots = forest.decision_path(x[:, self.kept])
         owners = csr_array((np.ones(len(x)), (patients, np.arange(len(x)))))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
@@ -15,35 +15,34 @@ from training.estimators.linear_svm import fit_linear_svm
 from training.estimators.search import inner_folds
 from training.estimators.ward import ClassTrees
 
-_FEWEST_PATTERNS = (2, 5, 10)
-_GAMMAS = (0.1, 0.5)
-_PENALTIES = (1.0, 10.0)
-_FOLDS = 3
+Counts = Literal["theta"] | int | tuple[int, ...]
+Settings = tuple[Counts, float, float]
+"""(patterns, gamma, C)."""
 
-Settings = tuple[int, float, float]
-"""(fewest patterns, gamma, C)."""
+_COUNTS: tuple[Counts, ...] = ("theta", 5, 10)
+_GAMMAS = (0.03, 0.2)
+_PENALTIES = (3.0, 30.0)
+_FOLDS = 3
 
 
 class HSvmClassifier(ScorerClassifier):
     """Ward clusters of each class, memberships of those, and an RBF SVM on the memberships.
 
-    `patterns` fixes K for each class. Otherwise θ chooses it, from `fewest_patterns` to 30; the
-    paper starts from 2. `gamma` is in units of 1 / the memberships' total variance. Any of the
-    last three that is None is chosen by cross-validation, for the least squared hinge loss.
+    `patterns` is K for every class, a K for each, or "theta" for the paper's rule. `gamma` is in
+    units of 1 / the memberships' total variance. Whichever of those and `C` is None is chosen by
+    cross-validation, for the least squared hinge loss.
 
     The kernel is expanded on the mean memberships of groups of patients (Nyström's method).
     """
 
     def __init__(
         self,
-        patterns: tuple[int, ...] | None = None,
-        fewest_patterns: int | None = None,
+        patterns: Counts | None = None,
         gamma: float | None = None,
         C: float | None = None,
         random_state: int = 0,
     ) -> None:
         self.patterns = patterns
-        self.fewest_patterns = fewest_patterns
         self.gamma = gamma
         self.C = C
         self.random_state = random_state
@@ -52,9 +51,9 @@ class HSvmClassifier(ScorerClassifier):
         return {"patterns": self.patterns_, "gamma": self.gamma_, "C": self.C_}
 
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> HSvmScorer:
-        fewest, self.gamma_, self.C_ = self._search(x, labels, patients)
+        counts, self.gamma_, self.C_ = self._search(x, labels, patients)
         trees = ClassTrees(x, labels, patients, self.random_state)
-        self.patterns_ = self.patterns or trees.best_counts(fewest)
+        self.patterns_ = _by_class(counts, trees)
         patterns = trees.patterns(self.patterns_)
         memberships = patterns.memberships(x)
         self.kernel_ = _kernel(memberships, _landmark_groups(trees), self.gamma_)
@@ -68,11 +67,10 @@ class HSvmClassifier(ScorerClassifier):
         )
 
     def _search(self, x: Floats, labels: Ints, patients: Ints) -> Settings:
-        fewest = 2 if self.patterns else self.fewest_patterns
-        floors = (fewest,) if fewest else _FEWEST_PATTERNS
+        options = (self.patterns,) if self.patterns else _COUNTS
         gammas = (self.gamma,) if self.gamma else _GAMMAS
         penalties = (self.C,) if self.C else _PENALTIES
-        grid = list(product(floors, gammas, penalties))
+        grid = list(product(options, gammas, penalties))
         if len(grid) == 1:
             return grid[0]
         sides = 2 * np.eye(labels.max() + 1)[labels] - 1
@@ -80,8 +78,8 @@ class HSvmClassifier(ScorerClassifier):
         for seen, unseen in inner_folds(labels, patients, _FOLDS, self.random_state):
             trees = ClassTrees(x[seen], labels[seen], patients[seen], self.random_state)
             groups, both = _landmark_groups(trees), x[np.r_[seen, unseen]]
-            for floor in floors:
-                patterns = trees.patterns(self.patterns or trees.best_counts(floor))
+            for counts in options:
+                patterns = trees.patterns(_by_class(counts, trees))
                 memberships = patterns.memberships(both)
                 for gamma in gammas:
                     kernel = _kernel(memberships[: len(seen)], groups, gamma)
@@ -89,8 +87,14 @@ class HSvmClassifier(ScorerClassifier):
                     for penalty in penalties:
                         svm = fit_linear_svm(known, labels[seen], penalty)
                         margins = sides[unseen] * (new @ svm.weights.T + svm.intercept)
-                        loss[floor, gamma, penalty] += (np.maximum(1 - margins, 0) ** 2).sum()
+                        loss[counts, gamma, penalty] += (np.maximum(1 - margins, 0) ** 2).sum()
         return min(grid, key=loss.__getitem__)
+
+
+def _by_class(counts: Counts, trees: ClassTrees) -> tuple[int, ...]:
+    if isinstance(counts, tuple):
+        return counts
+    return trees.best_counts() if counts == "theta" else (counts,) * len(trees.trees)
 
 
 def _landmark_groups(trees: ClassTrees) -> Ints:

@@ -40,16 +40,14 @@ class WardTree:
         """By K, from 2 up to `most`."""
         return {k: theta(self._x[self._sample], self._cut(k)) for k in range(2, self.most + 1)}
 
-    def best_count(self, fewest: int = 2) -> int:
-        """The K with the least θ, of those from `fewest` up; or the most that there can be."""
-        allowed = [k for k in self.thetas if k >= fewest]
-        return min(allowed, key=self.thetas.__getitem__, default=self.most)
+    def best_count(self) -> int:
+        return min(self.thetas, key=self.thetas.__getitem__, default=1)
 
     def clusters(self, count: int) -> Ints:
         """Each row's cluster, of at most `count`."""
         cluster = np.full(len(self._x), UNASSIGNED)
         if self.linkage is not None:
-            cluster[self._sample] = self._cut(count)
+            cluster[self._sample] = self._cut(min(count, self.most))
         return without_small_clusters(self._x, cluster, self._patients)
 
     def _cut(self, count: int) -> Ints:
@@ -66,8 +64,8 @@ class ClassTrees:
         self._rows = [labels == label for label in range(labels.max() + 1)]
         self.trees = [WardTree(scaled[rows], patients[rows], seed) for rows in self._rows]
 
-    def best_counts(self, fewest: int = 2) -> tuple[int, ...]:
-        return tuple(tree.best_count(fewest) for tree in self.trees)
+    def best_counts(self) -> tuple[int, ...]:
+        return tuple(tree.best_count() for tree in self.trees)
 
     def clusters(self, counts: Sequence[int]) -> Ints:
         """Each row's cluster, numbered on from one class to the next."""
