@@ -6,7 +6,11 @@ import sys
 import typer
 
 from app.cli.audit import audit
+from app.cli.card import card
+from app.cli.evaluate import evaluate
 from app.cli.keys import keys
+from app.cli.recalibrate import recalibrate
+from app.cli.reproduce import reproduce
 from app.cli.serve import serve
 from app.cli.train import train
 from models.errors import ClinferError
@@ -21,6 +25,10 @@ cli = typer.Typer(
 )
 cli.command()(serve)
 cli.command()(train)
+cli.command()(evaluate)
+cli.command()(recalibrate)
+cli.command()(card)
+cli.command()(reproduce)
 cli.add_typer(keys, name="keys")
 cli.add_typer(audit, name="audit")
 

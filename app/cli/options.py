@@ -27,6 +27,21 @@ Models = Annotated[
         help="A folder that `train --out` wrote. Its models stand in for the shipped ones.",
     ),
 ]
+ModelName = Annotated[
+    str | None, typer.Option("--model", help="A model's name. [default: the task's default]")
+]
+DataDir = Annotated[
+    Path | None,
+    typer.Option("--data-dir", envvar="CLINFER_DATA_DIR", help="Folder of the public data sets."),
+]
+Seed = Annotated[int, typer.Option("--seed", envvar="CLINFER_SEED", min=0, max=2**31)]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", envvar="CLINFER_JOBS", min=1, help="Folds at once. [default: cores]"),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that are already there.")
+]
 DefaultModels = Annotated[
     list[str] | None,
     typer.Option(

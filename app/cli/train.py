@@ -5,35 +5,48 @@ from typing import Annotated
 
 import typer
 
+from app.cli.options import DataDir, Jobs, Models, Overwrite, Seed
+from app.cli.reading import reads_labelled
+from models.tables.options import ReadOptions
 
+
+@reads_labelled
 def train(
     task: Annotated[str, typer.Argument(help="A task's name, or the path of its TOML file.")],
-    out: Annotated[Path, typer.Option(help="The models folder to write into.")],
+    out: Annotated[Path, typer.Option(help="The models folder to write into.", file_okay=False)],
+    data: Annotated[
+        Path | None, typer.Option(help="A labelled file. [default: the task's public data]")
+    ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(help="A model to train; repeat for more. [default: additive]"),
+        typer.Option(help="A model to train; repeat for more. [default: the task's default]"),
     ] = None,
-    data_dir: Annotated[
-        Path | None, typer.Option(envvar="CLINFER_DATA_DIR", help="Folder of the public data sets.")
-    ] = None,
-    seed: Annotated[int, typer.Option(envvar="CLINFER_SEED", min=0, max=2**31)] = 0,
-    jobs: Annotated[
-        int | None,
-        typer.Option(envvar="CLINFER_JOBS", min=1, help="Folds at once. [default: cores]"),
-    ] = None,
+    models: Models = None,
+    data_dir: DataDir = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
     export_joblib: Annotated[
         bool, typer.Option("--joblib", help="Also export the fitted estimator, for notebooks.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace existing models.")
-    ] = False,
+    overwrite: Overwrite = False,
+    *,
+    reading: ReadOptions,
 ) -> None:
-    """Train models for a task, and measure them by cross-validation."""
+    """Train models for a task, measure them by cross-validation, and write their cards."""
+    from training.labelled import read_labelled
+
     from models.task import find_task
     from training.public import load_public
-    from training.run import run_training
+    from training.run import Destination, run_training
 
-    definition = find_task(task)
-    data = load_public(definition, data_dir)
+    to = Destination(out, overwrite, export_joblib)
+    if data is None:
+        definition = find_task(task)
+        cases, served = load_public(definition, data_dir), {}
+    else:
+        catalog = to.catalog(models)
+        definition = catalog.tasks[task] if models and task in catalog.tasks else find_task(task)
+        cases = read_labelled(definition, data, reading)
+        served = catalog.models.get(definition.name, {})
     names = list(dict.fromkeys(model or [definition.default_model]))
-    run_training(data, names, out, seed, jobs or -1, export_joblib, overwrite)
+    run_training(cases, names, to, seed, jobs or -1, served)

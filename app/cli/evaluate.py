@@ -1,0 +1,45 @@
+"""clinfer evaluate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.options import ModelName, Models, Overwrite
+from app.cli.reading import reads_labelled
+from models.tables.options import ReadOptions
+
+
+@reads_labelled
+def evaluate(
+    task: Annotated[str, typer.Argument(help="A task's name.")],
+    file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
+    model: ModelName = None,
+    models: Models = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a printable report here.", dir_okay=False)
+    ] = None,
+    overwrite: Overwrite = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Measure a served model on local labelled cases, and say whether it holds."""
+    from training.labelled import read_labelled
+
+    from models.catalog import load_catalog
+    from training.local_validation import validate
+    from training.reports.pages import check_page_path, validation_page, write_page
+    from training.terminal import console, show_validation
+
+    served = load_catalog(models).model(task, model)
+    if html:
+        check_page_path(html, overwrite)
+    found = validate(served, read_labelled(served.task, file, reading))
+    if html:
+        write_page(validation_page(served, found), html)
+        typer.echo(f"Wrote {html}.", err=True)
+    if as_json:
+        typer.echo(found.model_dump_json(indent=2))
+    else:
+        show_validation(console(), found)

@@ -1,0 +1,33 @@
+"""clinfer recalibrate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.options import Jobs, ModelName, Models, Overwrite, Seed
+from app.cli.reading import reads_labelled
+from models.tables.options import ReadOptions
+
+
+@reads_labelled
+def recalibrate(
+    task: Annotated[str, typer.Argument(help="A task's name.")],
+    file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
+    out: Annotated[Path, typer.Option(help="The models folder to write into.", file_okay=False)],
+    model: ModelName = None,
+    models: Models = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
+    from training.labelled import read_labelled
+
+    from training.run import Destination, run_recalibration
+
+    to = Destination(out, overwrite)
+    served = to.catalog(models).model(task, model)
+    run_recalibration(served, read_labelled(served.task, file, reading), to, seed, jobs or -1)

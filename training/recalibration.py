@@ -1,0 +1,138 @@
+"""Keeps a model's scores, and refits its probabilities and review thresholds on local cases."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from models.card import Card
+from models.errors import TrainingError
+from models.model import Model
+from models.predictor import Predictor
+from models.record import Ints
+from training.calibration import calibrate
+from training.dataset import Dataset
+from training.evaluation import Protocol
+from training.local_validation import often_missing, scorable_rows, validate
+from training.methods import find_method
+from training.model_card import build_card, provenance
+from training.outcomes import Outcomes, gap_scenarios, outcomes_of
+from training.packaging import package
+from training.quality import assess
+from training.shift import trained_on
+from training.train import Trained
+from training.verdict import FEWEST_TO_CHECK, classes_short_of
+
+_INHERITED = "Of the cohort that the scores were learnt from: "
+
+
+def calibration_rows(model: Model, data: Dataset) -> Dataset:
+    """The rows to recalibrate on. It refuses those that would give unsafe thresholds."""
+    if trained_on(model, data):
+        raise TrainingError(
+            "This file is the model's own training data. Thresholds fitted on it would flag too "
+            "little: recalibrate on other patients, or use `clinfer train --data`."
+        )
+    data = scorable_rows(model, data)
+    if scarce := classes_short_of(FEWEST_TO_CHECK, data):
+        raise TrainingError(
+            f"Recalibrating needs at least {FEWEST_TO_CHECK} patients of each class. "
+            f"The file has {scarce}."
+        )
+    return data
+
+
+def recalibrate(
+    model: Model,
+    data: Dataset,
+    seed: int = 0,
+    protocol: Protocol | None = None,
+    jobs: int = -1,
+    on_fold: Callable[[], None] = lambda: None,
+) -> Trained:
+    data = calibration_rows(model, data)
+    protocol = protocol or Protocol.suited_to(data)
+    aims = find_method(model.name).aims_at_sensitivity
+    predictor = _refitted(model.predictor, data, aims, seed)
+    splits = protocol.splits(data, seed)
+    work = (delayed(_one_fold)(model.predictor, data, aims, *split) for split in splits)
+    folds = []
+    for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
+        folds.append(fold)
+        on_fold()
+    held_out = {name: Outcomes.joined([fold[name] for fold in folds]) for name in folds[0]}
+    quality = assess(data, held_out, f"{protocol}, on the local cases; the scores stayed fixed")
+    source = model.card.provenance
+    made = provenance(data, seed, source.settings).model_copy(
+        update={"recalibrated_from": source.recalibrated_from or model.version}
+    )
+    card = build_card(_lineage(model.card), predictor, data, quality, made)
+    fewest = np.min([data.rows(seen).patients_by_class() for _, seen, _ in splits], axis=0)
+    card = card.model_copy(
+        update={
+            "warnings": [*card.warnings, *_warnings(model, predictor, data, fewest)],
+            "cohort": card.cohort.model_copy(
+                update={"faults": [*card.cohort.faults, *_inherited_faults(model.card)]}
+            ),
+        }
+    )
+    return Trained(package(model.name, predictor, model.file.reference, card), held_out)
+
+
+def _refitted(predictor: Predictor, data: Dataset, aims: bool, seed: int) -> Predictor:
+    """What is atypical stays as it was: the scorer has still seen only its training cases."""
+    pipeline, every_row = predictor.pipeline, np.arange(len(data.labels))
+    calibration, _ = calibrate(pipeline, [(pipeline, every_row)], data, aims, seed)
+    # Not model_copy, which would carry over what was cached of the old calibration.
+    kept = {name: getattr(predictor, name) for name in Predictor.model_fields}
+    return Predictor(**kept | {"calibration": calibration})
+
+
+def _one_fold(
+    predictor: Predictor, data: Dataset, aims: bool, seed: int, seen: Ints, unseen: Ints
+) -> dict[str, Outcomes]:
+    predictor = _refitted(predictor, data.rows(seen), aims, seed)
+    return {
+        name: outcomes_of(predictor, np.where(hidden, np.nan, data.values), unseen)
+        for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items()
+    }
+
+
+def _lineage(source: Card) -> str:
+    if source.provenance.recalibrated_from:
+        return source.method
+    cohort = source.cohort
+    return (
+        f"{source.method} Its scores were learnt from {cohort.patients} patients of {cohort.name} "
+        f"({cohort.source}; credit: {cohort.credit}; licence: {cohort.licence}). Only its "
+        "probabilities and review thresholds were refitted on local cases."
+    )
+
+
+def _inherited_faults(source: Card) -> list[str]:
+    if source.provenance.recalibrated_from:
+        return [fault for fault in source.cohort.faults if fault.startswith(_INHERITED)]
+    return [_INHERITED + fault for fault in source.cohort.faults]
+
+
+def _warnings(source: Model, predictor: Predictor, data: Dataset, in_a_fold: Ints) -> list[str]:
+    task, warnings = data.task, []
+    needed = [math.ceil(1 / rate - 1e-9) - 1 for rate in task.miss_rates]
+    if predictor.scarce_classes:
+        wanted = [f"{needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
+        warnings.append(f"To give unflagged answers, it needs local patients: {', '.join(wanted)}.")
+    elif (in_a_fold < needed).any():
+        warnings.append(
+            "It has only just enough patients to give unflagged answers. Its folds had too few and "
+            "flagged every case, so it flags less, and misses more, than this card shows."
+        )
+    if absent := often_missing(data):
+        warnings.append(
+            f"Most local cases lack {', '.join(absent)}, so it is not assessed on cases that have "
+            "them."
+        )
+    before = validate(source, data)
+    if before.verdict == "needs retraining":
+        warnings.append(f"On these cases, the original model needs retraining. {before.reason}")
+    return warnings
