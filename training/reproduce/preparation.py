@@ -1,0 +1,59 @@
+"""Turns a split into the numbers that a classifier sees, learning from its training rows alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.record import Floats, Ints
+from training.dataset import Dataset
+from training.estimators.centroid import CentroidClassifier
+from training.fitting import fit_pipeline
+from training.imputation import fit_scaler
+from training.methods import find_method
+
+
+@dataclass(frozen=True)
+class Rows:
+    x: Floats
+    labels: Ints
+    patients: Ints
+
+
+Preparation = Callable[[Dataset, Dataset, int], tuple[Rows, Rows]]
+"""(training rows, held-out rows, seed) to the same two, prepared."""
+
+
+def rows_of(data: Dataset, x: Floats) -> Rows:
+    return Rows(x, data.labels, data.patients)
+
+
+def _both(seen: Dataset, unseen: Dataset, change: Callable[[Floats], Floats]) -> tuple[Rows, Rows]:
+    return rows_of(seen, change(seen.values)), rows_of(unseen, change(unseen.values))
+
+
+def untouched(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+    return _both(seen, unseen, lambda values: values)
+
+
+def unscaled(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+    """Gaps take the training mean, as they do in `standardised`."""
+    mean = fit_scaler(seen.values).mean
+    return _both(seen, unseen, lambda values: np.where(np.isnan(values), mean, values))
+
+
+def standardised(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+    scaler = fit_scaler(seen.values)
+    return _both(seen, unseen, lambda values: np.nan_to_num(scaler.standardise(values)))
+
+
+def as_served(model: str) -> Preparation:
+    """The filling, category columns and scaling of the model that `clinfer train` would make."""
+
+    def prepare(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+        # Only the steps ahead of the scorer are kept, so the quickest scorer will do.
+        pipeline, x = fit_pipeline(seen, find_method(model), CentroidClassifier(), seed)
+        filled = pipeline.imputer.fill(unseen.values).values
+        return rows_of(seen, x), rows_of(unseen, pipeline.standardise(filled))
+
+    return prepare
