@@ -5,12 +5,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from app.api import docs, operations, predictions, tasks
+from app.api import console, docs, files, operations, predictions, tasks
 from app.api.gateway import Gateway
 from app.runtime import Runtime
 
-_ROUTERS = [predictions.router, tasks.router, operations.router, docs.router]
-_STATIC_FOLDERS = {**docs.STATIC_FOLDERS}
+_ROUTERS = [predictions.router, files.router, tasks.router, operations.router, docs.router, console.router]
+_STATIC_FOLDERS = {**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS}
 
 
 def create_app(runtime: Runtime) -> Gateway:

@@ -1,0 +1,86 @@
+// The answer: doubts first, then the class, how likely it is, and why.
+
+import { h } from "../dom.js";
+import { fixed, titled, words } from "../format.js";
+import { fieldOf, inputsOf, valueWithUnit } from "../task.js";
+import { bullets, button, callout, facts, note, part, table } from "../widgets.js";
+import { contributions } from "./contributions.js";
+import { flagList, verdict } from "./flags.js";
+import { gaps } from "./gaps.js";
+import { probability } from "./probability.js";
+
+function doubts({ task, answer, card }) {
+  return [
+    answer.review.length > 0 &&
+      callout("caution review", "Needs review: do not rely on this answer", flagList(task, answer)),
+    card.warnings.length > 0 && callout("caution", "This model is weak", bullets(card.warnings)),
+  ];
+}
+
+function band({ task, answer }) {
+  const grade = task.band && answer[`${task.band.field}_band`];
+  if (!grade) return null;
+  const { label } = fieldOf(task, task.band.field);
+  return note(`Grade by ${label} alone: `, h("b", {}, words(grade)), ". A rule, not a prediction.");
+}
+
+function likeness({ task, answer: { scores } }) {
+  const rows = task.classes.map((name) => [
+    titled(name),
+    fixed(scores.distance[name]),
+    fixed(scores.similarity[name]),
+  ]);
+  return part(
+    "Likeness to each class’s average case",
+    table(["Class", `Distance (${scores.metric})`, "Similarity"], rows, "numbers"),
+    note("A smaller distance is closer. Similarity runs from −1, opposite, to 1, alike."),
+  );
+}
+
+/** On paper, this stands in for the form. */
+function entered({ task, question }) {
+  const given = inputsOf(task).filter((field) => Object.hasOwn(question.features, field.name));
+  const pairs = given.map((field) => [
+    field.label,
+    valueWithUnit(field, question.features[field.name]),
+  ]);
+  return h("div", { class: "print-only" }, part("Entered", facts(pairs, "values")));
+}
+
+function record({ answer }) {
+  const time = new Date().toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const pairs = [
+    ["Record", answer.id],
+    ["Model", `${answer.model}, version ${answer.model_version}`],
+    ["Answered", time],
+  ];
+  return facts(pairs, "record");
+}
+
+export function answerPanel(consultation, goToField) {
+  const { answer } = consultation;
+  const flagged = answer.review.length > 0;
+  return h(
+    "section",
+    { class: `panel answer ${flagged ? "flagged" : ""}` },
+    h(
+      "div",
+      { class: "title-bar" },
+      h("h2", {}, "The answer", answer.reference && ` for ${answer.reference}`),
+      button("Print", () => print()),
+    ),
+    doubts(consultation),
+    h(
+      "div",
+      { class: "headline" },
+      h("p", { class: "verdict" }, verdict(answer)),
+      !flagged && h("span", { class: "chip" }, "No review flags"),
+    ),
+    band(consultation),
+    probability(consultation),
+    entered(consultation),
+    gaps(consultation, goToField),
+    h("div", { class: "reasons" }, contributions(consultation), likeness(consultation)),
+    record(consultation),
+  );
+}

@@ -1,0 +1,50 @@
+// A chart of how far each field pushed the answer, and which way.
+
+import { h } from "../dom.js";
+import { fixed, words } from "../format.js";
+import { note, part, table } from "../widgets.js";
+
+const MOST_BARS = 9;
+
+function strongestFirst({ task, answer }) {
+  const bars = task.fields
+    .map(({ name, label }) => ({
+      label,
+      push: answer.explanation.contributions[name],
+      estimated: name in answer.imputed,
+    }))
+    .sort((a, b) => Math.abs(b.push) - Math.abs(a.push));
+  if (bars.length <= MOST_BARS) return bars;
+  const rest = bars.splice(MOST_BARS - 1);
+  const push = rest.reduce((sum, bar) => sum + bar.push, 0);
+  return [...bars, { label: `The other ${rest.length} fields together`, push }];
+}
+
+export function contributions(consultation) {
+  const { toward, against } = consultation.answer.explanation;
+  const bars = strongestFirst(consultation);
+  const longest = Math.max(...bars.map((bar) => Math.abs(bar.push))) || 1;
+  const rows = bars.map(({ label, push, estimated }) => [
+    [label, estimated && h("span", { class: "note" }, " (estimated)")],
+    h(
+      "div",
+      {
+        class: `push ${push < 0 ? "against" : "toward"} ${estimated ? "estimated" : ""}`,
+        "--size": Math.abs(push) / longest,
+      },
+      h("i"),
+      h("span", {}, push >= 0.005 && "+", fixed(push)),
+    ),
+  ]);
+  const directions = h(
+    "div",
+    { class: "directions" },
+    h("span", {}, `← ${words(against)}`),
+    h("span", {}, `${words(toward)} →`),
+  );
+  return part(
+    "What pushed the answer",
+    table(["Field", directions], rows, "pushes"),
+    note("In log-odds, starting from an even chance. It describes the model, not a cause."),
+  );
+}

@@ -1,0 +1,46 @@
+// A method's own account of a case. Each item is text, a number, a list, or numbers by name.
+
+import { h } from "../dom.js";
+import { fixed, number, titled } from "../format.js";
+import { labelOf } from "../task.js";
+import { facts } from "../widgets.js";
+
+const TITLES = {
+  path: "Path through the tree",
+  diagnoses_in_leaf: "Training cases that ended there",
+  similarity: "Similarity to each pattern",
+  distance: "Distance to each centre",
+  margin: "Margin from the boundary",
+  votes: "Votes of the trees",
+  uncalibrated_score: "Score before calibration",
+};
+
+const shown = (value) => (Number.isInteger(value) ? number(value) : fixed(value));
+
+function bars(byName) {
+  const values = Object.values(byName);
+  const greatest = Math.min(...values) >= 0 && Math.max(...values);
+  const bar = (value) => greatest > 0 && h("i", { class: "bar", "--size": value / greatest });
+  const pairs = Object.entries(byName).map(([name, value]) => [
+    titled(name),
+    [bar(value), h("span", {}, shown(value))],
+  ]);
+  return facts(pairs, "amounts");
+}
+
+function item(task, name, value) {
+  const title = TITLES[name] ?? titled(name);
+  if (typeof value !== "object") return facts([[title, value]], "amounts");
+  if (!Array.isArray(value)) return [h("h4", {}, title), bars(value)];
+  // Each entry starts with a field's name.
+  const entries = value.map((text) => text.replace(/^\w+/, (field) => labelOf(task, field)));
+  return [
+    h("h4", {}, title),
+    name === "path"
+      ? h("ol", {}, entries.map((entry) => h("li", {}, entry)))
+      : h("p", {}, entries.join("; ")),
+  ];
+}
+
+export const evidence = (task, items) =>
+  Object.entries(items).map(([name, value]) => item(task, name, value));

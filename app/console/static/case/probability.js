@@ -1,0 +1,105 @@
+// The probability as a number and a picture, and how the class follows from it.
+
+import { h } from "../dom.js";
+import { percent, percentRange, titled, words } from "../format.js";
+import { note, table } from "../widgets.js";
+
+/** The class whose probability is shown: the positive one of two, or else the one given. */
+export const shownClass = (task, answer) =>
+  task.classes.length === 2 ? task.classes[1] : answer.class;
+
+export const hasGaps = (answer) => Object.keys(answer.imputed).length > 0;
+
+/** A line from impossible to certain, with the estimate, its range and the threshold on it. */
+export function scale(answer, name) {
+  const { low, high } = answer.explanation.probability_range[name];
+  return h(
+    "div",
+    { class: "scale", "aria-hidden": "true" },
+    hasGaps(answer) && h("i", { class: "span", "--from": low, "--to": high }),
+    "threshold" in answer && h("i", { class: "cut", "--at": answer.threshold }),
+    h("i", { class: "point", "--at": answer.probabilities[name] }),
+  );
+}
+
+export function scaleKey(answer) {
+  const entry = (mark, text) => h("span", {}, h("i", { class: mark }), text);
+  return h(
+    "p",
+    { class: "key", "aria-hidden": "true" },
+    entry("point", "This case"),
+    "threshold" in answer && entry("cut", "Threshold"),
+    hasGaps(answer) && entry("span", "Range that the gaps allow"),
+  );
+}
+
+function inHundred(share) {
+  if (share < 0.01) return "fewer than 1";
+  return share > 0.99 ? "more than 99" : `about ${(share * 100).toFixed(0)}`;
+}
+
+function hundredCases(share) {
+  const filled = Math.min(99, Math.max(1, Math.round(share * 100)));
+  const dot = (_, index) => h("i", { class: index < filled && "filled" });
+  return h("div", { class: "hundred", "aria-hidden": "true" }, Array.from({ length: 100 }, dot));
+}
+
+function thresholdInWords(task, answer) {
+  const [negative, positive] = task.classes.map((name) => `“${words(name)}”`);
+  const share = answer.probabilities[task.classes[1]];
+  const reached = answer.class === task.classes[1];
+  const cut = percent(answer.threshold);
+  const side = `${cut === percent(share) ? "just " : ""}${reached ? "above" : "below"}`;
+  const rule = `This model answers ${positive} from a threshold of ${cut}, and this case is ${side} it.`;
+  if (reached === share >= 0.5) return note(rule);
+  const [lead, reason] = reached
+    ? [`Why ${positive} at under 50%? `, "A low threshold misses fewer cases, with more false alarms."]
+    : [`Why ${negative} at over 50%? `, `Even so, ${positive} is the more likely of the two.`];
+  return h("p", { class: "aside" }, h("b", {}, lead), `${rule} ${reason}`);
+}
+
+function ofTwoClasses(task, answer) {
+  const name = task.classes[1];
+  const share = answer.probabilities[name];
+  return [
+    h(
+      "div",
+      { class: "chance" },
+      h(
+        "div",
+        {},
+        h("p", {}, h("b", { class: "figure" }, percent(share)), ` probability of “${words(name)}”`),
+        note(`The model expects that in ${inHundred(share)} of 100 cases like this one.`),
+      ),
+      hundredCases(share),
+    ),
+    scale(answer, name),
+    h(
+      "div",
+      { class: "ticks", "aria-hidden": "true" },
+      ["Unlikely", "25%", "50%", "75%", "Likely"].map((text) => h("span", {}, text)),
+    ),
+    scaleKey(answer),
+    thresholdInWords(task, answer),
+  ];
+}
+
+function ofManyClasses(task, answer) {
+  const { probabilities, explanation } = answer;
+  const likeliestFirst = [...task.classes].sort((a, b) => probabilities[b] - probabilities[a]);
+  const rows = likeliestFirst.map((name) => [
+    titled(name),
+    h(
+      "div",
+      { class: "reading" },
+      h("b", {}, percent(probabilities[name])),
+      scale(answer, name),
+    ),
+    ...(hasGaps(answer) ? [percentRange(explanation.probability_range[name])] : []),
+  ]);
+  const headings = ["Class", "Probability", ...(hasGaps(answer) ? ["Range"] : [])];
+  return [table(headings, rows, "readings"), scaleKey(answer)];
+}
+
+export const probability = ({ task, answer }) =>
+  (task.classes.length === 2 ? ofTwoClasses : ofManyClasses)(task, answer);
