@@ -1,6 +1,7 @@
 """Reading records, and their JSON form."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -74,12 +75,20 @@ def as_line(row: Row) -> bytes:
     try:
         line = orjson.dumps(_named(row), option=orjson.OPT_UTC_Z)
     except (TypeError, AttributeError, OverflowError):
-        raise damaged(row[0]) from None
+        raise _damaged(row[0]) from None
     # In JSON, a raw line break can only be white space.
     return line.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n"
 
 
-def damaged(record_id: str) -> AuditError:
+def parsed(record_id: str, content: bytes) -> dict[str, Any]:
+    """A JSON object out of that record."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(found := orjson.loads(content), dict):
+            return found
+    raise _damaged(record_id)
+
+
+def _damaged(record_id: str) -> AuditError:
     return AuditError(f"Record {record_id} is damaged. Run `clinfer audit verify`.")
 
 
@@ -107,6 +116,6 @@ def own_record(store: Store, record_id: str, caller: str) -> dict[str, Any] | No
     wanted = Filter(kind="prediction", caller=caller, id=record_id.lower())
     if not (rows := next(pages(store, wanted), None)):
         return None
-    record: dict[str, Any] = orjson.loads(as_line(rows[0]))
+    record = parsed(record_id, as_line(rows[0]))
     del record["sequence"]  # It would tell one caller how busy the others are.
     return record

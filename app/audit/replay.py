@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
-
-import orjson
+from typing import NamedTuple
 
 from app.audit.chain import Row
 from app.audit.entry import Entry
-from app.audit.records import damaged
+from app.audit.records import parsed
 from app.audit.store import Store
 from app.audit.verification import is_version
 from models.answers import Answer, answer_cases, same_answer
@@ -59,19 +57,10 @@ def _load(store: Store, version: str) -> Model | str:
 def _replay(model: Model | str, entries: list[Entry]) -> list[Outcome]:
     if isinstance(model, str):
         return [Outcome(entry.id, entry.model_version, [], None, model) for entry in entries]
-    recorded = [_object(entry, entry.result) for entry in entries]
-    cases = [_object(entry, entry.input) for entry in entries]
+    recorded = [parsed(entry.id, entry.result) for entry in entries]
+    cases = [parsed(entry.id, entry.input) for entry in entries]
     answers = answer_cases(model, cases, explain=["explanation" in then for then in recorded])
     return list(map(_compare, entries, recorded, answers))
-
-
-def _object(entry: Entry, content: bytes) -> dict[str, Any]:
-    try:
-        if isinstance(found := orjson.loads(content), dict):
-            return found
-    except orjson.JSONDecodeError:
-        pass
-    raise damaged(entry.id)
 
 
 def _compare(entry: Entry, recorded: Answer, answer: Answer | list[Fault]) -> Outcome:

@@ -20,7 +20,7 @@ from app.audit.writer import Writer
 __all__ = ["AuditUnavailableError", "Trail"]
 
 DEADLINE_SECONDS = 8.0
-SLICE_ROWS = 500
+SLICE_ROWS = 256
 TICK_SECONDS = 0.25
 IDLE_PROBE_SECONDS = 2.0
 # More than a usual group, so that a disk with a few free bytes does not count as recovered.
@@ -91,23 +91,24 @@ class Trail:
     async def _write(self, entries: Sequence[Entry], model_files: Mapping[str, bytes]) -> None:
         if not self.healthy or self._writer is None:
             raise AuditUnavailableError(_UNAVAILABLE)
-        await self._bounded(self._writer.submit(digested(entries), model_files))
+        await self._bounded(self._writer.submit(digested(entries), model_files), vital=True)
         self._last_write = monotonic()
 
     async def _ask(self, function: Callable[..., T], *arguments: object) -> T:
         if not self.healthy:
             raise AuditUnavailableError(_UNAVAILABLE)
-        return await self._bounded(asyncio.wrap_future(self._threads.submit(function, *arguments)))
+        work = self._threads.submit(function, *arguments)
+        return await self._bounded(asyncio.wrap_future(work), vital=False)
 
-    async def _bounded(self, work: Awaitable[T]) -> T:
+    async def _bounded(self, work: Awaitable[T], *, vital: bool) -> T:
+        """When vital work fails, everything is refused at once until a probe succeeds."""
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 return await work
         except (AuditError, TimeoutError) as error:
             if self.healthy:
                 logger.error("%s", str(error) or "The audit trail's database does not answer.")
-            # With the trail off, nothing probes, and predictions do not depend on the store.
-            self.healthy = not self.enabled
+                self.healthy = not vital
             raise AuditUnavailableError(_UNAVAILABLE) from None
 
     async def _watch(self) -> None:
@@ -116,14 +117,15 @@ class Trail:
                 await asyncio.wait_for(self._closing.wait(), TICK_SECONDS)
                 return
             with suppress(AuditUnavailableError):
-                if not self.healthy or monotonic() > self._last_write + IDLE_PROBE_SECONDS:
-                    await self._probe()
+                if not self.healthy:
+                    await self._probe(_RECOVERY_BYTES)
+                    logger.warning("The audit trail is available again.")
+                    self.healthy = True
+                elif monotonic() > self._last_write + IDLE_PROBE_SECONDS:
+                    await self._probe(8)
                 await self.record(self._refusals.take(monotonic()))
 
-    async def _probe(self) -> None:
-        size = 8 if self.healthy else _RECOVERY_BYTES
-        await self._bounded(asyncio.wrap_future(self._threads.submit(self.store.probe, size)))
+    async def _probe(self, size: int) -> None:
+        work = self._threads.submit(self.store.probe, size)
+        await self._bounded(asyncio.wrap_future(work), vital=True)
         self._last_write = monotonic()
-        if size == _RECOVERY_BYTES:
-            logger.warning("The audit trail is available again.")
-            self.healthy = True

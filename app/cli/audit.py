@@ -91,7 +91,8 @@ def verify(
 def _conclude(report: "Report", subject: str) -> None:
     if report.problems:
         typer.echo("\n".join(report.problems), err=True)
-        sys.exit(f"{subject} is NOT intact. Problems found: {report.problem_count}.")
+        typer.echo(f"{subject} is NOT intact. Problems found: {report.problem_count}.", err=True)
+        raise typer.Exit(1)
     purged = f", after {report.start.sequence} that were purged" if report.start.sequence else ""
     typer.echo(f"{subject} is intact: {report.records} records{purged}.", err=True)
     typer.echo(report.end)
@@ -124,7 +125,8 @@ def replay(
             sys.stdout.buffer.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     sys.stdout.buffer.flush()
     if not total:
-        sys.exit("clinfer: The trail has no such prediction.")
+        typer.echo("The trail has no such prediction.", err=True)
+        raise typer.Exit(1)
     typer.echo(f"{matched} of {total} predictions gave the recorded answer again.", err=True)
     raise typer.Exit(int(matched < total))
 
@@ -141,7 +143,7 @@ def purge(
             help="The retention period.",
         ),
     ] = None,
-    before: Annotated[int | None, _time("In its place: remove what is older than this.")] = None,
+    before: Annotated[int | None, _time("Remove only what is older than this.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Remove damaged records too.")] = False,
     state: State = DEFAULT_STATE,

@@ -40,12 +40,13 @@ def add(
     state: State = DEFAULT_STATE,
     audit: Audit = None,
 ) -> None:
-    """Make a key and print it. It cannot be shown again."""
+    """Make a key and print it, once."""
     from app.audit.keys import add_key
     from app.audit.store import open_store
 
     with open_store(state, audit, create=not rotate) as store:
         typer.echo(add_key(store, name, operator(), rotate=rotate))
+    typer.echo(f"Added to {store.database.name}. It cannot be shown again.", err=True)
     if rotate:
         typer.echo(f"Once it is in use, run: clinfer keys revoke {name} --keep-newest", err=True)
     _let_servers_notice()

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -36,7 +37,7 @@ class Postgres:
             shutil.chown(folder, self._user)
             shutil.chown(folder / "password", self._user)
         options = "-U clinfer -A password --pwfile password -E UTF8 --no-locale --no-sync"
-        self._run("initdb", *options.split(), "--wal-segsize=1")
+        self._run("initdb", *options.split())
         with (self.data / "postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
             settings.write("unix_socket_directories = ''\n")
@@ -61,26 +62,35 @@ class Postgres:
 
     def new_database(self, options=""):
         """The URL of an empty database."""
+        return self.url(self._create("DATABASE", options))
+
+    def new_schema(self):
+        """The URL of an empty schema, which is much quicker to make and remove."""
+        return f"{self.url('postgres')}?options=-csearch_path%3D{self._create('SCHEMA')}"
+
+    def _create(self, kind, options=""):
         name = f"trail_{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} {options}")
-        return self.url(name)
+            connection.execute(f"CREATE {kind} {name} {options}")
+        return name
 
 
-def running_postgres(folder):
-    """For a fixture: yield from it. `folder` must be reachable by other users."""
+@contextmanager
+def running_postgres(parent=None):
+    """Its files go in a new folder under `parent`, which other users must be able to enter."""
     if not (programs := _programs()):
         pytest.skip("PostgreSQL is not installed")
-    server = Postgres(programs, folder)
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop("immediate")
+    with tempfile.TemporaryDirectory(prefix="clinfer-postgres-", dir=parent) as folder:
+        server = Postgres(programs, Path(folder))
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop("immediate")
 
 
 @pytest.fixture(scope="session")
 def postgres():
     """A test that stops it must start it again."""
-    with tempfile.TemporaryDirectory(prefix="clinfer-postgres-") as folder:
-        yield from running_postgres(Path(folder))
+    with running_postgres() as server:
+        yield server

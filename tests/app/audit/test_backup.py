@@ -1,0 +1,98 @@
+import stat
+import subprocess
+
+import pytest
+
+from app.audit import backup
+from app.audit.chain import Link
+from app.audit.entry import now_us
+from app.audit.errors import AuditError
+from app.audit.keys import Keyring, add_key, revoke_keys
+from app.audit.retention import purge
+from app.audit.verification import verify
+from tests.support.audit import MODELS, exported, predictions
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_backup_restores_into_either_database(place, store, new_place, tmp_path, database):
+    keys = [add_key(store, name).encode() for name in ("pacs", "lab")]
+    revoke_keys(store, "lab")
+    purge(store, now_us(), "cli:test")
+    store.append(predictions(100), MODELS)
+    store.claim_token("a", "b", 2**40)
+    file = tmp_path / "copies" / "monday.db"
+    file.parent.mkdir()
+    anchor = Link.parse(place.run("audit", "backup", file).stdout)
+    assert list(file.parent.iterdir()) == [file]
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+    content, target = file.read_bytes(), new_place(database)
+    assert "after the backup: pacs." in target.run("audit", "restore", file).stderr
+    assert file.read_bytes() == content
+    with target.open(create=False) as restored:
+        *records, last = exported(restored)
+        assert (records, last["kind"]) == (exported(store), "restore")
+        assert [Keyring(restored).caller(key) for key in keys] == ["pacs", None]
+        assert not restored.claim_token("a", "b", 2**40)
+        restored.append(predictions(1))
+        assert verify(restored, [anchor]).problems == []
+
+
+def test_nothing_is_overwritten(place, store, tmp_path):
+    store.append(predictions(3), MODELS)
+    place.run("audit", "backup", tmp_path / "copy")
+    with pytest.raises(AuditError, match="never replaces a file"):
+        place.run("audit", "backup", tmp_path / "copy")
+    with pytest.raises(AuditError, match="already holds"):
+        place.run("audit", "restore", tmp_path / "copy")
+    assert len(exported(store)) == 3
+
+
+def test_a_damaged_trail_is_copied_but_restored_only_by_force(place, store, new_place, tmp_path):
+    store.append(predictions(3), MODELS)
+    store.database.run("DELETE FROM audit_records WHERE sequence = 2")
+    assert place.run("audit", "backup", tmp_path / "copy").exit_code == 1
+    target = new_place("sqlite")
+    assert target.run("audit", "restore", tmp_path / "copy").exit_code == 1
+    assert not target.state.exists()
+    assert target.run("audit", "restore", tmp_path / "copy", "--force").exit_code == 0
+    assert "Record 2 is missing" in target.run("audit", "verify").stderr
+
+
+def test_a_backup_that_is_cut_short_is_refused(place, store, new_place, tmp_path):
+    store.append(predictions(500), MODELS)
+    place.run("audit", "backup", file := tmp_path / "copy")
+    file.write_bytes(file.read_bytes()[:-20_000])
+    with pytest.raises(AuditError, match="malformed"):
+        new_place("sqlite").run("audit", "restore", file)
+
+
+def test_writes_may_go_on_during_a_backup_but_not_a_purge(store, tmp_path, monkeypatch):
+    store.append(predictions(5), MODELS)
+    pages = backup.pages
+
+    def meanwhile(action):
+        def interrupted(*arguments, **options):
+            action()
+            return pages(*arguments, **options)
+
+        monkeypatch.setattr(backup, "pages", interrupted)
+
+    meanwhile(lambda: store.append(predictions(5)))
+    report = backup.back_up(store, tmp_path / "first")
+    assert (report.records, report.problems) == (5, [])
+    meanwhile(lambda: purge(store, now_us(), "cli:test"))
+    with pytest.raises(AuditError, match="A purge ran"):
+        backup.back_up(store, tmp_path / "second")
+    assert not list(tmp_path.glob("*second*"))
+
+
+def test_postgresqls_own_dump_restores(postgres, new_place):
+    source, target = new_place("sqlite"), new_place("sqlite")
+    source.url, target.url = postgres.new_database(), postgres.new_database()
+    with source.open() as store:
+        store.append(predictions(5), MODELS)
+    dump = subprocess.check_output([postgres.programs / "pg_dump", "-Fc", source.url])
+    subprocess.run([postgres.programs / "pg_restore", "-d", target.url], input=dump, check=True)
+    anchor = source.run("audit", "verify").stdout
+    assert target.run("audit", "verify", "--anchor", anchor).stdout == anchor
