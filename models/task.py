@@ -44,6 +44,16 @@ class Band(Record):
         return max(reached)[1] if reached else self.below
 
 
+class Columns(Record):
+    """How this task's own files are laid out."""
+
+    label: str | None = None
+    patient: str | None = None
+    ignore: list[str] = []
+    count: int | None = None
+    """The width of a file that has no header."""
+
+
 class Task(Record):
     format: Literal[1] = 1
     name: Slug
@@ -64,6 +74,7 @@ class Task(Record):
     age_field: str | None = None
     review: ReviewRules = ReviewRules()
     band: Band | None = None
+    columns: Columns = Columns()
     example: dict[str, int | float | str] = {}
     """A made-up case."""
     fields: Annotated[list[Field], pydantic.Field(min_length=1)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
+from models.predictor import Predictor
 from models.record import Ints
 from training.dataset import Dataset
 from training.fitting import fit_predictor
@@ -15,6 +16,9 @@ from training.outcomes import Outcomes, gap_scenarios, outcomes_of
 
 # Past this, repeats no longer steady the figures enough to pay for their time.
 _MANY_ROWS = 2000
+
+Fit = Callable[[Dataset, int], Predictor]
+"""Makes a predictor from training rows and a seed."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +49,14 @@ class Protocol:
 
 def cross_validate(
     data: Dataset,
-    method: str,
+    fit: Fit,
     protocol: Protocol,
     seed: int,
     jobs: int = -1,
     on_fold: Callable[[], None] = lambda: None,
 ) -> dict[str, Outcomes]:
     """The held-out answers of all repeats, by scenario of gaps."""
-    work = (delayed(_one_fold)(data, method, *split) for split in protocol.splits(data, seed))
+    work = (delayed(_one_fold)(data, fit, *split) for split in protocol.splits(data, seed))
     folds = []
     for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
         folds.append(fold)
@@ -60,10 +64,12 @@ def cross_validate(
     return {name: Outcomes.joined([fold[name] for fold in folds]) for name in folds[0]}
 
 
-def _one_fold(
-    data: Dataset, method: str, seed: int, seen: Ints, unseen: Ints
-) -> dict[str, Outcomes]:
-    predictor, _ = fit_predictor(data.rows(seen), find_method(method), seed)
+def fit_by(method: str) -> Fit:
+    return lambda data, seed: fit_predictor(data, find_method(method), seed)[0]
+
+
+def _one_fold(data: Dataset, fit: Fit, seed: int, seen: Ints, unseen: Ints) -> dict[str, Outcomes]:
+    predictor = fit(data.rows(seen), seed)
     return {
         name: outcomes_of(predictor, np.where(hidden, np.nan, data.values), unseen)
         for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items()

@@ -4,6 +4,7 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
+from models.calibration import conformal_rank
 from models.card import Card, Provenance, Quality
 from models.predictor import Predictor
 from training.dataset import Dataset
@@ -41,6 +42,11 @@ def _warnings(predictor: Predictor, quality: Quality) -> list[str]:
         "Every answer is flagged as ambiguous."
         for index in predictor.scarce_classes
     ]
+    if not warnings and _scarce_in_folds(predictor):
+        warnings.append(
+            "It has only just enough patients to give unflagged answers. Its folds can have too "
+            "few and flag every case, so it may flag less, and miss more, than this card shows."
+        )
     if overall.auc and overall.auc.value < _WEAK_AUC:
         warnings.append(
             f"It separates the classes only weakly: AUC {overall.auc.value:.2f} "
@@ -49,3 +55,9 @@ def _warnings(predictor: Predictor, quality: Quality) -> list[str]:
     if overall.accuracy and baseline.accuracy and overall.accuracy.low <= baseline.accuracy.value:
         warnings.append("It is not clearly more accurate than always giving the commonest class.")
     return warnings
+
+
+def _scarce_in_folds(predictor: Predictor) -> bool:
+    """A fold holds out a tenth of the patients, or a fifth in a large data set."""
+    in_a_fold = [patients * 4 // 5 for patients in predictor.calibration.patients]
+    return not all(map(conformal_rank, predictor.task.miss_rates, in_a_fold, in_a_fold))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from models.model import Model
 from training.dataset import Dataset
-from training.evaluation import Protocol, cross_validate
+from training.evaluation import Protocol, cross_validate, fit_by
 from training.fitting import fit_predictor, fit_reference
 from training.methods import find_method
 from training.model_card import build_card, provenance
@@ -33,7 +33,7 @@ def train(
     data.require_trainable()
     protocol = protocol or Protocol.suited_to(data)
     predictor, estimator = fit_predictor(data, method, seed)
-    held_out = cross_validate(data, name, protocol, seed, jobs, on_fold)
+    held_out = cross_validate(data, fit_by(name), protocol, seed, jobs, on_fold)
     quality = assess(data, held_out, str(protocol))
     made = provenance(data, seed, estimator.chosen())
     card = build_card(method.description, predictor, data, quality, made)
