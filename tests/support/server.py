@@ -56,10 +56,10 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *arguments, env=None):
+def serving(folder, *arguments, program=CLINFER, env=None):
     """Serves with `folder`/state as the state folder, and logs to `folder`/server.log."""
     state, log = folder / "state", folder / "server.log"
-    command = [CLINFER, "serve", "--port", "0", "--state", state, *map(str, arguments)]
+    command = [program, "serve", "--port", "0", "--state", state, *map(str, arguments)]
     with (
         log.open("ab") as errors,
         subprocess.Popen(

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from models.answers import answer_cases
+from tests.support.data import as_cases, public
+
+HEALTHY_EYE = {
+    "age": 45,
+    "iop": 15,
+    "md": -0.3,
+    "psd": 1.5,
+    "ght": "within-limits",
+    "cct": 560,
+    "rnfl_sit_mean": 112,
+}
+
+
+def ask(model, features):
+    (answer,) = answer_cases(model, [features])
+    return answer["class"], {flag["code"]: flag["message"] for flag in answer["review"]}
+
+
+def without(features, *names):
+    return {name: value for name, value in features.items() if name not in names}
+
+
+def test_a_clear_case_has_no_flag(catalog):
+    assert ask(catalog.model("glaucoma"), HEALTHY_EYE) == ("healthy", {})
+
+
+@pytest.mark.parametrize(
+    ("absent", "named"), [(("md", "psd", "ght"), "visual-field"), (("rnfl_sit_mean",), "RNFL")]
+)
+def test_glaucoma_is_not_ruled_out_without_both_examinations(catalog, absent, named):
+    for model in catalog.models["glaucoma"].values():
+        answer, flags = ask(model, without(HEALTHY_EYE, *absent))
+        assert answer == "healthy"
+        assert named in flags["not_ruled_out"]
+        assert "not_ruled_out" not in ask(model, without(HEALTHY_EYE, "md", "psd"))[1]
+
+
+def test_no_mass_is_ruled_out(catalog):
+    calm = {"birads": 3, "age": 30, "shape": "oval", "margin": "circumscribed", "density": "low"}
+    for model in catalog.models["mammographic-mass"].values():
+        answer, flags = ask(model, calm)
+        assert answer == "benign"
+        assert "2%" in flags["not_ruled_out"]
+
+
+def test_every_recurrence_answer_says_how_little_it_rests_on(catalog):
+    data = public("breast-recurrence")
+    for model in catalog.models["breast-recurrence"].values():
+        assert "only 29 patients" in model.card.warnings[0]
+        for answer in answer_cases(model, as_cases(data.task, data.values)):
+            assert "29 with recurrence" in answer["review"][0]["message"]
+
+
+def test_an_area_that_does_not_fit_the_radius_is_named(catalog):
+    model = catalog.model("breast-nuclei")
+    example = model.task.example
+    assert "atypical" not in ask(model, example)[1]
+    _, flags = ask(model, example | {"area_mean": example["area_mean"] * 1.5})
+    assert "given the other fields: area_mean." in flags["atypical"]
+
+
+@pytest.mark.parametrize(("name", "value"), [("rnfl_sit_mean", 0.11), ("iop", 2), ("cct", 900)])
+def test_a_value_in_another_unit_is_named_and_not_repeated(catalog, name, value):
+    _, flags = ask(catalog.model("glaucoma"), HEALTHY_EYE | {name: value})
+    assert name in flags["atypical"]
+    assert str(value) not in flags["atypical"]
+
+
+def test_swapped_columns_are_noticed(catalog):
+    data, predictor = public("breast-nuclei"), catalog.model("breast-nuclei").predictor
+    swapped = data.values.copy()
+    swapped[:, [0, 1]] = swapped[:, [1, 0]]
+    differ = np.abs(np.log(swapped[:, 0] / swapped[:, 1])) > 0.2
+    assert predictor.predict(swapped[differ]).atypical.all()
+
+
+def test_ambiguous_is_any_plausible_set_but_the_answer_alone(catalog):
+    seen = set()
+    for task in ("breast-cytology", "glaucoma"):
+        found = catalog.model(task).predictor.predict(public(task).values)
+        for plausible, answer, flagged in zip(
+            found.plausible, found.answer, found.ambiguous, strict=True
+        ):
+            members = set(np.flatnonzero(plausible))
+            assert flagged == (members != {answer})
+            seen.add(len(members))
+    assert seen == {0, 1, 2}

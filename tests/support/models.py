@@ -1,0 +1,7 @@
+from training.evaluation import Protocol
+from training.train import train
+
+
+def quick_model(data, name="additive", seed=0):
+    """A whole model, with the least evaluation that gives it a card."""
+    return train(data, name, seed, Protocol(folds=2, repeats=1), jobs=1).model

@@ -1,0 +1,99 @@
+"""The shipped files are what training gives, are good enough, and hold no patient's row."""
+
+import json
+
+import numpy as np
+import pytest
+
+from models.answers import same_answer
+from models.catalog import SHIPPED_MODELS, model_files
+from tests.support.data import public
+from training.fitting import fit_predictor
+from training.methods import METHODS
+from training.train import train
+
+SHIPPED = [(task, name) for name, method in METHODS.items() for task in method.shipped_for]
+
+
+def test_exactly_the_contracts_models_are_shipped():
+    assert {(path.parent.name, path.stem) for path in model_files(SHIPPED_MODELS)} == set(SHIPPED)
+    assert len(SHIPPED) == 24
+
+
+@pytest.mark.parametrize(("task", "name"), SHIPPED)
+def test_retraining_gives_the_shipped_model(catalog, task, name):
+    shipped = catalog.model(task, name)
+    again, _ = fit_predictor(public(task), METHODS[name], shipped.card.provenance.seed)
+    stored, fitted = (p.model_dump(mode="json") for p in (shipped.predictor, again))
+    assert [part for part in stored if not same_answer(stored[part], fitted[part], 1e-4)] == []
+
+
+def test_evaluating_again_gives_the_shipped_card(catalog):
+    again = train(public("breast-nuclei"), "additive").model.card.quality
+    stored = catalog.model("breast-nuclei").card.quality
+    assert same_answer(stored.model_dump(mode="json"), again.model_dump(mode="json"), 1e-3)
+
+
+def vectors(node):
+    """Every list of numbers in a document, and every row and column of its matrices."""
+    children = list(node.values()) if isinstance(node, dict) else node
+    if not isinstance(children, list):
+        return
+    if children and all(isinstance(child, int | float) for child in children):
+        yield np.array(children, dtype=float)
+    elif children and all(isinstance(c, list) and len(c) == len(children[0]) for c in children):
+        for line in (*children, *map(list, zip(*children, strict=True))):
+            yield from vectors(line)
+    else:
+        for child in children:
+            yield from vectors(child)
+
+
+def patients_in(document, model, data):
+    """How many stored vectors are a row of the data, as measured or in any of our scalings."""
+    pipeline = model.predictor.pipeline
+    filled = pipeline.imputer.fill(data.values).values
+    x = pipeline.standardise(filled)
+    unit = (x - x.min(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-12)
+    forms = []
+    for form in (filled, x, unit, pipeline.imputer.to_normal(filled)):
+        # Grades repeat, and a row that five patients share is no one's own.
+        rows, counts = np.unique(form, axis=0, return_counts=True)
+        forms.append(rows[counts < 5])
+    return sum(
+        np.isclose(rows, vector, rtol=1e-4, atol=1e-6).all(axis=1).any()
+        for vector in vectors(document)
+        for rows in forms
+        if len(vector) == rows.shape[1]
+    )
+
+
+@pytest.mark.parametrize(("task", "name"), SHIPPED)
+def test_no_patients_row_is_stored(catalog, task, name):
+    model, data = catalog.model(task, name), public(task)
+    assert patients_in(json.loads(model.content), model, data) == 0
+
+
+def test_that_search_would_find_support_vectors(catalog):
+    model, data = catalog.model("breast-nuclei"), public("breast-nuclei")
+    leak = {"support": model.predictor.pipeline.standardise(data.values[:3]).T.tolist()}
+    assert patients_in(leak, model, data) == 3
+
+
+@pytest.mark.parametrize(
+    ("task", "auc", "brier", "unflagged"),
+    [
+        ("breast-cytology", 0.9925, 0.028, 0.92),
+        ("breast-nuclei", 0.993, 0.023, 0.88),
+        ("breast-recurrence", 0.68, 0.14, 0),
+        ("mammographic-mass", 0.895, 0.125, 0.20),
+        ("glaucoma", 0.970, 0.064, 0.70),
+    ],
+)
+def test_the_default_model_keeps_its_quality(catalog, task, auc, brier, unflagged):
+    quality = catalog.model(task).card.quality
+    assert quality.overall.auc.value >= auc
+    assert quality.overall.brier.value <= brier
+    assert 1 - quality.overall.flag_rates["any"] >= unflagged
+    assert quality.overall.flag_rates["atypical"] <= 0.03
+    assert max(group.measures.missed_unflagged.value for group in quality.by_missing) <= 0.03
