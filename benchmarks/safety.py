@@ -1,0 +1,111 @@
+"""How safe the answers are when fields are missing: python -m benchmarks.safety
+
+The first table is from the shipped cards. In the others, rivals get our folds and our gaps.
+Needs the public data and the xgboost extra.
+"""
+
+import warnings
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
+
+from benchmarks.tables import print_table
+from models.catalog import load_catalog
+from models.encoding import Layout
+from models.validation import Validator
+from training.evaluation import Protocol, cross_validate, fit_by
+from training.measures import measure
+from training.methods import PUBLIC_TASKS
+from training.outcomes import AS_RECORDED, gap_scenarios
+from training.public import load_public
+
+HALF = "50% hidden"
+INSTRUMENTS = ["without Visual field", "without OCT", "only Mean", "without Assessment"]
+SCENARIOS = [AS_RECORDED, "30% hidden", HALF, *INSTRUMENTS]
+
+
+def logistic(imputer):
+    return make_pipeline(StandardScaler(), imputer, LogisticRegression(max_iter=1000))
+
+
+RIVALS = {
+    "Mean + logistic": lambda: logistic(SimpleImputer()),
+    "MICE + logistic": lambda: logistic(IterativeImputer(max_iter=5, random_state=0)),
+    "XGBoost, unfilled": lambda: XGBClassifier(n_estimators=100, max_depth=3, n_jobs=1),
+}
+
+
+def rival_fold(data, rival, seed, seen, unseen):
+    """(label, risk) for each held-out row that can be scored, by scenario."""
+    columns, scorable = Layout.of(data.task.fields).columns, Validator(data.task).scorable
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = RIVALS[rival]().fit(columns(data.values[seen]), data.labels[seen])
+    found = {}
+    for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items():
+        values = np.where(hidden, np.nan, data.values)
+        rows = unseen[scorable(~np.isnan(values[unseen]))]
+        if name in SCENARIOS and len(rows):
+            found[name] = data.labels[rows], fitted.predict_proba(columns(values[rows]))[:, 1]
+    return found
+
+
+def error_and_brier(labels, risk):
+    return f"{((risk >= 0.5) != labels).mean():.1%}, {((risk - labels) ** 2).mean():.3f}"
+
+
+def one_task(task):
+    data = load_public(task)
+    protocol = Protocol.suited_to(data)
+    ours = cross_validate(data, fit_by("additive"), protocol, seed=0)
+    rivals = [
+        Parallel(n_jobs=-1)(delayed(rival_fold)(data, name, *s) for s in protocol.splits(data, 0))
+        for name in RIVALS
+    ]
+    for name in filter(ours.__contains__, SCENARIOS):
+        outcomes, measures = ours[name], measure(data, ours[name])
+        labels = data.labels[outcomes.row]
+        flags = [
+            f"{1 - measures.flag_rates['any']:.1%}",
+            f"{measures.flag_rates['atypical']:.1%}",
+            f"{measures.missed_unflagged.value:.1%}",
+            " / ".join(f"{1 - outcomes.plausible[labels == c, c].mean():.1%}" for c in (1, 0)),
+            f"{measures.calibration_error.value:.3f}",
+        ]
+        errors = [error_and_brier(labels, outcomes.probabilities[:, 1])]
+        errors += [error_and_brier(*np.hstack([fold[name] for fold in folds])) for folds in rivals]
+        yield [task, name, *flags], [task, name, *errors]
+
+
+def every_model():
+    for model in load_catalog().all_models():
+        quality = model.card.quality
+        overall = quality.overall
+        worst = max(group.measures.missed_unflagged.value for group in quality.by_missing)
+        yield [
+            model.task.name,
+            model.name,
+            *(
+                f"{m.value:.1%}"
+                for m in (overall.accuracy, overall.sensitivity, overall.specificity)
+            ),
+            f"{overall.auc.value:.4f} ({overall.auc.low:.3f}–{overall.auc.high:.3f})",
+            f"{overall.brier.value:.4f}",
+            f"{1 - overall.flag_rates['any']:.0%}",
+            f"{worst:.1%}",
+        ]
+
+
+if __name__ == "__main__":
+    head = ["Task", "Model", "Accuracy", "Sensitivity", "Specificity", "AUC (95%)", "Brier"]
+    print_table([*head, "Unflagged", "Missed with no flag, worst gaps"], every_model())
+    flags, errors = zip(*(rows for task in PUBLIC_TASKS for rows in one_task(task)), strict=True)
+    head = ["Task", "Fields", "Unflagged", "Atypical", "Missed with no flag"]
+    print_table([*head, "True class implausible: positive / other", "Calibration error"], flags)
+    print_table(["Task", "Fields", "additive", *RIVALS], errors)
