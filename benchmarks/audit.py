@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import orjson
 import uvloop
 
@@ -17,7 +18,7 @@ from app.audit.store import open_store
 from app.audit.trail import Trail
 from models.answers import answer_cases
 from models.catalog import load_catalog
-from tests.support.data import as_cases, generated
+from tests.support.data import as_cases, public
 from tests.support.postgres import running_postgres
 from tests.support.server import CLINFER, environment
 
@@ -25,10 +26,12 @@ GROUP = 25
 LOOK_UPS = 1000
 
 
-def made_up_predictions():
-    """A 30-field model, and varied (input, result) pairs that it really gives."""
+def sample_predictions():
+    """A 30-field model, and its (input, result) pairs for the WDBC cases, with random gaps."""
     model = load_catalog().model("breast-nuclei")
-    cases = as_cases(model.task, generated(model.task, rows=2000, gaps=0.07).values)
+    values = public(model.task.name).values.copy()
+    values[np.random.default_rng(0).random(values.shape) < 0.07] = np.nan
+    cases = as_cases(model.task, values)
     extra = {"id": new_ids(1)[0], "reference": "ACC-1000000", "latency_ms": 0.123}
     pairs = [
         (orjson.dumps(case), orjson.dumps(answer | extra))
@@ -40,7 +43,7 @@ def made_up_predictions():
 
 async def fill(trail, records):
     """Write as the service does. Gives one entry of each group, and the figures."""
-    model, pairs = made_up_predictions()
+    model, pairs = sample_predictions()
     fixed = ("prediction", "pacs", "/predict", model.task.name, model.name, model.version)
     files, samples, wall, cpu = {model.version: model.content}, [], 0, 0
     for start in range(0, records, GROUP):

@@ -44,13 +44,16 @@ class Database(ABC):
     name: str  # For messages. It holds no password.
     types: dict[str, str]  # The SQL for each type that the schema names.
     list_tables: str
-    after_purge: str  # Clears what is left of deleted rows.
 
     def __init__(self) -> None:
         self._idle: list[Connection] = []
 
     @abstractmethod
     def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clear what is left of deleted rows."""
 
     def run(self, sql: str, *values: object) -> list[Row]:
         """Run one statement that is safe to repeat, outside any transaction."""

@@ -32,7 +32,6 @@ _SETTINGS = f"""
 
 class PostgreSQL(Database):
     list_tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-    after_purge = "VACUUM audit_records"
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -55,6 +54,9 @@ class PostgreSQL(Database):
             connection.close()
             raise
         return connection
+
+    def scrub(self) -> None:
+        """Left to autovacuum, which has no time-out to meet."""
 
     def failure(self, error: psycopg.Error) -> AuditUnavailableError:
         # The first line alone: the details of an error can quote a row.
@@ -102,6 +104,8 @@ class _Connection(Connection):
                 copy.set_types([kind.split()[0] for kind in TABLES[table].values()])
                 for row in rows:
                     copy.write_row(row)
+        except TypeError:  # From a SQLite backup, where an edit can change a value's type.
+            raise AuditError(f"A row of {table} is too damaged for PostgreSQL to hold.") from None
         except psycopg.Error as error:
             raise self._database.failure(error) from None
 

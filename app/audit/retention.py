@@ -3,7 +3,7 @@
 from itertools import takewhile
 from typing import NamedTuple
 
-from app.audit.chain import digested
+from app.audit.chain import SEQUENCE, Row, digested
 from app.audit.entry import event, now_us
 from app.audit.errors import AuditError
 from app.audit.records import Filter, moment, pages
@@ -39,12 +39,12 @@ def purge(
                     "purged and no more. Look into it with `audit verify`, then add --force."
                 )
             if not dry_run:
-                _cut(store, report, before_us, actor)
+                _cut(store, old, report, before_us, actor)
             start, removed = report.end, removed + len(old)
         if len(old) < len(rows):
             break
     if removed and not dry_run:
-        store.database.run(store.database.after_purge)
+        store.database.scrub()
     old_pages = pages(store, Filter(until_us=before_us), after=start.sequence)
     return Purged(removed, held=sum(map(len, old_pages)))
 
@@ -54,7 +54,7 @@ def _is_older(time_us: object, before_us: int) -> bool:
     return not isinstance(time_us, int) or time_us < before_us
 
 
-def _cut(store: Store, report: Report, before_us: int, actor: str) -> None:
+def _cut(store: Store, rows: list[Row], report: Report, before_us: int, actor: str) -> None:
     details = {
         "before": moment(before_us),
         "removed": report.records,
@@ -64,5 +64,6 @@ def _cut(store: Store, report: Report, before_us: int, actor: str) -> None:
     with store.database.transaction() as connection:
         if read_start(connection) != report.start:
             raise AuditError("Another purge is running. Let it finish.")
-        connection.run("DELETE FROM audit_records WHERE sequence <= ?", report.end.sequence)
+        span = rows[0][SEQUENCE], rows[-1][SEQUENCE]
+        connection.run("DELETE FROM audit_records WHERE sequence BETWEEN ? AND ?", *span)
         extend(connection, digested([event("purge", actor, details)]))

@@ -27,7 +27,6 @@ _SETTINGS = (
 
 class SQLite(Database):
     list_tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
-    after_purge = "PRAGMA wal_checkpoint(TRUNCATE)"
 
     def __init__(self, path: Path, *, shared: bool = True) -> None:
         """A file that is not `shared` has no write-ahead log, so it is whole on its own."""
@@ -62,6 +61,9 @@ class SQLite(Database):
             connection.close()
             raise
         return connection
+
+    def scrub(self) -> None:
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check_in_place(self) -> None:
         """SQLite would go on writing to a deleted file, and every such record would be lost."""

@@ -1,12 +1,16 @@
 import shutil
+import sqlite3
 import stat
 import subprocess
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from app.audit.errors import AuditError, AuditUnavailableError
+from app.audit.keys import list_keys
 from app.audit.store import open_store
 from app.audit.verification import verify
 from tests.support.audit import MODEL, MODELS, VERSION, exported, ids, predictions
@@ -30,6 +34,17 @@ def test_a_failed_group_leaves_nothing_and_its_model_is_stored_next_time(store):
     assert (exported(store), store.model_file(VERSION)) == ([], None)
     store.append(predictions(1), MODELS)
     assert (verify(store).records, verify(store).problems) == (1, [])
+
+
+def test_a_trail_of_schema_version_1_still_opens(tmp_path):
+    """Sites keep these for years. Add a file for each new version, and never change one."""
+    with closing(sqlite3.connect(tmp_path / "audit.db")) as connection:
+        connection.executescript(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
+    with open_store(tmp_path, None, create=False) as store:
+        store.append(predictions(1), MODELS)
+        assert verify(store).problems == []
+        assert [r["kind"] for r in exported(store)[:3]] == ["prediction", "key_added", "purge"]
+        assert [key.name for key in list_keys(store)] == ["pacs"]
 
 
 def test_a_newer_schema_is_refused(place, store):
