@@ -24,7 +24,7 @@ export const count = (value) => value.toLocaleString("en");
 
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export const words = (name) => name.replace(/(?<=\S)_(?=\S)/g, " ");
+export const words = (name) => name.replace(/(?<=[^\s_])_(?=[^\s_])/g, " ");
 
 /** A name with capitals of its own, such as pT1, keeps them. */
 export const titled = (name) =>

@@ -7,13 +7,20 @@ export const button = (label, onclick, kind) =>
 
 export const note = (...text) => h("p", { class: "note" }, text);
 
-export const bullets = (items) => h("ul", {}, items.map((item) => h("li", {}, item)));
+export const bullets = (items) =>
+  h(
+    "ul",
+    {},
+    items.map((item) => h("li", {}, item)),
+  );
 
 export const panel = (title, ...content) =>
   h("section", { class: "panel" }, h("h2", {}, title), content);
 
 export const part = (title, ...content) =>
   h("section", { class: "part" }, h("h3", {}, title), content);
+
+export const listUnder = (title, items) => items.length > 0 && part(title, bullets(items));
 
 export const callout = (kind, title, ...content) =>
   h("div", { class: `callout ${kind}` }, h("strong", {}, title), content);
@@ -31,18 +38,35 @@ export const facts = (pairs, kind = "facts") =>
 /** Each row's first cell is its heading. */
 export function table(headings, rows, kind) {
   const row = ([first, ...rest]) =>
-    h("tr", {}, h("th", { scope: "row" }, first), rest.map((cell) => h("td", {}, cell)));
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, first),
+      rest.map((cell) => h("td", {}, cell)),
+    );
   return h(
     "table",
     { class: kind },
-    h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text)))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        headings.map((text) => h("th", { scope: "col" }, text)),
+      ),
+    ),
     h("tbody", {}, rows.map(row)),
   );
 }
 
 /** A drop-down list of [value, text] pairs. */
 export const select = (options, attributes = {}) =>
-  h("select", attributes, options.map(([value, text]) => new Option(text, value)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => new Option(text, value)),
+  );
 
 /** The browser neither remembers what is typed here nor sends it to a spelling service. */
 export const textInput = (attributes = {}) =>

@@ -6,7 +6,10 @@ import { labelled, note, panel, select } from "../widgets.js";
 
 const [LEFT, TOP, SIDE] = [50, 10, 240];
 const TICKS = [0, 0.2, 0.4, 0.6, 0.8, 1];
-const DIAGONAL = [[0, 0], [1, 1]];
+const DIAGONAL = [
+  [0, 0],
+  [1, 1],
+];
 
 /** x runs from 0 to 1, and y from `low` to `high`. `reference` is drawn dashed. */
 function plot({ title, meaning, x, y, line, reference, dots = [], low = 0, high = 1 }) {
@@ -18,13 +21,29 @@ function plot({ title, meaning, x, y, line, reference, dots = [], low = 0, high 
   const tick = (share) => {
     const level = Number((share * high).toPrecision(2));
     return [
-      path([[share, low], [share, high]], "grid"),
-      path([[0, level], [1, level]], "grid"),
+      path(
+        [
+          [share, low],
+          [share, high],
+        ],
+        "grid",
+      ),
+      path(
+        [
+          [0, level],
+          [1, level],
+        ],
+        "grid",
+      ),
       text(String(share), { x: across(share), y: TOP + SIDE + 16 }),
       text(String(level), { x: LEFT - 6, y: up(level) + 4, class: "level" }),
     ];
   };
-  const clip = svg("clipPath", { id: newId() }, svg("rect", { y: 0, width: 300, height: TOP + SIDE + 1 }));
+  const clip = svg(
+    "clipPath",
+    { id: newId() },
+    svg("rect", { y: 0, width: 300, height: TOP + SIDE + 1 }),
+  );
   const picture = svg(
     "svg",
     { viewBox: "0 0 300 292", role: "img", "aria-label": `${title}: ${y} against ${x}` },
@@ -35,7 +54,13 @@ function plot({ title, meaning, x, y, line, reference, dots = [], low = 0, high 
     text(x, { x: across(0.5), y: 287, class: "axis" }),
     text(y, { transform: `translate(12 ${TOP + SIDE / 2}) rotate(-90)`, class: "axis" }),
   );
-  return h("figure", { class: "plot" }, h("h3", {}, title), picture, h("figcaption", {}, note(meaning)));
+  return h(
+    "figure",
+    { class: "plot" },
+    h("h3", {}, title),
+    picture,
+    h("figcaption", {}, note(meaning)),
+  );
 }
 
 function plots({ roc, calibration, decision }) {

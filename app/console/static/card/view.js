@@ -3,39 +3,24 @@
 import { getCard } from "../api.js";
 import { h } from "../dom.js";
 import { count, titled } from "../format.js";
+import { cautions, intendedUse, notFor } from "../scope.js";
 import { Slot } from "../slot.js";
 import { modelChoices } from "../task.js";
-import {
-  bullets,
-  button,
-  callout,
-  facts,
-  labelled,
-  panel,
-  part,
-  problem,
-  select,
-  waiting,
-} from "../widgets.js";
+import { button, facts, labelled, listUnder, panel, problem, select, waiting } from "../widgets.js";
 import { curves } from "./curves.js";
 import { overall, subgroups } from "./measures.js";
 
-const listUnder = (title, items) => items.length > 0 && part(title, bullets(items));
-
 const named = (values) =>
-  Object.entries(values).map(([name, value]) => `${name} ${value}`).join(", ");
+  Object.entries(values)
+    .map(([name, value]) => `${name} ${value.toPrecision ? Number(value.toPrecision(6)) : value}`)
+    .join(", ");
 
 function purpose(card) {
   return panel(
     `${card.model}, version ${card.model_version}`,
-    card.warnings.length > 0 && callout("caution", "This model is weak", bullets(card.warnings)),
+    cautions(card),
     h("p", {}, card.method),
-    h(
-      "div",
-      { class: "halves" },
-      card.intended_use && part("What this is for", h("p", {}, card.intended_use)),
-      listUnder("What it is not for", card.not_for),
-    ),
+    h("div", { class: "halves" }, intendedUse(card), notFor(card)),
   );
 }
 
@@ -97,7 +82,12 @@ export function cardView(task) {
   return h(
     "div",
     { class: "stack" },
-    h("div", { class: "toolbar" }, labelled("Model", model), button("Print", () => print())),
+    h(
+      "div",
+      { class: "toolbar" },
+      labelled("Model", model),
+      button("Print", () => print()),
+    ),
     slot.element,
   );
 }

@@ -2,8 +2,9 @@
 
 import { h } from "../dom.js";
 import { fixed, titled, words } from "../format.js";
+import { cautions, notFor } from "../scope.js";
 import { fieldOf, inputsOf, valueWithUnit } from "../task.js";
-import { bullets, button, callout, facts, note, part, table } from "../widgets.js";
+import { button, callout, facts, note, part, table } from "../widgets.js";
 import { contributions } from "./contributions.js";
 import { flagList, verdict } from "./flags.js";
 import { gaps } from "./gaps.js";
@@ -13,7 +14,7 @@ function doubts({ task, answer, card }) {
   return [
     answer.review.length > 0 &&
       callout("caution review", "Needs review: do not rely on this answer", flagList(task, answer)),
-    card.warnings.length > 0 && callout("caution", "This model is weak", bullets(card.warnings)),
+    cautions(card),
   ];
 }
 
@@ -57,7 +58,7 @@ function record({ answer }) {
   return facts(pairs, "record");
 }
 
-export function answerPanel(consultation, goToField) {
+export function answerPanel(consultation, { goToField, askOthers }) {
   const { answer } = consultation;
   const flagged = answer.review.length > 0;
   return h(
@@ -67,6 +68,7 @@ export function answerPanel(consultation, goToField) {
       "div",
       { class: "title-bar" },
       h("h2", {}, "The answer", answer.reference && ` for ${answer.reference}`),
+      askOthers && button("Second opinions", askOthers),
       button("Print", () => print()),
     ),
     doubts(consultation),
@@ -80,7 +82,13 @@ export function answerPanel(consultation, goToField) {
     probability(consultation),
     entered(consultation),
     gaps(consultation, goToField),
-    h("div", { class: "reasons" }, contributions(consultation), likeness(consultation)),
+    h(
+      "div",
+      { class: "reasons" },
+      contributions(consultation),
+      likeness(consultation),
+      notFor(consultation.task),
+    ),
     record(consultation),
   );
 }

@@ -37,7 +37,11 @@ function item(task, name, value) {
   return [
     h("h4", {}, title),
     name === "path"
-      ? h("ol", {}, entries.map((entry) => h("li", {}, entry)))
+      ? h(
+          "ol",
+          {},
+          entries.map((entry) => h("li", {}, entry)),
+        )
       : h("p", {}, entries.join("; ")),
   ];
 }

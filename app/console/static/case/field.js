@@ -49,7 +49,10 @@ export class FieldRow {
 
   /** A task's example may name a category by a synonym. */
   set value(value) {
-    const fold = (text) => String(text).toLowerCase().replace(/[\s_]|(?<=\w)-(?=\w)/g, "");
+    const fold = (text) =>
+      String(text)
+        .toLowerCase()
+        .replace(/[\s_]|(?<=\w)-(?=\w)/g, "");
     const category = Object.entries(this.field.categories).find((spellings) =>
       spellings.flat().map(fold).includes(fold(value)),
     );

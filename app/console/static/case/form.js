@@ -18,6 +18,8 @@ export class CaseForm {
   #task;
   #onChange;
   #rows = new Map();
+  // Controls that still hold the example's value, which must not pass for a patient's.
+  #madeUp = new Set();
   #reference = textInput({ maxlength: MAX_REFERENCE_LENGTH });
   #tally = h("span", { class: "note" });
 
@@ -31,7 +33,12 @@ export class CaseForm {
     };
     this.element = h(
       "form",
-      { class: "panel case", autocomplete: "off", onsubmit, oninput: (e) => this.#edited(e.target) },
+      {
+        class: "panel case",
+        autocomplete: "off",
+        onsubmit,
+        oninput: (e) => this.#edited(e.target),
+      },
       h(
         "div",
         { class: "title-bar" },
@@ -110,6 +117,7 @@ export class CaseForm {
 
   #set(values) {
     this.#rows.forEach((row, name) => (row.value = values[name] ?? ""));
+    this.#madeUp = new Set(Object.keys(values).map((name) => this.#rows.get(name).control));
     this.#reference.value = "";
     this.showFaults([]);
     this.#count();
@@ -117,6 +125,7 @@ export class CaseForm {
   }
 
   #edited(control) {
+    this.#madeUp.delete(control);
     for (const row of this.#rows.values()) {
       const own = [row, ...row.field.mean_of.map((name) => this.#rows.get(name))];
       if (own.some((each) => each.control === control)) row.clearFault();
@@ -129,6 +138,7 @@ export class CaseForm {
     const { fields } = this.#task;
     const given = (name) => this.#rows.get(name).value !== "";
     const entered = fields.filter((field) => [field.name, ...field.mean_of].some(given));
-    this.#tally.textContent = `${entered.length} of ${fields.length} entered`;
+    const madeUp = this.#madeUp.size ? `, ${this.#madeUp.size} from the made-up example` : "";
+    this.#tally.textContent = `${entered.length} of ${fields.length} entered${madeUp}`;
   }
 }

@@ -2,7 +2,7 @@
 
 import { getCard, predict } from "../api.js";
 import { h } from "../dom.js";
-import { count, counted, listed, percent, titled, words } from "../format.js";
+import { counted, listed, percent, titled, words } from "../format.js";
 import { Slot } from "../slot.js";
 import { bullets, button, callout, note, panel, problem, table, waiting } from "../widgets.js";
 import { evidence } from "./evidence.js";
@@ -18,10 +18,13 @@ function agreement(task, opinions) {
     return callout("caution", "The models disagree", bullets(sides));
   }
   const flagged = opinions.filter(({ answer }) => answer.review.length).length;
-  const title = `All ${opinions.length} models answer “${words(given[0])}”`;
+  const doubt =
+    flagged === opinions.length ? "each is flagged" : `with flags on ${flagged} of them`;
+  const all = opinions.length === 2 ? "Both" : `All ${opinions.length}`;
+  const title = `${all} models answer “${words(given[0])}”`;
   return callout(
     flagged ? "caution" : "plain",
-    flagged ? `${title}, but ${count(flagged)} of them ask${flagged > 1 ? "" : "s"} for review` : title,
+    flagged ? `${title}, but ${doubt}` : title,
     "Models that learnt from the same patients can be wrong together.",
   );
 }
@@ -57,43 +60,56 @@ function account(task, { answer, card }) {
   );
 }
 
-export function opinionsPanel({ task, question, ...first }) {
+function findings(task, first, outcomes) {
+  const opinions = [first, ...outcomes.filter(({ answer }) => answer)];
+  return (
+    opinions.length > 1 && [
+      agreement(task, opinions),
+      comparison(task, first.answer, opinions),
+      h(
+        "div",
+        { class: "opinions" },
+        opinions.map((opinion) => account(task, opinion)),
+      ),
+    ]
+  );
+}
+
+function silence(outcomes, retry) {
+  const failed = outcomes.filter(({ error }) => error);
+  if (!failed.length) return null;
+  const title = `No answer from ${listed(failed.map(({ model }) => model))}`;
+  return problem({ title, message: failed[0].error.message }, retry);
+}
+
+export function secondOpinions({ task, question, ...first }) {
   const others = task.models.filter((model) => model !== first.answer.model);
   if (!others.length) return null;
   const slot = new Slot(h("div", { class: "flow", tabindex: -1 }));
-  // Kept across a retry, so that no model's answer goes into the audit trail twice.
-  const heard = new Map();
+  const element = panel("Second opinions", slot.element);
+  // Each model is asked once, unless it fails, since every answer goes into the audit trail.
+  const asked = new Map();
 
-  async function hear(model, signal) {
-    if (!heard.has(model)) {
-      const card = await getCard(task.name, model, signal);
-      heard.set(model, { card, answer: await predict({ ...question, model }, signal) });
+  async function hear(model) {
+    try {
+      const card = await getCard(task.name, model);
+      return { model, card, answer: await predict({ ...question, model }) };
+    } catch (error) {
+      asked.delete(model);
+      return { model, error };
     }
-    return heard.get(model);
   }
 
-  function render(outcomes) {
-    const opinions = [first, ...outcomes.flatMap((outcome) => outcome.value ?? [])];
-    const silent = others.filter((model) => !heard.has(model));
-    const failure = outcomes.find((outcome) => outcome.reason)?.reason;
-    return [
-      failure && problem({ title: `No answer from ${listed(silent)}`, message: failure.message }, ask),
-      opinions.length > 1 && [
-        agreement(task, opinions),
-        comparison(task, first.answer, opinions),
-        h("div", { class: "opinions" }, opinions.map((opinion) => account(task, opinion))),
-      ],
-    ];
-  }
-
-  function ask() {
-    slot.load({
+  async function ask() {
+    for (const model of others) if (!asked.has(model)) asked.set(model, hear(model));
+    await slot.load({
       meanwhile: waiting("Asking the other models…"),
-      work: (signal) => Promise.allSettled(others.map((model) => hear(model, signal))),
-      render,
+      work: () => Promise.all(others.map((model) => asked.get(model))),
+      render: (outcomes) => [silence(outcomes, ask), findings(task, first, outcomes)],
       recover: problem,
     });
-    slot.element.focus();
+    element.scrollIntoView();
+    slot.element.focus({ preventScroll: true });
   }
 
   slot.show(
@@ -101,8 +117,8 @@ export function opinionsPanel({ task, question, ...first }) {
       "div",
       { class: "actions unasked" },
       button(`Ask the ${counted(others.length, "other model")}`, ask),
-      note("See whether different methods agree on this case, and each one’s evidence."),
+      note("See whether they agree, and why."),
     ),
   );
-  return panel("Second opinions", slot.element);
+  return { element, ask };
 }

@@ -17,8 +17,8 @@ export function scale(answer, name) {
     "div",
     { class: "scale", "aria-hidden": "true" },
     hasGaps(answer) && h("i", { class: "span", "--from": low, "--to": high }),
-    "threshold" in answer && h("i", { class: "cut", "--at": answer.threshold }),
     h("i", { class: "point", "--at": answer.probabilities[name] }),
+    "threshold" in answer && h("i", { class: "cut", "--at": answer.threshold }),
   );
 }
 
@@ -53,7 +53,10 @@ function thresholdInWords(task, answer) {
   const rule = `This model answers ${positive} from a threshold of ${cut}, and this case is ${side} it.`;
   if (reached === share >= 0.5) return note(rule);
   const [lead, reason] = reached
-    ? [`Why ${positive} at under 50%? `, "A low threshold misses fewer cases, with more false alarms."]
+    ? [
+        `Why ${positive} at under 50%? `,
+        "A low threshold misses fewer cases, with more false alarms.",
+      ]
     : [`Why ${negative} at over 50%? `, `Even so, ${positive} is the more likely of the two.`];
   return h("p", { class: "aside" }, h("b", {}, lead), `${rule} ${reason}`);
 }
@@ -69,7 +72,7 @@ function ofTwoClasses(task, answer) {
         "div",
         {},
         h("p", {}, h("b", { class: "figure" }, percent(share)), ` probability of “${words(name)}”`),
-        note(`The model expects that in ${inHundred(share)} of 100 cases like this one.`),
+        note(`That is ${inHundred(share)} in every 100 cases like this one.`),
       ),
       hundredCases(share),
     ),
@@ -89,12 +92,7 @@ function ofManyClasses(task, answer) {
   const likeliestFirst = [...task.classes].sort((a, b) => probabilities[b] - probabilities[a]);
   const rows = likeliestFirst.map((name) => [
     titled(name),
-    h(
-      "div",
-      { class: "reading" },
-      h("b", {}, percent(probabilities[name])),
-      scale(answer, name),
-    ),
+    h("div", { class: "reading" }, h("b", {}, percent(probabilities[name])), scale(answer, name)),
     ...(hasGaps(answer) ? [percentRange(explanation.probability_range[name])] : []),
   ]);
   const headings = ["Class", "Probability", ...(hasGaps(answer) ? ["Range"] : [])];

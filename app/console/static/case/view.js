@@ -3,19 +3,20 @@
 import { ServiceError, getCard, getTask, predict } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
+import { intendedUse, notFor } from "../scope.js";
 import { Slot } from "../slot.js";
 import { inputsOf } from "../task.js";
-import { bullets, panel, part, problem, waiting } from "../widgets.js";
+import { panel, problem, waiting } from "../widgets.js";
 import { answerPanel } from "./answer.js";
 import { CaseForm, leastNeeded } from "./form.js";
-import { opinionsPanel } from "./opinions.js";
+import { secondOpinions } from "./opinions.js";
 
 function introduction(task, status) {
   return panel(
     "The answer",
     h("div", { class: "empty" }, h("strong", { role: "status" }, status), leastNeeded(task)),
-    task.intended_use && part("What this is for", h("p", {}, task.intended_use)),
-    task.not_for.length > 0 && part("What it is not for", bullets(task.not_for)),
+    intendedUse(task),
+    notFor(task),
   );
 }
 
@@ -58,7 +59,9 @@ export function caseView(task) {
 
   function render(consultation) {
     form.showFaults([]);
-    return [answerPanel(consultation, (name) => form.focus(name)), opinionsPanel(consultation)];
+    const opinions = secondOpinions(consultation);
+    const actions = { goToField: (name) => form.focus(name), askOthers: opinions?.ask };
+    return [answerPanel(consultation, actions), opinions?.element];
   }
 
   function recover(error) {

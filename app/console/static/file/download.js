@@ -21,5 +21,10 @@ export function templateButton(task) {
       render: (call) => save(call.response, `${task.name}-template.csv`),
       recover: problem,
     });
-  return h("div", { class: "template" }, button("Download a blank template", download), outcome.element);
+  return h(
+    "div",
+    { class: "template" },
+    button("Download a blank template", download),
+    outcome.element,
+  );
 }
