@@ -11,7 +11,7 @@ from models.errors import Fault, InputError
 from models.field import fold, folded_index
 from models.record import Floats, Ints
 from models.tables.cases import CaseReader
-from models.tables.headings import LABEL, PATIENT, absent_fields
+from models.tables.headings import LABEL, PATIENT
 from models.tables.numbers import is_missing
 from models.tables.options import ReadOptions, pairs, refusal
 from models.tables.published import CENSORED
@@ -43,8 +43,8 @@ def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) ->
         notes.insert(0, f"{censored} patients {CENSORED}.")
     kept = labels >= 0
     notes += _reasons(faults)
-    if absent := absent_fields(task, set(reader.matching.fields)):
-        notes.append(f"The file has no column for: {', '.join(field.name for field in absent)}.")
+    if reader.absent:
+        notes.append(f"The file has no column for: {', '.join(reader.absent)}.")
     origin = ORIGINS[task.name] if reader.is_published else LOCAL
     numbered = _numbered(reader, patients).compress(kept)
     numbered = np.unique(numbered, return_inverse=True)[1]
@@ -57,7 +57,8 @@ def _read_rows(
     """Every row's values, label and patient; the faults by row number; and notes for the card."""
     validator, classes = Validator(reader.task), _Classes(reader.task, options)
     matching, layout = reader.matching, reader.layout
-    values, labels, patients, notes = [], [], [], []
+    values, labels, notes = [], [], []
+    patients: list[str] = []
     by_number: FaultsByRow = {}
     for rows, inputs, faults in reader:
         checked = validator.check(inputs, faults, require_enough=False)

@@ -11,7 +11,9 @@ from app.cli.evaluate import evaluate
 from app.cli.keys import keys
 from app.cli.recalibrate import recalibrate
 from app.cli.reproduce import reproduce
+from app.cli.score import score
 from app.cli.serve import serve
+from app.cli.task import task
 from app.cli.train import train
 from models.errors import ClinferError
 
@@ -24,11 +26,13 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(serve)
+cli.command()(score)
 cli.command()(train)
 cli.command()(evaluate)
 cli.command()(recalibrate)
 cli.command()(card)
 cli.command()(reproduce)
+cli.add_typer(task, name="task")
 cli.add_typer(keys, name="keys")
 cli.add_typer(audit, name="audit")
 

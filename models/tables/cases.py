@@ -9,7 +9,7 @@ import numpy as np
 
 from models.errors import Fault
 from models.record import Floats
-from models.tables.headings import Headings, Matching, absent_fields, own_columns, shown
+from models.tables.headings import Headings, Matching, absent_fields, shown
 from models.tables.numbers import CellReader, decimal_mark
 from models.tables.options import ReadOptions, refusal
 from models.tables.published import LAYOUTS, recognise
@@ -43,6 +43,7 @@ class CaseReader:
         if self.layout and not self.table.has_header:
             self.header = self.layout.names
         self.matching = self._match(headings, options, labelled)
+        self.absent = [field.name for field in absent_fields(task, set(self.matching.fields))]
         self._fields = [field for field in task.inputs if field.name in self.matching.fields]
         self._codes = self.layout.codes() if self.layout else {}
         numeric = [self.matching.fields[f.name] for f in self._fields if not f.categories]
@@ -73,7 +74,7 @@ class CaseReader:
 
     def _has_task_width(self, width: int) -> bool:
         """Whether it is laid out as the file that the task was drafted from, or lacks its label."""
-        own = own_columns(self.task)
+        own = self.task.columns
         return width == own.count or (width + 1 == own.count and own.label == f"column {own.count}")
 
     def _header_advice(self) -> str:
@@ -98,6 +99,22 @@ class CaseReader:
             for row, fault in found:
                 faults.setdefault(row, []).append(fault)
             yield rows, inputs, faults
+
+    def notes(self) -> list[str]:
+        """How the file was read, where that is worth a second look."""
+        notes = []
+        if self.layout:
+            notes.append("Read with the columns and codes of the public data set.")
+        if self.table.source.encoding == "cp1252":
+            notes.append("Read as Windows-1252. If names look wrong, use --encoding.")
+        if self.absent:
+            notes.append(f"No column, so imputed in every row: {', '.join(self.absent)}.")
+        used = set(self.matching.fields.values())
+        if self.absent and (
+            rest := [h for at, h in enumerate(self.header) if h and at not in used]
+        ):
+            notes.append(f"Not read as fields: {', '.join(map(shown, rest[:40]))}.")
+        return notes
 
     def describe(self, number: int, faults: list[Fault]) -> str:
         """A row's faults, each under its column's own heading."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -62,21 +63,21 @@ class Headings:
     def __init__(self, task: Task, options: ReadOptions) -> None:
         self._task = task
         self._mapped = pairs("map", options.map)
-        self._mapped_keys = {key(column) for column, _ in self._mapped}
+        self._mapped_keys = {key(column) for column, _ in self._mapped if not column.isdigit()}
         self._ignored = options.ignore
         inputs = task.inputs
         # Later entries win: a field's own name outranks another's alias or label.
-        self._fields = {key(split_unit(f.label)[0]): f for f in inputs}
-        self._fields |= {key(name): f for f in inputs for name in (f.label, *f.aliases)}
-        self._fields |= {key(f.name): f for f in inputs}
-        self._fields.pop("", None)
+        self._fields = _unshared([(split_unit(f.label)[0], f) for f in inputs])
+        self._fields |= _unshared([(name, f) for f in inputs for name in (f.label, *f.aliases)])
+        self._fields |= _unshared([(f.name, f) for f in inputs])
+        self._exact = {f.name: f for f in inputs}
 
     def knows(self, heading: str) -> bool:
         return key(heading) in self._mapped_keys or self._field_of(heading)[0] is not None
 
     def _field_of(self, heading: str) -> tuple[Field | None, bool]:
         """The field that a heading names, and whether any unit that it states is the field's."""
-        if field := self._fields.get(key(heading)):
+        if field := self._exact.get(heading) or self._fields.get(key(heading)):
             return field, True
         name, note = split_unit(heading)
         if note is not None and (field := self._fields.get(key(name))):
@@ -93,7 +94,7 @@ class Headings:
         faults: list[Fault] = []
         found, free = self._as_told(header, faults)
         told = set(found)
-        own = own_columns(self._task)
+        own = self._task.columns
         for role, heading in ((LABEL, own.label), (PATIENT, own.patient)):
             if heading and role not in told and (columns := _named(heading, header, free)):
                 found[role] = columns
@@ -110,7 +111,7 @@ class Headings:
             if not same_unit:
                 faults.append(_other_unit(header[column], field))
         if labelled:
-            found = _usual_roles(header, unknown) | found
+            found = usual_roles(header, unknown) | found
         faults += [_twice(name, header, at) for name, at in found.items() if len(at) > 1]
         taken = {column for columns in found.values() for column in columns}
         absent = absent_fields(self._task, set(found), with_parts=True)
@@ -142,6 +143,12 @@ class Headings:
         return found, free
 
 
+def _unshared(spellings: list[tuple[str, Field]]) -> dict[str, Field]:
+    """Each field by its keys, but for a key that two fields have."""
+    owners = Counter(text for text, _ in {(key(name), field.name) for name, field in spellings})
+    return {key(name): f for name, f in spellings if key(name) and owners[key(name)] == 1}
+
+
 def columns_named(name: str, header: list[str]) -> list[int]:
     """The columns with exactly that heading, or else one like it, or else at that position."""
     places = list(enumerate(header))
@@ -156,7 +163,7 @@ def _named(name: str, header: list[str], free: list[int]) -> list[int]:
     return [column for column in columns_named(name, header) if column in free]
 
 
-def _usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
+def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
     keys = [key(heading) for heading in header]
     # In a scored file, `class` is the model's own answer.
     free = [at for at in free if keys[at] != "class" or "modelversion" not in keys]
@@ -193,23 +200,23 @@ def _lookalikes(headings: list[str], absent: list[Field]) -> list[Fault]:
     return faults
 
 
-def _words(text: str) -> set[str]:
+def words(text: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(text[:MAX_HEADING])}
 
 
 def _likeness(heading: str, field: Field) -> float:
     """Above 0 for a slip of the keyboard, or the field's name with words added or left out."""
     bare = split_unit(heading)[0]
-    typed, words, best = key(bare), _words(bare), 0.0
+    typed, kept, best = key(bare), words(bare), 0.0
     for name in (field.name, *field.aliases, split_unit(field.label)[0]):
-        meant, own = key(name), _words(name)
+        meant, own = key(name), words(name)
         matcher = SequenceMatcher(None, typed, meant)
-        if matcher.quick_ratio() < 0.6 and not own & _words(heading):
+        if matcher.quick_ratio() < 0.6 and not own & words(heading):
             continue
         ratio = matcher.ratio()
         longest = max(len(typed), len(meant))
         one_slip = longest > 2 and longest - round(ratio * (len(typed) + len(meant)) / 2) <= 1
-        reworded = bool(own and words) and (own <= _words(heading) or words <= own)
+        reworded = bool(own and kept) and (own <= words(heading) or kept <= own)
         if ratio >= 0.8 or one_slip or reworded or sorted(typed) == sorted(meant):
             best = max(best, ratio + 0.01)
     return best
@@ -220,7 +227,7 @@ def _other_unit(heading: str, field: Field) -> Fault:
     expected = f"is in {field.unit}" if field.unit else "has no unit"
     message = (
         f"The field {field.name} {expected}, and this heading says otherwise. Convert the values "
-        f"and mend the heading or, if they are right as they are, use --map '{column}={field.name}'."
+        f"and mend the heading or, if they are already right, use --map '{column}={field.name}'."
     )
     return Fault(column, "wrong_unit", message)
 
@@ -229,15 +236,3 @@ def _twice(name: str, header: list[str], columns: list[int]) -> Fault:
     listed = " and ".join(f"'{shown(header[at])}' (column {at + 1})" for at in columns[:4])
     message = f"Is given by {listed}. Keep one with --ignore, as in --ignore {columns[1] + 1}."
     return Fault(name, "duplicate_column", message)
-
-
-@dataclass(frozen=True)
-class Columns:
-    label: str | None = None
-    patient: str | None = None
-    ignore: tuple[str, ...] = ()
-    count: int | None = None
-
-
-def own_columns(task: Task) -> Columns:
-    return getattr(task, "columns", Columns())

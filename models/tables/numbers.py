@@ -22,7 +22,7 @@ _is_either_way = re.compile(_EITHER_WAY).fullmatch
 _is_plain = re.compile(PLAIN_NUMBER).fullmatch
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _WITH_UNIT = re.compile(r"([+-]?[\d.,]+)\s*([^\d\s.,].*)")
-_is_date = re.compile(
+is_date = re.compile(
     r"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+[A-Za-z]{3}\b.*|[A-Za-z]{3}[-. ]+\d+"
 ).fullmatch
 
@@ -116,7 +116,7 @@ def _explained(fault: Fault, text: str) -> Fault:
     """Names what a spreadsheet did to a number, where that shows."""
     if text.endswith("%"):
         cause = "Is a percentage, and this field is not. Format the column as plain numbers."
-    elif _is_date(text):
+    elif is_date(text):
         cause = "Is a date, which a spreadsheet may have made of a number. Type it in again."
     elif text.startswith("#"):
         cause = "Is a formula's error, or was never calculated. Mend it, and save the file again."

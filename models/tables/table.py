@@ -30,12 +30,6 @@ class Table:
     def __iter__(self) -> Iterator[Rows]:
         return self.source.rows(self.skip, self.least, len(self.header))
 
-    @property
-    def sample(self) -> list[list[str]]:
-        """The first rows that have every cell."""
-        rows = self.source.head[self.skip :]
-        return [row for row in rows if len(row) == len(self.header) and _filled(row)]
-
 
 def open_table(
     file: BinaryIO,
@@ -90,6 +84,18 @@ def _numbers(row: list[str]) -> int:
     return sum(map(bool, map(_is_numeric, row)))
 
 
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    """Headings are words that do not come again in their columns, or pandas' 0, 1, 2."""
+    if len(row) > 3 and row == [str(n) for n in range(len(row))]:
+        return True
+    others = [other for other in below if len(other) == len(row) and other != row]
+    values = [
+        cell.strip() and (_is_numeric(cell) or any(other[at] == cell for other in others))
+        for at, cell in enumerate(row)
+    ]
+    return sum(map(bool, values)) * 3 < _filled(row)
+
+
 def _first_row(head: list[list[str]], is_heading: Callable[[str], bool]) -> tuple[int, bool]:
     """Where the table starts, and whether that row is a header."""
     known = [sum(map(is_heading, row)) if _numbers(row) * 2 < len(row) else 0 for row in head]
@@ -106,7 +112,7 @@ def _first_row(head: list[list[str]], is_heading: Callable[[str], bool]) -> tupl
         return at, True
     # A title is mostly empty. A case can be too, but then has a number where later cases do.
     at = next(at for at, row in enumerate(head) if _filled(row) * 3 > fullest * 2)
-    if _numbers(head[at]) * 3 < _filled(head[at]):
+    if _is_header(head[at], head[at + 1 :]):
         return at, True
     while at and _numbers(head[at - 1]) and len(head[at - 1]) == len(head[at]):
         at -= 1

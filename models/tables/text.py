@@ -164,7 +164,8 @@ def _record(lines: list[str], start: int, separator: str) -> tuple[list[str], in
 
 
 def _head(lines: list[str], separator: str) -> list[list[str]]:
-    head, start = [], 0
+    head: list[list[str]] = []
+    start = 0
     while start < len(lines) and len(head) < HEAD_ROWS:
         cells, start = _record(lines, start, separator)
         head.append(cells)
