@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-
 from models.card import Estimate, Measures
 from models.model import Model
 from models.review import ATYPICAL, CODES

@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from models.card import Card
 from models.errors import TrainingError
 from models.model import Model
 from models.predictor import Predictor
-from models.record import Ints
 from training.calibration import calibrate
 from training.dataset import Dataset
-from training.evaluation import Protocol
+from training.evaluation import Protocol, cross_validate
 from training.local_validation import often_missing, scorable_rows, validate
 from training.methods import find_method
 from training.model_card import build_card, provenance
-from training.outcomes import Outcomes, gap_scenarios, outcomes_of
 from training.packaging import package
 from training.quality import assess
 from training.shift import trained_on
@@ -53,25 +51,18 @@ def recalibrate(
 ) -> Trained:
     data = calibration_rows(model, data)
     protocol = protocol or Protocol.suited_to(data)
-    aims = find_method(model.name).aims_at_sensitivity
-    predictor = _refitted(model.predictor, data, aims, seed)
-    splits = protocol.splits(data, seed)
-    work = (delayed(_one_fold)(model.predictor, data, aims, *split) for split in splits)
-    folds = []
-    for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
-        folds.append(fold)
-        on_fold()
-    held_out = {name: Outcomes.joined([fold[name] for fold in folds]) for name in folds[0]}
+    refit = partial(_refitted, model.predictor, find_method(model.name).aims_at_sensitivity)
+    predictor = refit(data, seed)
+    held_out = cross_validate(data, refit, protocol, seed, jobs, on_fold)
     quality = assess(data, held_out, f"{protocol}, on the local cases; the scores stayed fixed")
     source = model.card.provenance
     made = provenance(data, seed, source.settings).model_copy(
         update={"recalibrated_from": source.recalibrated_from or model.version}
     )
     card = build_card(_lineage(model.card), predictor, data, quality, made)
-    fewest = np.min([data.rows(seen).patients_by_class() for _, seen, _ in splits], axis=0)
     card = card.model_copy(
         update={
-            "warnings": [*card.warnings, *_warnings(model, predictor, data, fewest)],
+            "warnings": [*card.warnings, *_warnings(model, predictor, data)],
             "cohort": card.cohort.model_copy(
                 update={"faults": [*card.cohort.faults, *_inherited_faults(model.card)]}
             ),
@@ -80,23 +71,13 @@ def recalibrate(
     return Trained(package(model.name, predictor, model.file.reference, card), held_out)
 
 
-def _refitted(predictor: Predictor, data: Dataset, aims: bool, seed: int) -> Predictor:
+def _refitted(predictor: Predictor, aims: bool, data: Dataset, seed: int) -> Predictor:
     """What is atypical stays as it was: the scorer has still seen only its training cases."""
     pipeline, every_row = predictor.pipeline, np.arange(len(data.labels))
     calibration, _ = calibrate(pipeline, [(pipeline, every_row)], data, aims, seed)
     # Not model_copy, which would carry over what was cached of the old calibration.
     kept = {name: getattr(predictor, name) for name in Predictor.model_fields}
     return Predictor(**kept | {"calibration": calibration})
-
-
-def _one_fold(
-    predictor: Predictor, data: Dataset, aims: bool, seed: int, seen: Ints, unseen: Ints
-) -> dict[str, Outcomes]:
-    predictor = _refitted(predictor, data.rows(seen), aims, seed)
-    return {
-        name: outcomes_of(predictor, np.where(hidden, np.nan, data.values), unseen)
-        for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items()
-    }
 
 
 def _lineage(source: Card) -> str:
@@ -116,17 +97,12 @@ def _inherited_faults(source: Card) -> list[str]:
     return [_INHERITED + fault for fault in source.cohort.faults]
 
 
-def _warnings(source: Model, predictor: Predictor, data: Dataset, in_a_fold: Ints) -> list[str]:
+def _warnings(source: Model, predictor: Predictor, data: Dataset) -> list[str]:
     task, warnings = data.task, []
     needed = [math.ceil(1 / rate - 1e-9) - 1 for rate in task.miss_rates]
     if predictor.scarce_classes:
-        wanted = [f"{needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
-        warnings.append(f"To give unflagged answers, it needs local patients: {', '.join(wanted)}.")
-    elif (in_a_fold < needed).any():
-        warnings.append(
-            "It has only just enough patients to give unflagged answers. Its folds had too few and "
-            "flagged every case, so it flags less, and misses more, than this card shows."
-        )
+        wanted = [f"at least {needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
+        warnings.append(f"Unflagged answers need more local patients: {', '.join(wanted)}.")
     if absent := often_missing(data):
         warnings.append(
             f"Most local cases lack {', '.join(absent)}, so it is not assessed on cases that have "

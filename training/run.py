@@ -61,6 +61,8 @@ class Destination:
         wrote = f"{path}, version {model.version}, and its card {path.stem}.html."
         show_lines(screen, "Wrote", [wrote])
         show_lines(screen, "Warning", model.card.warnings)
+        if not self.with_joblib and (export := path.with_suffix(".joblib")).exists():
+            show_lines(screen, "Warning", [f"{export} still holds an earlier model."])
 
 
 def run_training(

@@ -7,13 +7,16 @@ from models.model import Model
 from models.predictor import CHUNK_ROWS
 from models.record import Floats, Record
 from training.dataset import Dataset
+from training.imputation import training_range
 from training.intervals import error_of_mean, share_of
+from training.methods import find_method
 
 _NOTABLE_DEVIATIONS = 0.3
 _NOTABLE_OUTSIDE = 0.03
 _FALSE_ALARM_RATE = 0.05
 _FEWEST_PATIENTS = 10
-_SAME_ROWS_ERRORS = 0.2
+_SAME_ROWS_ERRORS = 0.3
+_SAME_RANGES = 0.75
 _FEWEST_FIELDS_TO_RECOGNISE = 4
 
 
@@ -80,19 +83,24 @@ def _column_shift(model: Model, data: Dataset, column: int, values: Floats) -> F
 def trained_on(model: Model, data: Dataset) -> bool:
     """Whether these are the rows that the scorer learnt from, however they were saved since.
 
-    Other patients' means and spreads differ from the training ones by a standard error or so.
-    The training rows' own do not differ at all.
+    They have the training rows' extremes, and their means and spreads too, which other patients'
+    miss by a standard error or so.
     """
     made, pipeline = model.card.provenance, model.predictor.pipeline
     if made.data_sha256 == data.sha256:
         return not made.recalibrated_from
-    if len(data.task.fields) < _FEWEST_FIELDS_TO_RECOGNISE:
+    low, high = training_range(data.task.fields, data.values)
+    same_range = (low == pipeline.imputer.low) & (high == pipeline.imputer.high)
+    if len(same_range) < _FEWEST_FIELDS_TO_RECOGNISE or same_range.mean() < _SAME_RANGES:
         return False
     chunks = np.array_split(data.values, len(data.values) // CHUNK_ROWS + 1)
     x = np.vstack([pipeline.standardise(pipeline.imputer.fill(own).values) for own in chunks])
     spread = x.std(axis=0)
     offsets = np.r_[x.mean(axis=0), spread[spread > 1e-6] - 1]
-    return bool(np.sqrt(len(x) * np.mean(offsets**2)) < _SAME_ROWS_ERRORS)
+    # A method that filled its training rows in its own way learnt from slightly other values.
+    own_filling = find_method(model.name).fill_training_rows is not None
+    loosely = own_filling and data.cohort().classes == model.card.cohort.classes
+    return bool(np.sqrt(len(x) * np.mean(offsets**2)) < _SAME_ROWS_ERRORS * (3 if loosely else 1))
 
 
 def fitted_on(model: Model, data: Dataset) -> bool:

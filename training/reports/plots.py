@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -13,10 +14,12 @@ from matplotlib.ticker import PercentFormatter
 
 from models.card import Curves
 
+Style = dict[Any, Any]
+
 # Each series also has its own dashes or marker, so that they differ in a black-and-white print.
-_MAIN = {"color": "#14538c", "linewidth": 1.8, "zorder": 3}
-_CARD = {"color": "#b45309", "linewidth": 1.2, "linestyle": "--"}
-_GUIDE = {"color": "#6b7280", "linewidth": 0.9, "linestyle": ":"}
+_MAIN: Style = {"color": "#14538c", "linewidth": 1.8, "zorder": 3}
+_CARD: Style = {"color": "#b45309", "linewidth": 1.2, "linestyle": "--"}
+_GUIDE: Style = {"color": "#6b7280", "linewidth": 0.9, "linestyle": ":"}
 
 
 def roc(axes: Axes, curves: Curves, card: Curves | None) -> None:
@@ -67,7 +70,11 @@ PLOTS: dict[str, Callable[[Axes, Curves, Curves | None], None]] = {
 def plot(kind: str, curves: Curves, card: Curves | None = None) -> Markup:
     """One class's curves. Given the `card`'s, they are local ones to set beside those."""
     # The salt makes ids the same from run to run, and different from plot to plot.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": kind + curves.of_class, "font.size": 8.5}
+    settings: Style = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": kind + curves.of_class,
+        "font.size": 8.5,
+    }
     with mpl.rc_context(mpl.rcParamsDefault | settings):
         figure = Figure(figsize=(2.7, 2.8))
         axes = figure.add_axes((0.22, 0.15, 0.71, 0.71))

@@ -1,0 +1,146 @@
+"""train, evaluate, recalibrate and card, as a site would run them on its own task."""
+
+import json
+
+import joblib
+import pytest
+from typer.testing import CliRunner
+
+from app.cli.main import cli
+from models.artifact import read_model
+from models.catalog import load_catalog
+from models.errors import ClinferError
+from tests.support.data import as_cases, generated
+from tests.support.population import QUICK, TASK, TOML, cohort, trained, write_csv
+from training.evaluation import Protocol
+from training.packaging import write_model
+
+
+def run(*arguments, **variables):
+    variables = {"CLINFER_JOBS": "1"} | variables
+    result = CliRunner().invoke(cli, [*map(str, arguments)], env=variables, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path, monkeypatch):
+    """A task file, a labelled file from a clinic whose instrument reads low, and served models."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Protocol, "suited_to", lambda data: QUICK)
+    (tmp_path / "markers.toml").write_text(TOML)
+    write_csv(cohort(300, 1, offset=-0.8), tmp_path / "local.csv")
+    write_model(trained(), tmp_path / "served/markers/additive.json")
+    return tmp_path
+
+
+TRAIN = ("train", "markers.toml", "--data", "local.csv", "--out", "new")
+EVALUATE = ("evaluate", "markers", "local.csv", "--models", "served")
+RECALIBRATE = ("recalibrate", "markers", "local.csv", "--models", "served", "--out", "new")
+CARD = ("card", "markers", "--models", "served", "--out")
+
+
+def test_a_sites_own_task_trains_to_servable_models_with_cards_and_estimators(site):
+    run(*TRAIN, "--joblib", "--model", "additive", "--model", "centroid-cosine")
+    later = cohort(20, 2)
+    for name in ("additive", "centroid-cosine"):
+        model = load_catalog(site / "new").model("markers", name)
+        assert model.version in (site / f"new/markers/{name}.html").read_text(encoding="utf-8")
+        estimator = joblib.load(site / f"new/markers/{name}.joblib")
+        served = model.predictor.predict(later.values).probabilities
+        assert estimator.predict_proba(as_cases(TASK, later.values)) == pytest.approx(served)
+
+
+def test_with_no_file_train_uses_the_public_cohort(site):
+    output = run("train", "breast-nuclei", "--model", "centroid-euclidean", "--out", "new")
+    assert "569 rows" in output
+    assert "Wolberg" in (site / "new/breast-nuclei/centroid-euclidean.html").read_text("utf-8")
+
+
+def test_retraining_shows_the_new_model_beside_the_sites_current_one():
+    output = run("train", "markers", *TRAIN[2:], "--models", "served")
+    assert trained().version in output
+    assert "the new model is better than the current one" in output
+
+
+def test_retraining_a_shipped_task_shows_the_shipped_model(site, catalog):
+    shipped = catalog.model("mammographic-mass")
+    write_csv(generated(shipped.task), site / "masses.csv")
+    assert shipped.version in run("train", "mammographic-mass", "--data", "masses.csv", *TRAIN[4:])
+
+
+def test_the_first_run_may_make_the_folder_that_is_set_as_the_models_folder(site):
+    run(*TRAIN, CLINFER_MODELS="new")
+    assert read_model(site / "new/markers/additive.json").card.cohort.rows == 300
+
+
+@pytest.mark.parametrize(
+    ("command", "taken"),
+    [
+        (TRAIN, "new/markers/additive.json"),
+        (TRAIN, "new/markers/additive.html"),
+        ((*TRAIN, "--joblib"), "new/markers/additive.joblib"),
+        (
+            (*TRAIN, "--model", "centroid-cosine", "--model", "additive"),
+            "new/markers/additive.json",
+        ),
+        (RECALIBRATE, "new/markers/additive.json"),
+        ((*EVALUATE, "--html", "report.html"), "report.html"),
+        ((*CARD, "card.html"), "card.html"),
+    ],
+)
+def test_nothing_is_overwritten_unasked(site, command, taken):
+    (site / taken).parent.mkdir(parents=True, exist_ok=True)
+    (site / taken).write_bytes(b"mine")
+    before = files(site)
+    with pytest.raises(ClinferError, match="--overwrite"):
+        run(*command)
+    assert files(site) == before
+    run(*command, "--overwrite")
+    assert (site / taken).read_bytes() != b"mine"
+
+
+def test_an_export_of_the_replaced_model_is_pointed_out():
+    run(*TRAIN, "--joblib")
+    assert "additive.joblib still holds an earlier model" in run(*TRAIN, "--overwrite")
+
+
+def test_a_page_never_replaces_the_data(site):
+    before = files(site)
+    with pytest.raises(ClinferError, match="not a page"):
+        run(*EVALUATE, "--html", "local.csv", "--overwrite")
+    assert files(site) == before
+
+
+def test_evaluate_gives_one_verdict_as_a_table_as_json_and_as_a_page(site):
+    found = json.loads(run(*EVALUATE, "--json", "--html", "report.html"))
+    assert found["verdict"] == "needs recalibrating"
+    assert found["card"] == trained().card.quality.overall.model_dump()
+    assert {check["result"] for check in found["checks"]} >= {"passed", "failed"}
+    table, page = run(*EVALUATE), (site / "report.html").read_text(encoding="utf-8")
+    assert table.splitlines()[-1] == f"Verdict: {found['verdict']}. {found['reason']}"
+    missed = f"{found['local']['overall']['missed_unflagged']['value']:.1%}"
+    for text in (table, page):
+        assert all(part in text for part in (missed, "delta", "Verdict: needs recalibrating"))
+
+
+def test_a_recalibrated_model_is_served_and_holds_on_later_patients(site):
+    assert "the new model is better" in run(*RECALIBRATE)
+    assert trained().version in (site / "new/markers/additive.html").read_text(encoding="utf-8")
+    write_csv(cohort(600, 2, offset=-0.8), site / "later.csv")
+    assert "Verdict: holds" in run("evaluate", "markers", "later.csv", "--models", "new")
+
+
+def test_recalibrating_on_few_cases_says_that_every_answer_is_flagged(site):
+    write_csv(cohort(60, 1), site / "local.csv")
+    assert "Every answer is flagged" in run(*RECALIBRATE)
+
+
+def test_a_shipped_models_card_can_be_had(site, catalog):
+    run("card", "glaucoma", "--model", "centroid-cosine", "--out", "cards/glaucoma.html")
+    page = (site / "cards/glaucoma.html").read_text(encoding="utf-8")
+    assert catalog.model("glaucoma", "centroid-cosine").version in page
