@@ -65,7 +65,7 @@ def fit_pipeline(
         columns = imputer.layout.columns(np.vstack([imputer.fill(c).values for c in chunks]))
     scaler = fit_scaler(columns)
     x = scaler.standardise(columns)
-    estimator.fit(x, data.labels, groups=data.patients)
+    estimator.fit(x, data.labels, groups=data.patients, fields=imputer.layout.field)
     return Pipeline(imputer=imputer, scaler=scaler, scorer=estimator.scorer_), x
 
 

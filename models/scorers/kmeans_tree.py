@@ -17,6 +17,8 @@ class KMeansTreeScorer(Scorer):
     kind: Literal["kmeans-tree"] = "kmeans-tree"
     centres: StoredFloats
     """(clusters, columns)."""
+    weights: StoredFloats
+    """(columns,): what each counts for in a distance."""
     tree: Trees
     cluster: StoredInts
     """(nodes,): the commonest cluster among a node's training rows."""
@@ -48,7 +50,7 @@ class KMeansTreeScorer(Scorer):
     def evidence(self, x: Floats, legend: Legend) -> dict[str, Any]:
         nodes = list(dict.fromkeys(level.item() for level in self.tree.descend(x[None])))
         names = [f"cluster {number + 1}" for number in range(len(self.centres))]
-        distances = np.linalg.norm(x - self.centres, axis=1).tolist()
+        distances = np.linalg.norm((x - self.centres) * self.weights, axis=1).tolist()
         diagnoses = self.diagnoses[nodes[-1]].tolist()
         return {
             "cluster": names[self.cluster[nodes[-1]]],

@@ -51,7 +51,7 @@ class AdditiveClassifier(ScorerClassifier):
             if rounds_left:
                 likelier = _likelier_spreads(fitted, scaled, is_line, spreads)
                 spreads = [fixed or new for fixed, new in zip(given, likelier, strict=True)]
-        self.spreads_ = spreads
+        self.spreads_, self.regression_, self.centre_, self.scale_ = spreads, fitted, centre, scale
         weights = fitted.coef_ * scale
         intercept = fitted.intercept_ - weights @ centre
         if len(weights) == 1:

@@ -30,7 +30,14 @@ class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
         copy: Self = clone(self).set_params(**self.chosen())
         return copy
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        fields: ArrayLike | None = None,
+    ) -> Self:
+        """`groups` gives each row's patient, and `fields` the field that each column is from."""
         x, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -39,6 +46,7 @@ class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
         patients = (
             np.arange(len(x)) if groups is None else np.unique(groups, return_inverse=True)[1]
         )
+        self.fields_ = np.arange(x.shape[1]) if fields is None else np.asarray(fields)
         self.scorer_ = self._learn(x, labels, patients)
         return self
 

@@ -32,7 +32,7 @@ class ForestGrower:
             trees,
             criterion="entropy",
             max_depth=depth,
-            min_samples_leaf=round(_IN_BAG * self.min_patients),
+            min_samples_leaf=max(round(_IN_BAG * self.min_patients), 1),
             random_state=self.seed,
         )
         forest.fit(_on_grid(rows[:, self.kept]), classes)

@@ -41,12 +41,15 @@ class KMeansTreeClassifier(ScorerClassifier):
         return {"clusters": self.clusters_}
 
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> KMeansTreeScorer:
-        self.clusters_ = self.clusters or self._search(x, patients)
-        cluster = self.labels_ = self._cluster(x, patients, self.clusters_)
+        # A field of three categories has three columns, and would otherwise count three times.
+        weights = 1 / np.sqrt(np.bincount(self.fields_)[self.fields_])
+        self.clusters_ = self.clusters or self._search(x * weights, patients)
+        cluster = self.labels_ = self._cluster(x * weights, patients, self.clusters_)
         tree, nodes = grow_tree(x, cluster, patients, self.min_patients, self.max_depth)
         classes = labels.max() + 1
         return KMeansTreeScorer(
             centres=centres_of(x, cluster).round(_CENTRE_DECIMALS),
+            weights=weights,
             tree=tree,
             cluster=np.array([np.bincount(cluster[rows]).argmax() for rows in nodes]),
             diagnoses=np.array([np.bincount(labels[rows], minlength=classes) for rows in nodes]),

@@ -34,13 +34,13 @@ class Swarm:
     bounds: Sequence[tuple[int, int]]
     seed: int = 0
     fish: int = 10
-    rounds: int = 10
+    rounds: int = 20
     prey_attempts: int = 10
     step: float = 0.1
     visual: float = 0.4
     crowding: float = 0.618
     """A neighbourhood that holds this share of the school, or more, is too crowded to join."""
-    shrinking: float = 0.85
+    shrinking: float = 0.93
     """What each round multiplies the step and the visual range by."""
     most_fits: float = np.inf
     """After this many, new points are no longer tasted."""
