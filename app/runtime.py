@@ -9,6 +9,7 @@ from app.audit.keys import Keyring
 from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
 from app.batcher import Batcher
+from app.ehr.codemap import load_code_map
 from app.metrics import Metrics
 from app.monitor import Monitor
 from app.reloading import Reloader, listing
@@ -22,12 +23,18 @@ class Runtime:
         self.settings = settings
         loaded = listing(settings.models)  # First, so that a change during loading is noticed.
         catalog = load_catalog(settings.models, settings.default_models)
+        self.code_map = load_code_map(settings.code_map, catalog)
+        issuers = None
+        if settings.jwt_issuers:
+            from app.ehr.tokens import Issuers  # PyJWT and its cryptography are slow to load.
+
+            issuers = Issuers(settings.jwt_issuers, settings.public_url)
         self.store = open_store(settings.state, settings.audit)
         self.keyring = Keyring(self.store)
         self.trail = Trail(self.store, enabled=settings.audit != OFF)
         self.service = Service(catalog, self.trail, Metrics())
         self.batcher = Batcher(self.service)
-        self.access = Access(self.keyring, self.trail)
+        self.access = Access(self.keyring, self.trail, issuers)
         self.monitor = Monitor(self.service.metrics, settings.log_requests)
         self.reloader = Reloader(self.service, settings, loaded)
         self.heavy_work = asyncio.Semaphore(2)

@@ -27,7 +27,7 @@ _KEEP_ALIVE_SECONDS = 130
 
 def run_server(settings: Settings) -> None:
     runtime = Runtime(settings)
-    if not runtime.keyring.locked and not is_loopback(settings.host):
+    if not runtime.access.locked and not is_loopback(settings.host):
         raise ClinferError(
             f"No key is defined, so the service will not listen on {settings.host}. "
             "Run `clinfer keys add NAME` first, with the same --state."

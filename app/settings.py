@@ -16,3 +16,7 @@ class Settings:
     log_requests: bool = True
     request_timeout: float = 30
     max_in_flight: int = 1024
+    code_map: Path | None = None
+    max_age_months: int = 12
+    jwt_issuers: dict[str, Path] = field(default_factory=dict)
+    public_url: str | None = None

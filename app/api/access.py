@@ -2,6 +2,7 @@
 
 import ipaddress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from starlette.types import Scope
@@ -9,6 +10,9 @@ from starlette.types import Scope
 from app.api.problems import Refusal
 from app.audit.keys import LOCAL_CALLER, Keyring
 from app.audit.trail import AuditUnavailableError, Trail
+
+if TYPE_CHECKING:
+    from app.ehr.tokens import Issuers
 
 _PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health/live", "/health/ready"})
 _PUBLIC_PREFIXES = ("/static/",)
@@ -46,10 +50,20 @@ def is_public(path: str) -> bool:
     return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_PREFIXES)
 
 
+def _is_cds_hooks(path: str) -> bool:
+    return f"{path}/".startswith("/cds-services/")
+
+
 class Access:
-    def __init__(self, keyring: Keyring, trail: Trail) -> None:
+    def __init__(self, keyring: Keyring, trail: Trail, issuers: "Issuers | None" = None) -> None:
         self._keyring = keyring
         self._trail = trail
+        self._issuers = issuers
+
+    @property
+    def locked(self) -> bool:
+        """Callers need a key. To trust a JWT issuer is to have defined one."""
+        return self._keyring.locked or self._issuers is not None
 
     async def caller(self, scope: Scope, headers: Headers, route: str) -> str:
         """The caller's name, as the audit trail records it."""
@@ -57,7 +71,13 @@ class Access:
         key = headers.get(b"x-api-key") or (key.strip() if scheme.lower() == b"bearer" else b"")
         if key and (name := self._keyring.caller(key)):
             return name
-        if not self._keyring.locked:
+        if self._issuers and key.count(b".") == 2 and _is_cds_hooks(scope["path"]):
+            try:
+                return await self._issuers.caller(key, scope["path"], self._trail)
+            except Refusal:
+                self._trail.note_refused_key(route, scope["client"][0])
+                raise
+        if not self.locked:
             return _local_caller(scope, headers)
         if self._keyring.stale:
             raise AuditUnavailableError

@@ -7,9 +7,19 @@ from starlette.staticfiles import StaticFiles
 
 from app.api import console, docs, files, operations, predictions, tasks
 from app.api.gateway import Gateway
+from app.ehr import fhir, hooks
 from app.runtime import Runtime
 
-_ROUTERS = [predictions.router, files.router, tasks.router, operations.router, docs.router, console.router]
+_ROUTERS = [
+    predictions.router,
+    files.router,
+    tasks.router,
+    fhir.router,
+    hooks.router,
+    operations.router,
+    docs.router,
+    console.router,
+]
 _STATIC_FOLDERS = {**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS}
 
 

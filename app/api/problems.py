@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from app.audit.trail import AuditUnavailableError
+from app.ehr.outcome import refusal_response
 from app.logs import logger
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 
@@ -68,7 +69,10 @@ def problem_response(refusal: Refusal) -> Response:
 
 
 # By the start of the path, for protocols that have an error format of their own.
-_FORMATS: dict[str, Callable[[Refusal], Response]] = {"": problem_response}
+_FORMATS: dict[str, Callable[[Refusal], Response]] = {
+    "/fhir": lambda refusal: refusal_response(refusal.status, refusal.faults, refusal.headers),
+    "": problem_response,
+}
 
 
 def error_response(error: Exception, path: str, request_id: str) -> Response:

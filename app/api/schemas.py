@@ -130,6 +130,8 @@ _MEANINGS = {
     401: "A key is needed, and none that is valid was sent.",
     403: "No key is defined, and the call is not direct from this machine.",
     404: "There is no such thing.",
+    409: "The audit trail is off, so this cannot be kept.",
+    412: "Part of the prefetch was not fetched.",
     413: "The request is past a stated limit.",
     422: "The input cannot be used. `errors` names every fault.",
     503: "The service is busy, or cannot write its audit trail. Try again.",

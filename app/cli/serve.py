@@ -1,5 +1,7 @@
 """clinfer serve"""
 
+import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,6 +31,26 @@ def serve(
     max_in_flight: Annotated[
         int, typer.Option(envvar="CLINFER_MAX_IN_FLIGHT", min=1, help="Requests, for each worker.")
     ] = 1024,
+    code_map: Annotated[
+        Path | None,
+        typer.Option(envvar="CLINFER_CODE_MAP", help="TOML file of your record system's codes."),
+    ] = None,
+    max_age_months: Annotated[
+        int,
+        typer.Option(envvar="CLINFER_MAX_AGE_MONTHS", min=1, help="Skip older FHIR values."),
+    ] = 12,
+    jwt_issuer: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="CLINFER_JWT_ISSUER",
+            metavar="ISSUER=FILE",
+            help="A CDS Hooks client to trust, and its JSON Web Key Set. Repeat for more.",
+        ),
+    ] = None,
+    public_url: Annotated[
+        str | None,
+        typer.Option(envvar="CLINFER_PUBLIC_URL", help="The base URL that clients call."),
+    ] = None,
 ) -> None:
     """Serve predictions, the console and the API docs."""
     from app.server import run_server
@@ -46,5 +68,25 @@ def serve(
             log_requests=log_requests,
             request_timeout=request_timeout,
             max_in_flight=max_in_flight,
+            code_map=code_map and code_map.expanduser(),
+            max_age_months=max_age_months,
+            jwt_issuers=_key_sets(jwt_issuer or []),
+            public_url=_base_url(public_url),
         )
     )
+
+
+def _key_sets(pairs: list[str]) -> dict[str, Path]:
+    parts = [pair.rpartition("=") for pair in pairs]
+    key_sets = {issuer: Path(file).expanduser() for issuer, _, file in parts if issuer and file}
+    if len(key_sets) < len(pairs):
+        raise typer.BadParameter(
+            "Give each issuer once, as ISSUER=FILE.", param_hint="--jwt-issuer"
+        )
+    return key_sets
+
+
+def _base_url(url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://[^\s/?#][^\s?#]*", url):
+        raise typer.BadParameter("Write it as https://HOST[/PREFIX].", param_hint="--public-url")
+    return url and url.rstrip("/")

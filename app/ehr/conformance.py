@@ -1,0 +1,151 @@
+"""What the service publishes of itself in FHIR: each task's form and codes, and its abilities."""
+
+from importlib.metadata import version
+
+from app.ehr import terms, units
+from app.ehr.dates import today
+from app.ehr.terms import Json
+from models.field import Field
+from models.notice import NOTICE
+from models.task import Task
+
+_OPERATION = f"{terms.CANONICAL}/OperationDefinition/predict"
+_PREDICT = (
+    "Scores each eye or breast in a Bundle of one patient's Observations, or a "
+    "QuestionnaireResponse. probabilityDecimal is a percentage."
+)
+
+
+def task_name(resource_id: str) -> str:
+    return resource_id.replace(".", "_")
+
+
+def _head(kind: str, url: str, task: Task) -> Json:
+    return {
+        "resourceType": kind,
+        "id": task.name.replace("_", "."),  # An id has no underscore, and a task's name no point.
+        "url": url,
+        "name": f"Clinfer_{task.name.replace('-', '_')}",
+        "title": task.title or task.name,
+        "status": "active",
+    }
+
+
+def questionnaire(task: Task) -> Json:
+    groups: dict[str, list[Json]] = {}
+    for field in task.inputs:
+        groups.setdefault(field.group or "Fields", []).append(_question(task, field))
+    sides = [
+        {"valueCoding": {"system": terms.SNOMED, "code": code, "display": side.title()}}
+        for side, code in terms.SIDE_CODES.items()
+    ]
+    return _head("Questionnaire", terms.questionnaire(task.name), task) | {
+        "subjectType": ["Patient"],
+        "description": f"{task.description} {NOTICE}".strip(),
+        "item": [
+            {"linkId": terms.SIDE_LINK_ID, "text": "Side", "type": "choice", "answerOption": sides},
+            *(
+                {"linkId": f"group-{number}", "text": name, "type": "group", "item": items}
+                for number, (name, items) in enumerate(groups.items(), 1)
+            ),
+        ],
+    }
+
+
+def _question(task: Task, field: Field) -> Json:
+    unit = f" ({field.unit})" if field.unit else ""
+    item = {
+        "linkId": field.name,
+        "code": [terms.own_coding(task.name, field.name)],
+        "text": f"{field.label or field.name}{unit}. {field.help}".strip(),
+    }
+    if field.categories:
+        options = [terms.own_coding(task.name, name) for name in field.categories]
+        choices = [{"valueCoding": coding | {"display": coding["code"]}} for coding in options]
+        return item | {"type": "choice", "answerOption": choices}
+    whole = field.whole and all(abs(limit) < 2**31 for limit in field.limits)
+    extensions: list[Json] = [
+        {"url": f"{terms.HL7_EXTENSIONS}/{name}"}
+        | ({"valueInteger": int(limit)} if whole else {"valueDecimal": limit})
+        for name, limit in zip(("minValue", "maxValue"), field.limits, strict=True)
+    ]
+    if units.is_ucum(field):
+        coding = {"system": terms.UCUM, "code": units.ucum(field)}
+        url = f"{terms.HL7_EXTENSIONS}/questionnaire-unit"
+        extensions.append({"url": url, "valueCoding": coding})
+    return {"extension": extensions, **item, "type": "integer" if whole else "decimal"}
+
+
+def code_system(task: Task) -> Json:
+    meanings: dict[str, list[str]] = {}
+    for field in task.inputs:
+        unit = f", in {field.unit}" if field.unit else ""
+        meanings.setdefault(field.name, []).append(f"Field: {field.label}{unit}. {field.help}")
+        for category in field.categories:
+            meanings.setdefault(terms.as_code(category), []).append(f"A value of {field.name}.")
+    for name in task.classes:
+        meanings.setdefault(terms.as_code(name), []).append("A class that can be predicted.")
+    return _head("CodeSystem", terms.code_system(task.name), task) | {
+        "description": "The task's fields, for Observation.code, with their values and classes.",
+        "caseSensitive": True,
+        "content": "complete",
+        "concept": [
+            {"code": code, "definition": " ".join(texts).strip()}
+            for code, texts in meanings.items()
+        ],
+    }
+
+
+def operation_definition() -> Json:
+    parameters = [
+        ("input", "in", 1, "Resource", "A Bundle or a QuestionnaireResponse."),
+        ("task", "in", 0, "code", "Needed unless a QuestionnaireResponse names its form."),
+        ("model", "in", 0, "code", "By default, the task's own."),
+        ("as_of", "in", 0, "date", "The day to assess. By default, today."),
+        ("return", "out", 1, "Bundle", "A RiskAssessment for each side, then what was skipped."),
+    ]
+    return {
+        "resourceType": "OperationDefinition",
+        "id": "predict",
+        "url": _OPERATION,
+        "name": "Predict",
+        "status": "active",
+        "kind": "operation",
+        "description": _PREDICT,
+        "affectsState": True,  # It writes to the audit trail, so it is never a GET.
+        "code": "predict",
+        "resource": ["RiskAssessment"],
+        "system": False,
+        "type": True,
+        "instance": False,
+        "parameter": [
+            {"name": name, "use": use, "min": least, "max": "1", "documentation": text, "type": of}
+            for name, use, least, of, text in parameters
+        ],
+    }
+
+
+def capability_statement(public_url: str | None) -> Json:
+    readable = ("Questionnaire", "CodeSystem", "OperationDefinition")
+    predict = {"name": "predict", "definition": _OPERATION, "documentation": _PREDICT}
+    return {
+        "resourceType": "CapabilityStatement",
+        "status": "active",
+        "date": today().isoformat(),
+        "kind": "instance",
+        "software": {"name": "clinfer", "version": version("clinfer")},
+        "implementation": {"description": NOTICE}
+        | ({"url": f"{public_url}/fhir"} if public_url else {}),
+        "fhirVersion": "4.0.1",
+        "format": ["json", terms.MEDIA_TYPE],
+        "rest": [
+            {
+                "mode": "server",
+                "security": {"description": "An API key, as `Authorization: Bearer KEY`."},
+                "resource": [
+                    {"type": "RiskAssessment", "operation": [predict]},
+                    *({"type": kind, "interaction": [{"code": "read"}]} for kind in readable),
+                ],
+            }
+        ],
+    }

@@ -1,0 +1,74 @@
+"""What clinicians did with cards, kept in the audit trail."""
+
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import Field
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from app import limits
+from app.api.problems import Refusal
+from app.audit.entry import Entry, new_ids, now_us
+from app.ehr.dates import read_when
+from app.ehr.shapes import Many, checked
+from app.ehr.terms import Json
+from app.service import Call, Service
+from models.errors import Fault, InputError, TooLargeError
+
+_ABOUT = ("task", "model", "model_version", "reference")
+
+
+class Item(TypedDict):
+    card: Annotated[str, Field(min_length=1, max_length=limits.MAX_REFERENCE_LENGTH)]
+    outcome: Literal["accepted", "overridden"]
+    outcomeTimestamp: str
+
+
+class Feedback(TypedDict):
+    feedback: Many[Item]
+
+
+async def store_feedback(service: Service, call: Call, sent: Any) -> Json:
+    """Every item is stored as it was sent, and is tied only to a card that is the sender's own."""
+    if not service.trail.enabled:
+        message = "The audit trail is off, so feedback cannot be kept."
+        raise Refusal.because(409, "audit_off", message)
+    items = _items(sent)
+    route = call.route.removesuffix("/feedback")
+    cards: dict[str, Json] = {}
+    for card in {item["card"] for item in items}:
+        record = await service.trail.get(card, call.caller)
+        cards[card] = record if record and record["route"] == route else {}
+    entries = [
+        _entry(id_, call, whole, cards[whole["card"]])
+        for id_, whole in zip(new_ids(len(items)), sent["feedback"], strict=True)
+    ]
+    await service.record(entries, {})
+    unmatched = [at for at, item in enumerate(items) if not cards[item["card"]]]
+    return {"stored": len(entries), "unmatched": unmatched}
+
+
+def _items(sent: object) -> list[Item]:
+    items = checked(Feedback, sent, "")["feedback"]
+    if len(items) > limits.MAX_FEEDBACK_ITEMS:
+        message = f"Send at most {limits.MAX_FEEDBACK_ITEMS:,} at once."
+        raise TooLargeError([Fault("feedback", "too_many_items", message)])
+    faults = [
+        Fault(f"feedback[{at}].outcomeTimestamp", "not_a_date", "Send an ISO 8601 time.")
+        for at, item in enumerate(items)
+        if read_when(item["outcomeTimestamp"]) is None
+    ]
+    if faults:
+        raise InputError(faults)
+    return items
+
+
+def _entry(id_: str, call: Call, item: Json, prediction: Json) -> Entry:
+    task, model, version, reference = map(prediction.get, _ABOUT)
+    result = orjson.dumps({"prediction": prediction.get("id"), "outcome": item["outcome"]})
+    as_sent = to_json(item, inf_nan_mode="strings")  # orjson refuses very long integers.
+    return Entry(
+        id_, now_us(), "feedback", call.caller, call.route,
+        task, model, version, reference, as_sent, result,
+    )  # fmt: skip

@@ -1,0 +1,107 @@
+"""The CDS Hooks routes. Each task that is read from Observations is a patient-view service."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Path, Response
+
+from app.api import schemas as api
+from app.api.context import CurrentCall, CurrentRuntime
+from app.api.parsing import parse_json
+from app.api.problems import Refusal
+from app.ehr import examples, schemas
+from app.ehr.cards import answer_card, refusal_card
+from app.ehr.contents import IncompleteError
+from app.ehr.dates import Window
+from app.ehr.feedback import store_feedback
+from app.ehr.prefetch import read_hook, templates
+from app.ehr.record import score
+from app.ehr.terms import Json
+from app.runtime import Runtime
+from models.model import Model
+from models.notice import NOTICE
+
+_JSON = "application/json"
+
+ServiceId = Annotated[str, Path(openapi_examples={"glaucoma": {"value": "glaucoma"}})]
+
+router = APIRouter(
+    prefix="/cds-services",
+    tags=["CDS Hooks"],
+    responses=api.GUARDED,
+    default_response_class=Response,
+)
+
+
+def _services(runtime: Runtime) -> dict[str, Model]:
+    catalog = runtime.service.catalog
+    return {
+        task: catalog.model(task) for task in runtime.code_map.organs if catalog.models.get(task)
+    }
+
+
+def _model(runtime: Runtime, service: str) -> Model:
+    services = _services(runtime)
+    if service not in services:
+        message = f"Unknown service. Use one of: {', '.join(services)}."
+        raise Refusal.because(404, "unknown_service", message)
+    return services[service]
+
+
+def _response(body: Json) -> Response:
+    return Response(orjson.dumps(body), media_type=_JSON)
+
+
+@router.get("", responses=schemas.success(_JSON, schemas.SERVICES))
+async def discover_services(runtime: CurrentRuntime) -> Response:
+    """The services, each with the queries whose results it must be sent."""
+    services = [
+        {
+            "hook": "patient-view",
+            "id": name,
+            "title": model.task.title or name,
+            "description": f"{model.task.description} {NOTICE}".strip(),
+            "prefetch": templates(model.task, runtime.code_map),
+            "usageRequirements": (
+                "Send the prefetch in full: this service never calls the FHIR server. "
+                "bodyStructures may be left out if no Observation points to one."
+            ),
+        }
+        for name, model in _services(runtime).items()
+    ]
+    return _response({"services": services})
+
+
+@router.post(
+    "/{service}",
+    responses=schemas.success(_JSON, schemas.CARDS) | api.problems(400, 404, 412),
+    openapi_extra=schemas.body(_JSON, schemas.HOOK, request=examples.hook()),
+)
+async def call_service(runtime: CurrentRuntime, call: CurrentCall, service: ServiceId) -> Response:
+    """A card for each eye or breast that has enough recent values. Otherwise there is none."""
+    model = _model(runtime, service)
+    window = Window.ending(None, runtime.settings.max_age_months)
+    try:
+        record = read_hook(parse_json(call.body), model, runtime.code_map, window)
+    except IncompleteError as error:
+        raise Refusal(412, error.faults) from None
+    # A client sends feedback only on a card with a uuid, and with no trail it could not be kept.
+    cards = [
+        ({"uuid": answer["id"]} if runtime.trail.enabled else {})
+        | answer_card(model.task, record, case, answer)
+        for case, answer in await score(runtime.service, call, model, record, explain=True)
+    ]
+    refused = [case for case in record.cases if case.faults and not case.too_few]
+    return _response({"cards": cards + [refusal_card(model.task, record, it) for it in refused]})
+
+
+@router.post(
+    "/{service}/feedback",
+    responses=schemas.success(_JSON, schemas.RECEIPT) | api.problems(400, 404, 409),
+    openapi_extra=schemas.body(_JSON, schemas.FEEDBACK, override=examples.feedback()),
+)
+async def send_feedback(runtime: CurrentRuntime, call: CurrentCall, service: ServiceId) -> Response:
+    """Keep what clinicians did with cards in the audit trail."""
+    _model(runtime, service)
+    async with runtime.heavy_work:
+        return _response(await store_feedback(runtime.service, call, parse_json(call.body)))

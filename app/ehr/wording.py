@@ -1,0 +1,49 @@
+"""An answer in words, for a RiskAssessment and a card alike."""
+
+from models.answers import Answer
+from models.field import Field
+from models.task import Task
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model here is certain."""
+    if probability < 0.01:
+        return "under 1%"
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def measured(field: Field, value: object) -> str:
+    shown = f"{value:g}" if isinstance(value, float) else value
+    return f"{field.label}: {shown} {field.unit or ''}".strip()
+
+
+def classes_in_order(task: Task, answer: Answer) -> list[str]:
+    """The positive class first. Of several diseases, the likeliest is first, and health last."""
+    healthy = None if task.healthy_index is None else task.classes[task.healthy_index]
+    return sorted(task.classes, key=lambda name: (name == healthy, -answer["probabilities"][name]))
+
+
+def verdict(task: Task, answer: Answer) -> str:
+    text = f"The model's class is {spaced(answer['class'])}."
+    if "threshold" in answer:
+        cut = percent(answer["threshold"])
+        text += f" It answers {spaced(task.classes[1])} from a probability of {cut}."
+    if task.band and (band := answer.get(f"{task.band.field}_band")):
+        text += f" By the stated rule, {task.band.field} is in the {band} band."
+    return text
+
+
+def imputed(task: Task, answer: Answer) -> list[str]:
+    filled = {
+        name: float(f"{value:.3g}") if isinstance(value, float) else value
+        for name, value in answer["imputed"].items()
+    }
+    return [measured(field, filled[field.name]) for field in task.fields if field.name in filled]
+
+
+def model_name(answer: Answer) -> str:
+    return f"clinfer {answer['task']} model {answer['model']}, version {answer['model_version']}"
