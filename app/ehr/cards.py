@@ -101,8 +101,9 @@ def _reasons(task: Task, answer: Answer) -> list[str]:
     weights = explanation["contributions"]
     strongest = sorted(task.fields, key=lambda field: -abs(weights[field.name]))
     return [
-        f"{field.label}{' (imputed)' if field.name in answer['imputed'] else ''} points to "
-        + wording.spaced(explanation["toward" if weights[field.name] > 0 else "against"])
+        f"{field.label}{' (imputed)' if field.name in answer['imputed'] else ''} "
+        f"{'raises' if weights[field.name] > 0 else 'lowers'} the model's estimate of "
+        + wording.spaced(explanation["toward"])
         for field in strongest[:_MOST_REASONS]
         if weights[field.name]
     ]

@@ -13,6 +13,8 @@ from models.errors import Fault, InputError, TooLargeError
 
 T = TypeVar("T")
 
+_READ = ("observation", "patient", "questionnaireresponse", "bodystructure", "bundle")
+_is_type_name = re.compile(r"[A-Z][A-Za-z]+").fullmatch
 _is_plain_name = re.compile(r"[A-Za-z]{1,64}/[A-Za-z0-9._-]{1,128}").fullmatch
 is_plain_url = re.compile(r"[A-Za-z][!-~]{0,199}").fullmatch
 
@@ -61,11 +63,12 @@ class Contents:
                 self._add_bundle(checked(shapes.Bundle, sent, path), path)
             case "OperationOutcome":
                 self._add_outcome(_held(shapes.OperationOutcome, sent, path, url))
-            case None:
-                raise InputError([Fault(path, "wrong_shape", "Send a resource with its type.")])
-            case _:
+            case str(kind) if _is_type_name(kind) and kind.lower() not in _READ:
                 self.others.append(other := _held(shapes.Other, sent, path, url))
                 self.notes.add(_NOT_READ, other.source)
+            case _:  # A misspelt Observation must not pass for some other kind of resource.
+                message = "Send a resource, with its resourceType spelt exactly as in FHIR."
+                raise InputError([Fault(path, "wrong_shape", message)])
 
     def _add_bundle(self, bundle: shapes.Bundle, path: str) -> None:
         if bundle.get("type") == "history":

@@ -13,6 +13,9 @@ from models.task import Task
 
 _FINISHED = ("final", "amended", "corrected")
 _UNMAPPED = Reason("unmapped_code", "Skipped: its code is not in the code map.", True)
+_NEAR_MISS = Reason(
+    "near_miss", "Skipped: its code is like one in the code map, but its system or spacing differs."
+)
 _OTHER_FIELD = Reason("other_field", "Skipped: this task has no such field.", True)
 _TURNED_OFF = Reason("turned_off", "Skipped: the site's code map turns its code off.", True)
 _UNFINISHED = Reason("status", "Skipped: its status is not final, amended or corrected.")
@@ -34,6 +37,12 @@ class ObservationReader:
         self._fields = {field.name: field for field in task.inputs}
         own = {name: Meaning(field=name, loss="negative") for name in self._fields}
         self._meanings = codes.codes | {terms.code_system(task.name): own}
+        self._wanted = {
+            code
+            for meanings in self._meanings.values()
+            for code, meaning in meanings.items()
+            if meaning.field in self._fields
+        }
 
     def findings(self) -> Iterator[Finding]:
         for held in self._contents.observations:
@@ -47,7 +56,8 @@ class ObservationReader:
         if components and not any(key.startswith(("value", "data")) for key in held.resource):
             del parts[0]  # A panel's own code only names the panel.
         for part, source in parts:
-            known = look_up(self._meanings, part.get("code", {}).get("coding", []))
+            codings = part.get("code", {}).get("coding", [])
+            known = look_up(self._meanings, codings)
             meanings = [meaning for meaning in known if meaning.use]
             if any(meaning.field in self._fields for meaning in meanings):
                 yield part, source, meanings
@@ -55,7 +65,8 @@ class ObservationReader:
                 reason = _OTHER_FIELD if meanings else _TURNED_OFF
                 self._notes.add(reason, source, field=known[0].field)
             else:
-                self._notes.add(_UNMAPPED, source)
+                near = any(coding.get("code", "").strip() in self._wanted for coding in codings)
+                self._notes.add(_NEAR_MISS if near else _UNMAPPED, source)
 
     def _read(self, held: Held[shapes.Observation], parts: list[Coded]) -> Iterator[Finding]:
         observation, when = held.resource, effective(held.resource)

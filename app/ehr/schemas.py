@@ -7,6 +7,7 @@ from app.ehr import terms
 from app.ehr.terms import Json
 
 _TEXT = {"type": "string"}
+_TIME = _TEXT | {"format": "date-time"}
 
 
 def _one_of(*values: str) -> Json:
@@ -45,7 +46,7 @@ SERVICES = _object(
     services=_list(_object(hook=_TEXT, id=_TEXT, description=_TEXT, prefetch={"type": "object"}))
 )
 HOOK = _object(
-    {"prefetch": {"type": "object", "description": "By the keys that discovery gives."}},
+    {"prefetch": {"type": ["object", "null"], "description": "By the keys that discovery gives."}},
     hook=_one_of("patient-view"),
     hookInstance=_TEXT,
     context=_object(patientId=_TEXT),
@@ -60,7 +61,7 @@ _CARD = _object(
 CARDS = _object(cards=_list(_CARD))
 FEEDBACK = _object(
     feedback=_list(
-        _object(card=_TEXT, outcome=_one_of("accepted", "overridden"), outcomeTimestamp=_TEXT)
+        _object(card=_TEXT, outcome=_one_of("accepted", "overridden"), outcomeTimestamp=_TIME)
     )
 )
 RECEIPT = _object(

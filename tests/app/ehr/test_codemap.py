@@ -2,6 +2,7 @@ import pytest
 
 from app.ehr.codemap import load_code_map, mistakes
 from models.errors import DefinitionError
+from tests.support.data import generated
 from tests.support.ehr import (
     AGE,
     LOINC,
@@ -11,11 +12,15 @@ from tests.support.ehr import (
     concept,
     days_ago,
     eye,
+    hook,
     observation,
     patient,
     quantity,
 )
 from tests.support.server import clinfer, serving
+from training.evaluation import Protocol
+from training.packaging import write_model
+from training.train import train
 
 LOCAL = "urn:x:local"
 SITE_MAP = f"""
@@ -67,6 +72,24 @@ def test_a_site_adds_codes_a_sign_and_its_own_age_limit(tmp_path):
         query = server.client.get("/cds-services").json()["services"][0]["prefetch"]["observations"]
     assert f"{LOCAL}|IOP%5C%2C%20right," in query
     assert "79825-6" not in query
+
+
+def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
+    task = catalog.task("glaucoma-staging")
+    model = train(generated(task), "centroid-euclidean", protocol=Protocol(2, 1), jobs=1).model
+    write_model(model, tmp_path / "models" / "staging.json")
+    (path := tmp_path / "codes.toml").write_text('organs.glaucoma-staging = "eye"')
+    names = ("md", "psd", "rnfl_average", "rnfl_superior", "rnfl_inferior")
+    values = {name: task.example[name] for name in names}
+    found = [eye(name, value) for name, value in values.items()]
+    with serving(tmp_path, "--code-map", path, "--models", tmp_path / "models") as server:
+        reply = Reply(server.client, bundle(patient(), *found), task.name)
+        assert reply.inputs == {"right": values}
+        [card] = server.client.post(f"/cds-services/{task.name}", json=hook(*found)).json()["cards"]
+    first, second, last = reply.assessments[0]["prediction"]
+    assert first["probabilityDecimal"] >= second["probabilityDecimal"]
+    assert last["outcome"]["text"].startswith("healthy, right eye")
+    assert f"Right eye: {first['outcome']['coding'][0]['code']}" in card["summary"]
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_a_card_gives_the_values_used_those_imputed_and_the_reasons(server):
     sections = dict(re.findall(r"\*\*(.+)\*\*\n\n((?:- .+\n)+)", card["detail"]))
     assert f"(MD): -7.5 dB ({days_ago(10)}, Observation/md-right)" in sections["Values used"]
     assert "Intraocular pressure" in sections["Not measured, so imputed"]
-    assert "points to glaucoma" in sections["Main reasons"]
+    assert "(PSD) raises the model's estimate of glaucoma" in sections["Main reasons"]
     assert "Observation/iop-right (iop): Skipped" in sections["About the record"]
 
 

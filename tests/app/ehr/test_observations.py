@@ -87,7 +87,8 @@ def test_an_eye_with_too_little_is_reported_and_the_other_is_scored(send):
         ({"effectiveDateTime": days_ago(-3)}, "too_new"),
         ({"code": concept(SNOMED, "41633001")}, "no_side"),
         ({"code": concept(SNOMED, "41633001"), "bodySite": {"text": "Right eye"}}, "no_side"),
-        ({"code": concept("urn:x:local", "79892-6")}, "unmapped_code"),
+        ({"code": concept("https://loinc.org", "79892-6")}, "near_miss"),
+        ({"code": concept(LOINC, "8480-6")}, "unmapped_code"),
     ],
 )
 def test_what_is_skipped_is_named_with_its_reason_and_not_its_value(send, changes, reason):
@@ -351,6 +352,11 @@ def test_a_bundle_that_is_not_the_whole_current_record_is_refused(server, send):
     assert send(bundle(eye("iop", 24), total=9)).refusal == ["not_fetched"]
     assert send(bundle(type="history")).refusal == ["history_bundle"]
     assert send(bundle(eye("iop", 24), total=1)).inputs["right"]["iop"] == 24
+
+
+@pytest.mark.parametrize("kind", ["OBSERVATION", "Observation ", "observation", None])
+def test_a_misspelt_resource_type_is_refused_and_not_passed_over(send, kind):
+    assert send(eye("iop", 24, resourceType=kind)).refusal == ["wrong_shape"]
 
 
 def test_a_misshapen_element_is_refused_and_not_passed_over(send):

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from uuid import uuid4
 
 import httpx
@@ -129,6 +131,15 @@ def test_a_used_token_is_refused_by_another_process(guarded, arguments):
     with serving(*arguments) as second:
         assert second.client.get(DISCOVERY, headers=headers).status_code == 401
         assert second.client.get(DISCOVERY, headers=signed()).status_code == 200
+
+
+def test_a_token_sent_to_every_replica_at_once_is_accepted_once(arguments, postgres, tmp_path):
+    shared = (*arguments[1:], "--audit", postgres.new_database())
+    with serving(tmp_path, *shared) as one, serving(tmp_path, *shared, "--workers", 2) as two:
+        call = partial(httpx.get, headers=signed(), timeout=120)
+        with ThreadPoolExecutor(6) as pool:
+            responses = pool.map(call, [one.url + DISCOVERY, two.url + DISCOVERY] * 3)
+    assert sorted(response.status_code for response in responses) == [200] + [401] * 5
 
 
 def test_feedback_is_tied_only_to_the_senders_own_card(guarded):
