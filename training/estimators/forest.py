@@ -1,6 +1,7 @@
 """Grows a random forest that can be stored: no split or leaf singles a patient out."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -36,16 +37,18 @@ class ForestGrower:
             random_state=self.seed,
         )
         forest.fit(_on_grid(rows[:, self.kept]), classes)
-        paths, roots = forest.decision_path(x[:, self.kept])
+        real = np.ascontiguousarray(x[:, self.kept], dtype=np.float32)
         owners = csr_array((np.ones(len(x)), (patients, np.arange(len(x)))))
-        reached_by = np.bincount((owners @ paths).tocoo().col, minlength=roots[-1])
-        return self._scorer(forest, roots[:-1].tolist(), reached_by.tolist()), forest
+        reached_by = [
+            np.bincount((owners @ tree.decision_path(real)).indices, minlength=tree.node_count)
+            for tree in (estimator.tree_ for estimator in forest.estimators_)
+        ]
+        return self._scorer(forest, np.concatenate(reached_by).tolist()), forest
 
-    def _scorer(
-        self, forest: RandomForestClassifier, roots: list[int], reached_by: list[int]
-    ) -> FishForestScorer:
+    def _scorer(self, forest: RandomForestClassifier, reached_by: list[int]) -> FishForestScorer:
         """A split that leaves too few real patients on one side gives way to its other side."""
         grown = [tree.tree_ for tree in forest.estimators_]
+        roots = [0, *accumulate(tree.node_count for tree in grown[:-1])]
         splits = {
             root + node: (self.kept[column], threshold, root + left, root + right)
             for root, tree in zip(roots, grown, strict=True)
