@@ -22,7 +22,7 @@ from training.shift import trained_on
 from training.train import Trained
 from training.verdict import FEWEST_TO_CHECK, classes_short_of
 
-_INHERITED = "Of the cohort that the scores were learnt from: "
+_INHERITED = "Original cohort: "
 
 
 def calibration_rows(model: Model, data: Dataset) -> Dataset:

@@ -25,18 +25,17 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Measure a served model on local labelled cases, and say whether it holds."""
-    from training.labelled import read_labelled
-
     from models.catalog import load_catalog
+    from training.labelled import read_labelled
     from training.local_validation import validate
-    from training.reports.pages import check_page_path, validation_page, write_page
     from training.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
-    if html:
-        check_page_path(html, overwrite)
     found = validate(served, read_labelled(served.task, file, reading))
     if html:
+        from training.reports.pages import check_page_path, validation_page, write_page
+
+        check_page_path(html, overwrite)
         write_page(validation_page(served, found), html)
         typer.echo(f"Wrote {html}.", err=True)
     if as_json:
