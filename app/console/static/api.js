@@ -36,6 +36,7 @@ function exchange(path, key, { body, signal, onUpload, timeout = PATIENCE_MS }) 
     call.timeout = timeout;
     // Not Authorization, which a hospital's proxy may be using for a sign-in of its own.
     if (key) call.setRequestHeader("X-API-Key", key);
+    if (typeof body === "string") call.setRequestHeader("Content-Type", "application/json");
     if (onUpload) call.upload.onprogress = (event) => onUpload(event.loaded / event.total);
     call.onload = () => resolve(call);
     call.onerror = call.ontimeout = call.onabort = () => reject(unreachable());
@@ -78,9 +79,5 @@ export const getTask = (task, signal) => json(`tasks/${task}`, { signal });
 
 export const getCard = (task, model, signal) => json(`tasks/${task}/models/${model}`, { signal });
 
-export function predict(question, signal) {
-  const body = new Blob([JSON.stringify({ ...question, explain: true })], {
-    type: "application/json",
-  });
-  return json("predict", { body, signal });
-}
+export const predict = (question, signal) =>
+  json("predict", { body: JSON.stringify({ ...question, explain: true }), signal });

@@ -10,6 +10,9 @@ import { flagList, verdict } from "./flags.js";
 import { gaps } from "./gaps.js";
 import { probability } from "./probability.js";
 
+// Past this, the answer prints in smaller type. A class takes a line in each of two tables.
+const ROOMY_PAGE_LINES = 14;
+
 function doubts({ task, answer, card }) {
   return [
     answer.review.length > 0 &&
@@ -59,11 +62,12 @@ function record({ answer }) {
 }
 
 export function answerPanel(consultation, { goToField, askOthers }) {
-  const { answer } = consultation;
+  const { task, answer } = consultation;
+  const lengthy = task.fields.length + 2 * task.classes.length > ROOMY_PAGE_LINES;
   const flagged = answer.review.length > 0;
   return h(
     "section",
-    { class: `panel answer ${flagged ? "flagged" : ""}` },
+    { class: `panel answer ${flagged ? "flagged" : ""} ${lengthy ? "lengthy" : ""}` },
     h(
       "div",
       { class: "title-bar" },
@@ -87,7 +91,7 @@ export function answerPanel(consultation, { goToField, askOthers }) {
       { class: "reasons" },
       contributions(consultation),
       likeness(consultation),
-      notFor(consultation.task),
+      notFor(task),
     ),
     record(consultation),
   );

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { percentRange, words } from "../format.js";
 import { fieldOf, labelOf, valueWithUnit } from "../task.js";
-import { button, facts, note, part } from "../widgets.js";
+import { button, facts, part } from "../widgets.js";
 import { hasGaps, shownClass } from "./probability.js";
 
 export function gaps({ task, answer }, goToField) {
@@ -21,18 +21,17 @@ export function gaps({ task, answer }, goToField) {
     h(
       "p",
       {},
-      `Once these are measured, the probability of “${words(name)}” would most likely be `,
+      `With nothing missing, the probability of “${words(name)}” would most likely be `,
       h("b", {}, percentRange(ranges[name])),
       ".",
       low < answer.threshold && answer.threshold <= high && " That could change the answer.",
     ),
-    next
-      ? h(
-          "p",
-          { class: "next" },
-          h("b", {}, "Most useful to measure next: "),
-          button(labelOf(task, next), () => goToField(next), "link"),
-        )
-      : note("No single one of them would settle it further."),
+    next &&
+      h(
+        "p",
+        { class: "next" },
+        h("b", {}, "Most useful to measure next: "),
+        button(labelOf(task, next), () => goToField(next), "link"),
+      ),
   );
 }

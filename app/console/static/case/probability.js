@@ -34,8 +34,8 @@ export function scaleKey(answer) {
 }
 
 function inHundred(share) {
-  if (share < 0.01) return "fewer than 1";
-  return share > 0.99 ? "more than 99" : `about ${(share * 100).toFixed(0)}`;
+  if (share < 0.01) return "Fewer than 1";
+  return share > 0.99 ? "More than 99" : `About ${(share * 100).toFixed(0)}`;
 }
 
 function hundredCases(share) {
@@ -72,7 +72,7 @@ function ofTwoClasses(task, answer) {
         "div",
         {},
         h("p", {}, h("b", { class: "figure" }, percent(share)), ` probability of “${words(name)}”`),
-        note(`That is ${inHundred(share)} in every 100 cases like this one.`),
+        note(`${inHundred(share)} in 100, among patients like those it learnt from.`),
       ),
       hundredCases(share),
     ),

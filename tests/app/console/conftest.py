@@ -1,0 +1,23 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium
+from tests.support.console import Console
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def console(browser, server):
+    """A fresh tab. A script error, a breach of the policy or an alert() fails the test."""
+    with browser.new_context(viewport={"width": 1366, "height": 900}) as context:
+        context.set_default_timeout(60_000)
+        tab = Console(context.new_page(), server.url)
+        yield tab
+        assert tab.faults == []
