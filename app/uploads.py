@@ -13,12 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from app import limits
-from models.errors import Fault, InputError, MalformedInputError
+from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 from models.record import Floats
 from models.tables.options import ReadOptions
 
 # After a larger result, the process is ended to give its memory back.
-_KEEP_UP_TO_BYTES = 4 * limits.MIB
+_KEEP_UP_TO_BYTES = 2 * limits.MIB
 _GAVE_UP = Fault(
     None,
     "unreadable_file",
@@ -57,7 +57,8 @@ class UploadReader:
         """Blocks, and takes one upload at a time."""
         with self._lock:
             result = self._ask(upload)
-            if not isinstance(result, ScoredUpload) or len(result.csv) > _KEEP_UP_TO_BYTES:
+            size = len(result.csv if isinstance(result, ScoredUpload) else upload.content)
+            if size > _KEEP_UP_TO_BYTES or isinstance(result, TooLargeError):
                 self._stop()
         if isinstance(result, Exception):
             raise result
@@ -68,7 +69,8 @@ class UploadReader:
             self._stop()
             self._process = _start()
         process = self._process
-        assert process.stdin and process.stdout  # noqa: PT018
+        assert process.stdin
+        assert process.stdout
         deadline = threading.Timer(limits.MAX_UPLOAD_SECONDS, process.kill)
         deadline.start()
         try:
@@ -76,6 +78,7 @@ class UploadReader:
             process.stdin.flush()
             result: ScoredUpload | InputError | RuntimeError = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
+            self._stop()
             return MalformedInputError([_GAVE_UP])
         finally:
             deadline.cancel()

@@ -65,7 +65,8 @@ def measured(*command):
     """Wall seconds, CPU seconds and peak MB. A small go-between keeps our own memory out of it."""
     script = (
         "import resource, subprocess, sys, time; began = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True); r = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "subprocess.run(sys.argv[1:], check=True);"
+        "r = resource.getrusage(resource.RUSAGE_CHILDREN);"
         "print(time.perf_counter() - began, r.ru_utime + r.ru_stime, r.ru_maxrss * 1024 / 1e6)"
     )
     command = [sys.executable, "-c", script, *map(str, command)]

@@ -10,7 +10,7 @@ import polars as pl
 from models.errors import Fault, InputError
 from models.field import fold
 from models.tables.headings import PATIENT, columns_named, key, shown, usual_roles
-from models.tables.numbers import CellReader, decimal_mark
+from models.tables.numbers import CellReader
 from models.tables.options import ReadOptions, refusal
 from models.tables.table import Table, open_table
 from training.drafting_columns import IDENTIFIER, Guess, guess_column, spellings
@@ -61,8 +61,7 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     classes, healthy, class_note = _classes(texts, hints.positive)
     positions = {fold(name): at for at, name in enumerate(classes)}
     labels = np.array([positions.get(fold(text or ""), -1) for text in texts])
-    seen = decimal_mark([cells[:, at] for at in others], table.source.separator)
-    reader = CellReader(options.decimal, seen)
+    reader = CellReader([cells[:, at] for at in others], table.source.separator, options.decimal)
     guesses = {
         at: Guess(header[at], "was named by --ignore")
         if at in ignored
@@ -85,11 +84,8 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
 
 
 def _cells(table: Table) -> pl.DataFrame:
-    chunks = []
-    for rows in table:
-        for row, (fault, *_) in rows.faults.items():
-            raise refusal(fault.code, f"Row {rows.numbers[row]}: {fault.message}")
-        chunks.append(rows.cells)
+    """Without the rows that do not line up with the header, which training will name."""
+    chunks = [rows.cells.remove(pl.int_range(pl.len()).is_in([*rows.faults])) for rows in table]
     if not chunks:
         raise refusal("no_rows", "The file has a header, but no rows under it.")
     return pl.concat(chunks)
@@ -128,10 +124,10 @@ def _classes(texts: pl.Series, positive: str | None) -> tuple[list[str], str | N
         note = f"'{healthy}' is" if healthy else "None is"
         return names, healthy, f"{len(names)} classes. {note} taken to mean no disease."
     first, second = (_sounds_positive(name) for name in names)
-    reason = "it is the rarer" if first == second else "of its name"
+    reason = "as the rarer" if first == second else "by the names"
     names.sort(key=lambda name: (_sounds_positive(name), -counts[name]))
-    note = f"'{names[1]}' is taken to be the positive class (the disease), because {reason}."
-    return names, None, f"{note} If that is wrong, swap the two, or use --positive."
+    note = f"'{names[1]}' is taken to be the positive class (the disease), {reason}."
+    return names, None, f"{note} If that is wrong, use --positive."
 
 
 def _sounds_positive(name: str) -> int:

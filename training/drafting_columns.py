@@ -3,16 +3,17 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import recall_score
 from sklearn.tree import DecisionTreeClassifier
 
+from models.errors import InputError
 from models.field import Field, fold
 from models.record import Floats, Ints
-from models.tables.headings import split_unit, words
+from models.tables.headings import shown, split_unit, words
 from models.tables.numbers import CellReader, is_date, is_missing
 
 MAX_CATEGORIES = 20
@@ -53,12 +54,15 @@ def guess_column(
     heading: str, texts: pl.Series, labels: Ints, cells: CellReader, keep: bool
 ) -> Guess:
     """`labels` is negative where a row has none. With `keep`, only its values can rule it out."""
+    if not keep and (reason := _by_heading(heading)):
+        return Guess(heading, reason)
     as_number = Field(name="x", label="x", unit=split_unit(heading)[1], min=0, max=1)
     values, faults = cells.read(texts.to_frame(), [as_number])
     numbers = values[:, 0]
     present = numbers[np.isfinite(numbers)]
-    in_doubt = sum(fault.code == "ambiguous_number" for _, fault in faults)
-    if len(present) + in_doubt >= 2 * (len(faults) - in_doubt) and len(present):
+    if in_doubt := [fault for _, fault in faults if fault.code == "ambiguous_number"]:
+        raise InputError([replace(in_doubt[0], field=shown(heading))])
+    if len(present) and len(present) >= 2 * len(faults):
         guess = _number(heading, present, len(faults))
     else:
         guess = _category(heading, spellings(texts))
@@ -66,7 +70,6 @@ def guess_column(
         numbers = np.array([places.get(fold(text or ""), np.nan) for text in texts])
     if keep:
         return guess
-    guess.left_out = _by_heading(heading) or guess.left_out
     if not guess.left_out and guess.limits and _is_serial(heading, texts, present):
         guess.left_out = IDENTIFIER
     if not guess.left_out:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import textwrap
 import tomllib
 import unicodedata
 from collections import Counter
@@ -70,7 +71,11 @@ def summary(draft: Draft) -> list[str]:
     for field in draft.fields:
         for note in field.notes:
             noted.setdefault(note, []).append(shown(field.heading))
-    return lines + [f"{', '.join(headings)}: {note}" for note, headings in noted.items()]
+    return lines + [f"{_some(headings)}: {note}" for note, headings in noted.items()]
+
+
+def _some(headings: list[str]) -> str:
+    return ", ".join(headings[:5]) + (f" and {len(headings) - 5} more" if headings[5:] else "")
 
 
 def _patient_note(draft: Draft) -> str:
@@ -131,4 +136,5 @@ def _toml(value: object) -> str:
 
 
 def _comment(text: str) -> str:
-    return "# " + "".join(c if c.isprintable() else " " for c in text)
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return textwrap.fill(printable, 100, initial_indent="# ", subsequent_indent="# ")

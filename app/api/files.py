@@ -3,13 +3,15 @@
 import asyncio
 import csv
 import io
+from math import isnan
 from typing import Annotated
 
 import pydantic
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api import schemas
 from app.api.context import CurrentCall, CurrentRuntime
+from app.api.problems import Refusal
 from app.api.tasks import named_in_path
 from app.service import CASES_AT_ONCE, Call, Case, Service
 from app.uploads import ScoredUpload, Upload, UploadReader
@@ -65,13 +67,19 @@ class FileQuery(Record):
     openapi_extra={"requestBody": _BODY},
 )
 async def predict_file(
-    runtime: CurrentRuntime, call: CurrentCall, query: Annotated[FileQuery, Query()]
+    runtime: CurrentRuntime,
+    call: CurrentCall,
+    request: Request,
+    query: Annotated[FileQuery, Query()],
 ) -> Response:
     """Score a CSV, TSV or XLSX file, sent as the body. A bad row has its `error` in place.
 
     Where a message names an option such as `--header-row`, send the parameter `header_row`.
     """
     model = runtime.service.catalog.model(query.task, query.model)
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        message = "Send the file itself as the body, not a form: curl --data-binary @FILE."
+        raise Refusal.because(400, "unreadable_file", message)
     options = ReadOptions(**query.model_dump(exclude={"task", "model", "messages"}))
     async with runtime.heavy_work:
         upload = Upload(call.body, model.content, options, query.messages)
@@ -84,15 +92,18 @@ async def predict_file(
 
 async def _record(service: Service, model: Model, call: Call, scored: ScoredUpload) -> None:
     """Each scored row takes the path of any other prediction, which stores and counts it."""
-    fields = model.task.inputs
     for start in range(0, len(scored.inputs), CASES_AT_ONCE):
         some = slice(start, start + CASES_AT_ONCE)
         cases = [
-            Case(call, {f.name: f.shown(v) for f, v in zip(fields, row) if v == v}, name)  # noqa: B905
+            Case(call, _features(model.task.inputs, row), name)
             for row, name in zip(scored.inputs[some].tolist(), scored.references[some], strict=True)
         ]
         await service.predict(model, cases)
         await asyncio.sleep(0)
+
+
+def _features(fields: list[Field], row: list[float]) -> dict[str, object]:
+    return {f.name: f.shown(v) for f, v in zip(fields, row, strict=True) if not isnan(v)}
 
 
 @router.get(

@@ -42,22 +42,18 @@ def score(
     reading: ReadOptions,
 ) -> None:
     """Score every row of a table. Exits with 3 if some rows could not be scored."""
-    from rich.progress import Progress
-
     from models.catalog import load_catalog
     from models.tables.cases import CaseReader
     from models.tables.scoring import TableScorer
-    from training.terminal import console
 
     served = load_catalog(models, by_task(default_model)).model(task, model)
-    screen = console(stderr=True)
     with file.open("rb") as source, _destination(out, file) as destination:
         reader = CaseReader(served.task, source, reading)
         scorer = TableScorer(served, reader, messages)
-        with Progress(console=screen, transient=True, disable=not screen.is_terminal) as progress:
-            bar = progress.add_task("Scoring", total=1)
+        hidden = not sys.stderr.isatty()
+        with typer.progressbar(length=1000, label="Scoring", file=sys.stderr, hidden=hidden) as bar:
             for scored in scorer.write(destination, for_spreadsheet=out is not None):
-                progress.update(bar, completed=scored.rows.progress)
+                bar.update(round(scored.rows.progress * 1000) - bar.pos)
     typer.echo("\n".join([*reader.notes(), *_summary(scorer.tally)]), err=True)
     if scorer.tally.failed:
         raise typer.Exit(SOME_ROWS_FAILED)

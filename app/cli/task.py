@@ -37,6 +37,7 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Draft a commented task file from a labelled table."""
+    from models.task import SHIPPED_TASKS
     from training.drafting import Hints, draft_task
     from training.drafting_text import summary, task_file
     from training.labelled import read_labelled
@@ -54,6 +55,8 @@ def init(
     lines = summary(draft)
     if any(column.left_out for column in draft.columns):
         lines.append("To use a column that was left out, run this again with --keep COLUMN.")
+    if (SHIPPED_TASKS / f"{name}.toml").exists():
+        lines.append(f"{name} is also a shipped task, which this one will replace when served.")
     try:
         read_labelled(definition, file, reading).require_trainable()
     except ClinferError as error:

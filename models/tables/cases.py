@@ -1,7 +1,6 @@
 """A table's rows as a task's cases. Scoring, evaluating and training all read through this."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
 
@@ -10,7 +9,7 @@ import numpy as np
 from models.errors import Fault
 from models.record import Floats
 from models.tables.headings import Headings, Matching, absent_fields, shown
-from models.tables.numbers import CellReader, decimal_mark
+from models.tables.numbers import CellReader
 from models.tables.options import ReadOptions, refusal
 from models.tables.published import LAYOUTS, recognise
 from models.tables.source import Limits, Rows
@@ -36,10 +35,7 @@ class CaseReader:
             raise refusal("no_rows", "The file has a header, but no rows under it.")
         self._chunks = chain([first], chunks)
         self.header = self.table.header
-        self.layout, self.is_published = None, False
-        if not options.map:
-            found = recognise(task, self.table, first.cells, options.published)
-            self.layout, self.is_published = found
+        self.layout, self.is_published = recognise(task, self.table, first.cells, options.published)
         if self.layout and not self.table.has_header:
             self.header = self.layout.names
         self.matching = self._match(headings, options, labelled)
@@ -47,20 +43,17 @@ class CaseReader:
         self._fields = [field for field in task.inputs if field.name in self.matching.fields]
         self._codes = self.layout.codes() if self.layout else {}
         numeric = [self.matching.fields[f.name] for f in self._fields if not f.categories]
-        seen = decimal_mark([first.cells[:, at] for at in numeric], self.table.source.separator)
-        self._cells = CellReader(options.decimal, seen)
+        sample = [first.cells[:, at] for at in numeric]
+        self._cells = CellReader(sample, self.table.source.separator, options.decimal)
 
     def _match(self, headings: Headings, options: ReadOptions, labelled: bool) -> Matching:
-        task, width = self.task, len(self.header)
-        if self.layout:
-            published = self.layout.matching(task)
-            if not options.ignore:
-                return published
-            fields = headings.match(self.layout.names, labelled=False).fields
-            return replace(published, fields=fields)
-        if not (self.table.has_header or options.map or self._has_task_width(width)):
+        task, layout = self.task, self.layout
+        if not (self.table.has_header or layout or options.map or self._has_task_width()):
             raise refusal("no_header", f"The file has no header. {self._header_advice()}")
-        matching = headings.match(self.header, labelled)
+        names = layout.names if layout and options.published else self.header
+        matching = headings.match(names, labelled)
+        if layout:
+            matching = Matching(matching.fields, *layout.label_and_patient)
         absent = {field.name for field in absent_fields(task, set(matching.fields))}
         present = np.array([[name not in absent for name in task.field_names]])
         if not Validator(task).scorable(present)[0]:
@@ -72,9 +65,9 @@ class CaseReader:
             )
         return matching
 
-    def _has_task_width(self, width: int) -> bool:
+    def _has_task_width(self) -> bool:
         """Whether it is laid out as the file that the task was drafted from, or lacks its label."""
-        own = self.task.columns
+        own, width = self.task.columns, len(self.header)
         return width == own.count or (width + 1 == own.count and own.label == f"column {own.count}")
 
     def _header_advice(self) -> str:
@@ -82,7 +75,7 @@ class CaseReader:
             f"Head the columns with the fields' names ({', '.join(self.task.field_names)}), or "
             "name them with --map COLUMN=FIELD, where COLUMN is a heading or a number."
         )
-        if self.task.name in LAYOUTS and not self.table.has_header:
+        if self.task.name in LAYOUTS:
             advice += " If it has the public data set's columns and number codes, use --published."
         return advice
 

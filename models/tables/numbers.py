@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -16,7 +15,10 @@ from models.tables.headings import is_unit_of
 from models.tables.options import Decimal
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."})
+_LONGEST_TYPED = 200
 _MARKS: dict[Decimal, str] = {"point": ".", "comma": ","}
+_TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ", "\u200b\u200e\u200f\ufeff")
+_TYPOGRAPHY |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms.
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _is_either_way = re.compile(_EITHER_WAY).fullmatch
 _is_plain = re.compile(PLAIN_NUMBER).fullmatch
@@ -31,24 +33,31 @@ def is_missing(text: str | None) -> bool:
     return text is None or text.strip().casefold() in MISSING
 
 
-def decimal_mark(columns: list[pl.Series], separator: str | None) -> Decimal | None:
-    """The mark that the numbers show beyond doubt, or else that the kind of file implies."""
+def _mark_shown(columns: list[pl.Series]) -> str | None:
+    """The decimal mark that the numbers show: "" if they show both, and None if neither."""
     cells = pl.concat([pl.Series(dtype=pl.String), *(c.head(2000).alias("") for c in columns)])
     cells = cells.str.strip_chars().str.replace("−", "-", literal=True)
     clear = cells.filter(~cells.str.contains(f"^{_EITHER_WAY}$"))
     points = clear.str.contains(r"^[+-]?[\d,]*\.\d+$").sum()
     commas = clear.str.contains(r"^[+-]?[\d.]*,\d+$").sum()
-    if separator is None or points > commas or (not commas and separator != ";"):
-        return "point"
-    return "comma" if commas > 10 * points else None
+    if points > commas:
+        return "."
+    if commas > 10 * points:
+        return ","
+    return "" if commas else None
 
 
 class CellReader:
-    """`stated` is the user's decimal mark, and `seen` the file's."""
+    """Most numbers show which mark is their decimal. For 1,234 and 1.234, the file must."""
 
-    def __init__(self, stated: Decimal | None, seen: Decimal | None) -> None:
-        self._stated = stated
-        self._mark = stated or seen
+    def __init__(self, sample: list[pl.Series], separator: str | None, stated: Decimal | None):
+        """`sample` is the first rows of the numeric columns. A sheet has no `separator`."""
+        shown = _mark_shown(sample)
+        if shown is None:
+            shown = "" if stated or separator == ";" else "."
+        self._decimals = shown + (_MARKS[stated] if stated else "")
+        # A sheet's true numbers come with a point, whatever its text cells have.
+        self._grouping = "" if not stated else ".," if separator else ","
 
     def read(
         self, cells: pl.DataFrame, fields: list[Field], codes: Mapping[str, Mapping[str, str]] = {}
@@ -72,9 +81,9 @@ class CellReader:
 
     def _plain(self, cells: pl.Expr) -> pl.Expr:
         """The numbers that need no second look, and null for the rest."""
-        if self._mark is None:
+        if not self._decimals:
             cells = pl.when(~cells.str.contains(r"[.,]")).then(cells)
-        elif self._mark == "comma":
+        elif "." not in self._decimals:
             pointless = ~cells.str.contains(".", literal=True)
             cells = pl.when(pointless).then(cells.str.replace(",", ".", literal=True))
         return cells.cast(pl.Float64, strict=False)
@@ -83,18 +92,18 @@ class CellReader:
         if field.categories:
             number = field.parse(text)
             return math.nan if isinstance(number, Fault) and is_missing(text) else number
+        if len(text) > _LONGEST_TYPED:
+            return field.parse(text)
         if is_missing(text):
             return math.nan
-        # NFKC would run a power such as 10² into its digits.
-        text = "".join(c if c in "¹²³" else unicodedata.normalize("NFKC", c) for c in text[:200])
-        text = text.strip().removeprefix("'").replace("−", "-").replace("–", "-")
+        text = text.translate(_TYPOGRAPHY).strip().removeprefix("'")
         if (match := _WITH_UNIT.fullmatch(text)) and is_unit_of(field, match[2]):
             text = match[1]
         plain = self._with_point(text)
         if plain is None:
             message = (
                 "The mark in this number may be a decimal mark or may group thousands. "
-                "Name the file's decimal mark with --decimal point or --decimal comma."
+                "Retype it, or name the file's decimal mark: --decimal point or --decimal comma."
             )
             return Fault(field.name, "ambiguous_number", message)
         number = field.parse(plain)
@@ -103,9 +112,9 @@ class CellReader:
     def _with_point(self, text: str) -> str | None:
         """A number with a decimal point and no grouping, other text as it is, or None in doubt."""
         if _is_either_way(text):
-            if self._mark and _MARKS[self._mark] in text:
+            if text[-4] in self._decimals:
                 return text.replace(",", ".")
-            return text[:-4] + text[-3:] if self._stated else None
+            return text[:-4] + text[-3:] if text[-4] in self._grouping else None
         if match := _GROUPED.fullmatch(text):
             return f"{match[1].replace(match[2], '')}.{match[3] or 0}"
         pointed = text.replace(",", ".")

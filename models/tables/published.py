@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
-from models.tables.headings import Matching, key
+from models.tables.headings import key
 from models.tables.options import refusal
 from models.tables.table import Table
 from models.task import Task, find_task
@@ -29,16 +30,14 @@ class Layout:
     header: list[str] = field(default_factory=list)
     patient: str | None = None
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         at = self.columns.index(_FIELDS)
         return [*self.columns[:at], *find_task(self.task).field_names, *self.columns[at + 1 :]]
 
-    def matching(self, task: Task) -> Matching:
-        names = self.names
-        fields = {name: names.index(name) for name in task.field_names if name in names}
-        patient = names.index(self.patient) if self.patient else None
-        return Matching(fields, names.index("label"), patient)
+    @property
+    def label_and_patient(self) -> tuple[int, int | None]:
+        return self.names.index("label"), self.names.index(self.patient) if self.patient else None
 
     def codes(self) -> dict[str, dict[str, str]]:
         coded = [f for f in find_task(self.task).fields if f.name in self.first_codes]
@@ -128,7 +127,8 @@ def recognise(
     task: Task, table: Table, first: pl.DataFrame, stated: bool
 ) -> tuple[Layout | None, bool]:
     """The published layout that a table has, and whether it is the published data itself."""
-    layout = LAYOUTS.get(task.name)
+    # A task drafted from a site's own file may have a shipped task's name.
+    layout = None if task.columns.label else LAYOUTS.get(task.name)
     if layout is None or len(table.header) != len(layout.names):
         if stated:
             message = "--published does not fit: the columns are not those of this task's data set."

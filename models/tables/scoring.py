@@ -1,5 +1,6 @@
 """A table with each row's answer, or its faults, beside it. It is written as CSV."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -144,4 +145,6 @@ def _write(table: pl.DataFrame, out: BinaryIO) -> None:
     cells = pl.col([name for name, found in risky.items() if found])
     is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)
     guarded = pl.when(~is_formula).then(cells).otherwise(pl.lit("'") + cells)
-    out.write(table.with_columns(guarded).write_csv(include_header=False).encode())
+    text = io.BytesIO()  # polars would write past `out`'s own buffer, and reword its errors.
+    table.with_columns(guarded).write_csv(text, include_header=False)
+    out.write(text.getbuffer())

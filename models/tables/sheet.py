@@ -5,16 +5,19 @@ import posixpath
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 from xml.etree import ElementTree
 
 import fastexcel
+import numpy as np
 import polars as pl
 
+from models.record import Ints
 from models.tables.options import ReadOptions, refusal
 from models.tables.source import HEAD_ROWS, Limits, Rows, chunk_rows, malformed, too_large
-from models.tables.workbook import as_shown, number_formats
+from models.tables.workbook import Merges, as_shown, merged_down, number_formats
 
 _WORKBOOK, _RELATIONS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _STYLES, _STRINGS = "xl/styles.xml", "xl/sharedStrings.xml"
@@ -39,30 +42,40 @@ class SheetSource:
 
     def __init__(self, file: BinaryIO, options: ReadOptions, limits: Limits) -> None:
         try:
-            content, name = _repacked(file, options.sheet, limits)
+            content, name, merges = _repacked(file, options.sheet, limits)
             sheet = fastexcel.read_excel(content).load_sheet(
                 name, header_row=None, skip_rows=0, dtypes="string", whitespace_as_null=True
             )
             cells = sheet.to_polars()
+            places = {column.absolute_index + 1: column.index for column in sheet.selected_columns}
         except _DAMAGE:
             message = "The file is damaged, or is not an XLSX workbook. Save it as XLSX or CSV."
             raise malformed(message) from None
         self._cells = cells.select(pl.all().str.strip_suffix(" 00:00:00"))
+        self._merges = [(places[at], top, end) for at, top, end in merges if at in places]
         self.head = [[cell or "" for cell in row] for row in self._cells.head(HEAD_ROWS).rows()]
 
     def rows(self, skip: int, least: int, width: int) -> Iterator[Rows]:
-        size = chunk_rows(width)
-        for start in range(skip, len(self._cells), size):
-            cells = self._cells.slice(start, size)
-            filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        size, spread = chunk_rows(width), self._unmerged(skip)
+        has_cells = self._cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        for start in range(skip, len(spread), size):
+            cells, filled = spread.slice(start, size), has_cells.slice(start, size)
             if filled.any():
                 numbers = filled.to_numpy().nonzero()[0] + start + 1
-                progress = (start + len(cells)) / len(self._cells)
+                progress = (start + len(cells)) / len(spread)
                 yield Rows(cells.filter(filled), numbers, {}, progress)
 
+    def _unmerged(self, skip: int) -> pl.DataFrame:
+        """A cell merged down several rows, such as an age beside two eyes, is in each of them."""
+        origins: dict[int, Ints] = defaultdict(lambda: np.arange(len(self._cells)))
+        for column, top, end in self._merges:
+            if top > skip:
+                origins[column][top:end] = top - 1
+        return self._cells.with_columns(self._cells[:, at][rows] for at, rows in origins.items())
 
-def _repacked(file: BinaryIO, wanted: str | None, limits: Limits) -> tuple[bytes, str]:
-    """A workbook of only the parts that were checked here, and the name of the sheet to read."""
+
+def _repacked(file: BinaryIO, wanted: str | None, limits: Limits) -> tuple[bytes, str, Merges]:
+    """A workbook of only the parts that were checked here, and the sheet to read in it."""
     with zipfile.ZipFile(file) as package:
         sizes = {part.filename: part.file_size for part in package.infolist()}
 
@@ -87,13 +100,13 @@ def _repacked(file: BinaryIO, wanted: str | None, limits: Limits) -> tuple[bytes
         strings = b"".join(read(part) for part in sizes if part.lower() == _STRINGS.lower())
         if strings:
             parts[_STRINGS] = strings
-        parts[paths[name]] = as_shown(read(paths[name]).decode(), formats, strings, limits).encode()
+        sheet = parts[paths[name]] = as_shown(read(paths[name]), formats, strings, limits)
         parts |= {part: read(part, _MAX_INDEX_BYTES) for part in sizes if part == "_rels/.rels"}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as repacked:
         while parts:
             repacked.writestr(*parts.popitem())
-    return content.getvalue(), name
+    return content.getvalue(), name, merged_down(sheet)
 
 
 def _sheets(workbook: bytes, relations: bytes) -> tuple[dict[str, str], set[str]]:
@@ -101,7 +114,7 @@ def _sheets(workbook: bytes, relations: bytes) -> tuple[dict[str, str], set[str]
     targets = {link.get("Id"): link.get("Target", "") for link in ElementTree.fromstring(relations)}
     paths, hidden = {}, set()
     for sheet in ElementTree.fromstring(workbook).iterfind("{*}sheets/{*}sheet"):
-        link = [value for key, value in sheet.items() if key.endswith("}id")][0]  # noqa: RUF015
+        (link,) = (value for key, value in sheet.items() if key.endswith("}id"))
         paths[sheet.attrib["name"]] = posixpath.join("/xl", targets[link]).lstrip("/")
         if sheet.get("state", "visible") != "visible":
             hidden.add(sheet.attrib["name"])

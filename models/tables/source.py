@@ -19,8 +19,8 @@ MAX_COLUMNS = 2000
 class Limits:
     """A workbook is held in memory whole, so it has limits that a text file does not."""
 
-    sheet_cells: int = 20_000_000
-    unpacked_bytes: int = 1 << 30
+    sheet_cells: int = 10_000_000
+    unpacked_bytes: int = 500 << 20
 
 
 @dataclass(slots=True)

@@ -7,12 +7,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from models.errors import Fault
+from models.tables.numbers import is_missing
 from models.tables.options import ReadOptions, refusal
 from models.tables.sheet import SheetSource
 from models.tables.source import MAX_COLUMNS, Limits, Rows, Source, malformed, too_large
 from models.tables.text import TextSource
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MOST_TOTALS = 5
+_TOTAL = Fault(None, "total_row", "Is a total or an average, not a case. Delete it.")
+_is_total = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average|median)[\s:]*").fullmatch
 _is_numeric = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*").fullmatch
 
 
@@ -28,7 +33,12 @@ class Table:
     """The fewest cells that a row may have: it may stop short of columns with no heading."""
 
     def __iter__(self) -> Iterator[Rows]:
-        return self.source.rows(self.skip, self.least, len(self.header))
+        for rows in self.source.rows(self.skip, self.least, len(self.header)):
+            first = rows.cells.to_series()
+            for at in range(max(len(first) - _MOST_TOTALS, 0), len(first)):
+                if _is_total(first[at] or "") and (first == first[at]).sum() == 1:
+                    rows.faults[at] = [_TOTAL]
+            yield rows
 
 
 def open_table(
@@ -54,6 +64,10 @@ def open_table(
         width = _usual_width(head[at:])
         return Table(source, [f"column {n}" for n in range(1, width + 1)], False, at, width)
     header, body = head[at], [row for row in head[at + 1 :] if _filled(row)]
+    if len(body) > 1 and head[at + 1] is body[0] and _is_units(body[0], header, body[1:]):
+        units = ["" if is_missing(cell) else cell.strip(" ()[]") for cell in body.pop(0)]
+        header = [f"{h} ({unit})" if unit else h for h, unit in zip(header, units, strict=True)]
+        at += 1
     named = max((n for n, cell in enumerate(header, 1) if cell.strip()), default=len(header))
     # Some programs end every row with a separator, though not the header.
     if len(body) > 1 and all(row[len(header) :] == [""] for row in body):
@@ -94,6 +108,18 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
         for at, cell in enumerate(row)
     ]
     return sum(map(bool, values)) * 3 < _filled(row)
+
+
+def _is_units(row: list[str], header: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has only words, and those only above columns of numbers."""
+    whole = [other for other in below if len(other) == len(row)]
+    words = [at for at, cell in enumerate(row) if not is_missing(cell)]
+    return bool(words and len(row) == len(header)) and all(
+        not re.match(r"\W*\d", row[at])
+        and not row[at].startswith("#")
+        and _numbers([other[at] for other in whole]) * 2 > len(whole)
+        for at in words
+    )
 
 
 def _first_row(head: list[list[str]], is_heading: Callable[[str], bool]) -> tuple[int, bool]:

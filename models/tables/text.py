@@ -70,12 +70,12 @@ class TextSource:
                 text.detach()
 
     def _take(self, text: Iterator[str], most: int) -> list[str]:
-        # Files that were joined end to end have a byte-order mark at each joint.
-        lines = [line.removeprefix("\ufeff") for line in islice(text, most)]
+        lines = list(islice(text, most))
         if max(map(len, lines), default=0) > MAX_LINE:
             raise too_large(f"A line is longer than {MAX_LINE:,} characters.")
-        if lines and not lines[-1].endswith("\n"):
-            lines[-1] += "\n"
+        if lines:
+            lines[0] = lines[0].lstrip("\ufeff")
+            lines[-1] = lines[-1].removesuffix("\n") + "\n"
         return lines
 
     def rows(self, skip: int, least: int, width: int) -> Iterator[Rows]:
@@ -101,8 +101,7 @@ class TextSource:
     ) -> tuple[list[str], FaultsByRow, int]:
         """Records of exactly `width` cells, or "" for an empty row, and the lines they took."""
         separator = self._separator
-        mark = re.escape(separator).replace("\\\t", "\t")
-        cell = rf'(?:[^"{mark}\n]*|"(?:[^"\n]|"")*")'
+        mark, cell = _patterns(separator)
         series = pl.Series(lines[:size])
         regular = series.str.contains(rf"^{cell}(?:{mark}{cell}){{{width - 1}}}\n$")
         regular &= series.str.contains(rf'[^\s"{mark}]')
@@ -113,7 +112,7 @@ class TextSource:
             if start < used:
                 continue
             records += lines[used:start]
-            cells, used = _record(lines, start, separator)
+            cells, used = _record(lines, start, separator, width)
             if not "".join(cells).strip():
                 records.append("")
                 continue
@@ -127,7 +126,7 @@ class TextSource:
     def _frame(self, records: list[str], width: int) -> pl.DataFrame:
         header = self._separator.join(map(str, range(width)))
         content = "".join([header, "\n", *records]).encode(errors="replace")
-        return pl.read_csv(content, separator=self._separator, infer_schema=False)
+        return pl.read_csv(content, separator=self._separator, infer_schema=False).rechunk()
 
 
 def _encoding_of(file: BinaryIO) -> str:
@@ -145,20 +144,28 @@ def _encoding_of(file: BinaryIO) -> str:
     return "ascii"
 
 
-def _record(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
+def _patterns(separator: str) -> tuple[str, str]:
+    """Regular expressions for the separator, and for a well-formed cell on one line."""
+    mark = f"\\x{ord(separator):02x}"
+    return mark, rf'(?:[^"{mark}\n]*|"(?:[^"\n]|"")*")'
+
+
+def _record(lines: list[str], start: int, separator: str, width: int = 0) -> tuple[list[str], int]:
     """The cells of the row that begins at a line, and the line after it."""
     plain = lines[start].removesuffix("\n").split(separator)
     if '"' not in lines[start]:
         return plain, start + 1
     following = lines[start : start + MAX_LINES_IN_ROW]
-    reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=True)
+    mark, cell = _patterns(separator)
+    spaced = bool(re.match(rf'(?:{cell}{mark})*+ +"', lines[start]))
+    reader = csv.reader(following, delimiter=separator, strict=True, skipinitialspace=spaced)
     try:
         cells = next(reader)
     except csv.Error:
         return plain, start + 1
     # Lines that are each a whole row are rows with stray quotes, such as ditto marks.
     ends = (following[0], following[reader.line_num - 1])
-    if reader.line_num > 1 and all(line.count(separator) >= len(cells) - 1 > 0 for line in ends):
+    if reader.line_num > 1 and all(line.count(separator) + 1 == width for line in ends):
         return plain, start + 1
     return cells, start + reader.line_num
 

@@ -6,9 +6,12 @@ a percent sign and leading zeros, and rounds to nine places. Those cells are fir
 
 import math
 import re
+import string
+from collections.abc import Iterator
 from decimal import Decimal
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from models.tables.source import MAX_COLUMNS, Limits, too_large
@@ -21,7 +24,13 @@ _STYLE = re.compile(r"""\ss=["'](\d+)""")
 _TYPE = re.compile(r"""\st=["'](\w+)["']""")
 _VALUE = re.compile(r"<(?:\w+:)?v>([^<]+)<")
 _CELL = r"<(?:\w+:)?c(?:\s[^<>]*[^/<>])?>"
-_SAVE_AS_CSV = "Delete what lies outside the table, or save the sheet as CSV."
+_PIECE = rf"(?s){_CELL}.*?</(?:\w+:)?c>|<[^<]*|[^<]+"
+_CELL_END = re.compile(rb"</(?:\w+:)?c>")
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):\1([0-9]+)"')
+_BLOCK_BYTES = 1 << 21
+
+Merges = list[tuple[int, int, int]]
+"""Each merged cell's column, first row and last row, all counted from 1."""
 
 
 def number_formats(styles: bytes) -> dict[str, str]:
@@ -34,20 +43,40 @@ def number_formats(styles: bytes) -> dict[str, str]:
     return {style: code for style, code in bare.items() if _NOT_A_DATE.fullmatch(code)}
 
 
-def as_shown(sheet: str, formats: dict[str, str], strings: bytes, limits: Limits) -> str:
+def merged_down(sheet: bytes) -> Merges:
+    ranges = _MERGED_DOWN.findall(sheet, max(sheet.rfind(b"sheetData>"), 0))
+    return [(_column_number(at.decode()), int(top), int(end)) for at, top, end in ranges]
+
+
+def as_shown(sheet: bytes, formats: dict[str, str], strings: bytes, limits: Limits) -> bytes:
     """A sheet's XML, with the cells that fastexcel would misread turned to text."""
-    pieces = pl.Series(values=[sheet]).str.extract_all(rf"(?s){_CELL}.*?</(?:\w+:)?c>|<[^<]*")
-    pieces = pieces.explode().drop_nulls()
-    _check_size(pieces.filter(pieces.str.contains(f"^{_CELL}")), strings, limits)
     shaped = [style for style, code in formats.items() if "%" in code or _is_padded(code)]
-    suspect = r"""^<[^>]*\st=["']e["']|<(?:\w+:)?f[\s/>]|v>[^<]*(?:\.\d{10}|[eE])[^<]*</"""
+    suspect = r"""^<[^>]*\st=["']e["']|<(?:\w+:)?f[\s/>]"""
     if shaped:
         suspect += rf"""|^<[^>]*\ss=["'](?:{"|".join(shaped)})["']"""
-    places = (pieces.str.contains(f"^{_CELL}") & pieces.str.contains(suspect)).arg_true()
-    if places.is_empty():
-        return sheet
-    pieces.scatter(places, [_cell_as_text(cell, formats) for cell in pieces.gather(places)])
-    return str(pieces.str.join("").item())
+    extent, blocks = _Extent(strings, limits), []
+    for block in _blocks(sheet):
+        pieces = pl.Series([block]).str.extract_all(_PIECE).explode().drop_nulls()
+        is_cell = pieces.str.contains(f"^{_CELL}")
+        extent.add(pieces.filter(is_cell))
+        numbers = (
+            pieces.str.extract(r"v>[^<]+<", 0).str.strip_chars("v><").cast(float, strict=False)
+        )
+        misread = pieces.str.contains(suspect) | (numbers.round(9) != numbers)
+        if len(places := (is_cell & misread).arg_true()):
+            pieces.scatter(places, [_cell_as_text(cell, formats) for cell in pieces.gather(places)])
+            block = pieces.str.join("").item()
+        blocks.append(block.encode())
+    return b"".join(blocks)
+
+
+def _blocks(sheet: bytes) -> Iterator[str]:
+    start = 0
+    while start < len(sheet):
+        found = _CELL_END.search(sheet, start + _BLOCK_BYTES)
+        end = found.end() if found else len(sheet)
+        yield sheet[start:end].decode()
+        start = end
 
 
 def _is_padded(code: str) -> bool:
@@ -80,22 +109,33 @@ def _number_as_text(number: float, code: str) -> str:
     return repr(number).removesuffix(".0")
 
 
-def _check_size(cells: pl.Series, strings: bytes, limits: Limits) -> None:
+class _Extent:
     """fastexcel allots every cell of the bounding rectangle, and copies each shared string."""
-    places = cells.str.extract_groups(r"""^<[^>]*\sr=["']([A-Za-z]+)(\d+)""").struct.unnest()
-    letters, numbers = places.get_columns()
-    width = max(map(_column_number, letters.drop_nulls().unique()), default=1)
-    height = max(numbers.cast(pl.Float64).fill_null(0).to_numpy().max(initial=0), 1)
-    if width > MAX_COLUMNS or max(width * height, len(cells)) > limits.sheet_cells:
-        raise too_large(
-            f"The sheet spans more than {limits.sheet_cells:,} cells or {MAX_COLUMNS:,} columns. "
-            f"{_SAVE_AS_CSV}"
-        )
-    lengths = pl.Series(map(len, re.split(rb"<(?:\w+:)?si[\s/>]", strings)[1:]), dtype=pl.Int64)
-    shared = cells.filter(cells.str.contains(r"""^<[^>]*\st=["']s["']"""))
-    used = shared.str.extract(r"v>(\d+)<").cast(pl.Int64, strict=False)
-    if lengths.gather(used.filter(used < len(lengths))).sum() > limits.unpacked_bytes:
-        raise too_large(f"The sheet has over {limits.unpacked_bytes >> 20} MB of text.")
+
+    def __init__(self, strings: bytes, limits: Limits) -> None:
+        self._limits = limits
+        starts = (found.start() for found in re.finditer(rb"<(?:\w+:)?si[\s/>]", strings))
+        self._lengths = np.diff(np.fromiter(starts, int), append=len(strings))
+        self._width = self._height = self._count = self._text = 0
+
+    def add(self, cells: pl.Series) -> None:
+        places = cells.str.extract(r"""\sr=["'][A-Za-z]+[0-9]+""", 0).drop_nulls().str.slice(4)
+        letters = places.str.strip_chars_end(string.digits).unique()
+        numbers = places.str.strip_chars_start(string.ascii_letters).cast(float).to_numpy()
+        self._width = max([self._width, *map(_column_number, letters)])
+        self._height = numbers.max(initial=self._height)
+        self._count += len(cells)
+        shared = cells.filter(cells.str.contains(r"""^<[^>]*\st=["']s["']"""))
+        used = shared.str.extract(r"v>([0-9]+)<").drop_nulls().cast(int).to_numpy()
+        self._text += self._lengths[used].sum()
+        most = self._limits.sheet_cells
+        if self._width > MAX_COLUMNS or max(self._width * self._height, self._count) > most:
+            raise too_large(
+                f"The sheet spans more than {most:,} cells or {MAX_COLUMNS:,} columns. "
+                "Delete what lies outside the table, or save the sheet as CSV."
+            )
+        if self._text > self._limits.unpacked_bytes:
+            raise too_large(f"The sheet has over {self._limits.unpacked_bytes >> 20} MB of text.")
 
 
 def _column_number(letters: str) -> int:
