@@ -51,7 +51,7 @@ class Curves(Section):
     roc: list[tuple[float, float]]
     """(1 - specificity, sensitivity)."""
     calibration: list[tuple[float, float, int]]
-    """(mean predicted, share observed, answers). A row has an answer from each repeat."""
+    """(mean predicted, share observed, rows)."""
     decision: list[tuple[float, float, float]]
     """(risk threshold, net benefit of the model, net benefit of acting on everyone)."""
 

@@ -22,6 +22,8 @@ class Reference(Record):
 
     case: StoredFloats
     """(fields,): each field's mean, or its commonest category."""
+    average: StoredFloats
+    """(fields, classes): the mean Shapley value over the training rows."""
     shares: StoredFloats
     """(fields,), summing to 1: how much each field moves the score over the training rows."""
 
@@ -63,9 +65,13 @@ def _contrast(found: Predictions) -> tuple[int, int]:
 def _contributions(
     predictor: Predictor, reference: Reference, found: Predictions, toward: int, against: int
 ) -> Floats:
-    """Shapley values of the log-odds, shifted so that they start from even odds."""
+    """Shapley values of the log-odds, less their training average.
+
+    The average case's own log-odds is shared out among the fields, so that they start from even
+    odds and sum to the whole.
+    """
     values, odds = found.filling.values[0], found.probabilities[0]
-    gains = shapley_values(predictor.pipeline, reference.case, values)
+    gains = shapley_values(predictor.pipeline, reference.case, values) - reference.average
     own = (gains[:, toward] - gains[:, against]) * predictor.calibration.slope[found.stratum[0]]
     starting_log_odds = np.log(odds[toward] / odds[against]) - own.sum()
     contributions: Floats = own + starting_log_odds * reference.shares

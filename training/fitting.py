@@ -19,7 +19,7 @@ from training.imputation import fit_imputer, fit_scaler
 from training.methods import Method
 
 _CALIBRATION_FOLDS = 5
-_REFERENCE_ROWS = 100
+_REFERENCE_ROWS = 300
 
 
 def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
@@ -89,6 +89,8 @@ def fit_reference(pipeline: Pipeline, data: Dataset, seed: int) -> Reference:
     rows = np.random.default_rng(seed).permutation(len(data.values))[:_REFERENCE_ROWS]
     filled = pipeline.imputer.fill(data.values[rows]).values
     gains = np.array([shapley_values(pipeline, case, row) for row in filled])
+    average = gains.mean(axis=0)
+    gains -= average
     effect = np.abs(gains - gains.mean(axis=2, keepdims=True)).mean(axis=(0, 2))
     effect = effect if effect.any() else np.ones_like(effect)
-    return Reference(case=case, shares=effect / effect.sum())
+    return Reference(case=case, average=average, shares=effect / effect.sum())

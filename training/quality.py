@@ -1,5 +1,6 @@
 """The measured part of a model card, from held-out answers."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
@@ -22,12 +23,13 @@ def assess(data: Dataset, scenarios: dict[str, Outcomes], protocol: str) -> Qual
     outcomes = scenarios[AS_RECORDED]
     labels, classes = data.labels[outcomes.row], data.task.classes
     by_missing = {name: measure(data, own) for name, own in scenarios.items() if len(own.row)}
+    repeats = len(outcomes.row) / max(len(np.unique(outcomes.row)), 1)
     return Quality(
         protocol=protocol,
         overall=by_missing.get(AS_RECORDED, Measures(rows=0)),
         baseline=_baseline(data, outcomes),
         curves=[
-            _curves(classes[label], outcomes.probabilities[:, label], labels == label)
+            _curves(classes[label], outcomes.probabilities[:, label], labels == label, repeats)
             for label in assessed_classes(len(classes))
             if 0 < (labels == label).sum() < len(labels)
         ],
@@ -63,7 +65,7 @@ def _by_age(data: Dataset, outcomes: Outcomes) -> list[Subgroup] | None:
     return subgroups
 
 
-def _curves(name: str, risk: Floats, has: Mask) -> Curves:
+def _curves(name: str, risk: Floats, has: Mask, repeats: float) -> Curves:
     false_alarms, found, _ = roc_curve(has, risk)
     roc = np.column_stack([_FALSE_ALARM_RATES, np.interp(_FALSE_ALARM_RATES, false_alarms, found)])
     band = risk_bands(risk)
@@ -76,7 +78,8 @@ def _curves(name: str, risk: Floats, has: Mask) -> Curves:
         of_class=name,
         roc=[(0, 0), *roc.round(4).tolist()],
         calibration=[
-            (round(risk[own].mean(), 4), round(has[own].mean(), 4), int(own.sum())) for own in bands
+            (round(risk[own].mean(), 4), round(has[own].mean(), 4), math.ceil(own.sum() / repeats))
+            for own in bands
         ],
         decision=np.column_stack(benefit).round(4).tolist(),
     )
