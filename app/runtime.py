@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from app.api.access import Access
+from app.api.workload import HeavyWork
 from app.audit.keys import Keyring
 from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
@@ -37,8 +38,7 @@ class Runtime:
         self.access = Access(self.keyring, self.trail, issuers)
         self.monitor = Monitor(self.service.metrics, settings.log_requests)
         self.reloader = Reloader(self.service, settings, loaded)
-        self.heavy_work = asyncio.Semaphore(2)
-        """Held while a large body is parsed and answered, which bounds the memory that takes."""
+        self.heavy_work = HeavyWork()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -59,7 +59,7 @@ def _config(factory: partial[ASGIApp], settings: Settings) -> uvicorn.Config:
         factory,
         factory=True,
         workers=settings.workers,
-        http=partial(LimitedConnection, seconds_to_send=settings.request_timeout),  # type: ignore[arg-type]
+        http=partial(LimitedConnection, patience=settings.request_timeout),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
         log_config=None,

@@ -1,11 +1,15 @@
 """The base of everything that a task or model file stores."""
 
+import tomllib
 from functools import partial
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
+
+from models.errors import DefinitionError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -32,6 +36,15 @@ class Record(BaseModel):
     """Frozen, and strict about names: a misspelt key is an error, never a default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def from_toml(cls, path: Path, kind: str) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except ValidationError as error:
+            raise DefinitionError(f"{path} is not a valid {kind}: {describe(error)}") from None
+        except (OSError, ValueError) as error:
+            raise DefinitionError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
 
 
 def describe(error: ValidationError) -> str:

@@ -1,17 +1,16 @@
 """A task: one clinical question, with its fields, classes and review rules."""
 
-import tomllib
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import pydantic
-from pydantic import StringConstraints, ValidationError, model_validator
+from pydantic import StringConstraints, model_validator
 
 from models.errors import DefinitionError
 from models.field import Field, folded_index
-from models.record import Record, describe
+from models.record import Record
 
 SHIPPED_TASKS = Path(__file__).parent / "tasks"
 DEFAULT_MODEL = "additive"
@@ -150,12 +149,7 @@ def _require(kind: str, names: list[str | None], known: list[str]) -> None:
 
 
 def load_task(path: Path) -> Task:
-    try:
-        return Task.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except ValidationError as error:
-        raise DefinitionError(f"{path} is not a valid task: {describe(error)}") from None
-    except (OSError, ValueError) as error:
-        raise DefinitionError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+    return Task.from_toml(path, "task")
 
 
 def find_task(name_or_path: str) -> Task:

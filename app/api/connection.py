@@ -1,19 +1,24 @@
-"""Limits that uvicorn lacks: the time to send a request, and the size of its head."""
+"""Limits that uvicorn lacks: a head's size, and the time to send a request or read its answer."""
 
 import asyncio
+import math
 from http import HTTPStatus
-from typing import Any
+from typing import Any, ClassVar
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app import limits
 from app.api.problems import RETRY_SOON, Refusal, problem_response
 
+_LINGER_SECONDS = 1
+
 
 class LimitedConnection(HttpToolsProtocol):
-    def __init__(self, *args: Any, seconds_to_send: float, **kwargs: Any) -> None:
+    _backed_up: ClassVar[dict["LimitedConnection", asyncio.TimerHandle]] = {}
+
+    def __init__(self, *args: Any, patience: float, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._seconds_to_send = seconds_to_send
+        self._patience = patience
         self._clock: asyncio.TimerHandle | None = None
         self._between_requests = False
         self._head_bytes = 0
@@ -27,7 +32,37 @@ class LimitedConnection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_clock()
+        self._stop_watching_reader()
         super().connection_lost(exc)
+
+    def shutdown(self) -> None:
+        """Linger: a proxy may be writing a request on this connection, and cannot send it twice."""
+        self.retire(within=0)
+        self.loop.call_later(_LINGER_SECONDS, super().shutdown)
+
+    @classmethod
+    def unread_bytes(cls) -> int:
+        return sum(connection.transport.get_write_buffer_size() for connection in cls._backed_up)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._watch_reader(math.inf)
+
+    def resume_writing(self) -> None:
+        self._stop_watching_reader()
+        super().resume_writing()
+
+    def _watch_reader(self, unread_before: float) -> None:
+        """Drop a caller that has stopped reading. One that reads slowly is let be."""
+        unread = self.transport.get_write_buffer_size()
+        if unread < unread_before:
+            self._backed_up[self] = self.loop.call_later(self._patience, self._watch_reader, unread)
+        else:
+            self.transport.abort()
+
+    def _stop_watching_reader(self) -> None:
+        if watch := self._backed_up.pop(self, None):
+            watch.cancel()
 
     def data_received(self, data: bytes) -> None:
         self._between_requests = False
@@ -49,7 +84,7 @@ class LimitedConnection(HttpToolsProtocol):
             self._stop_clock()
 
     def _start_clock(self) -> None:
-        self._clock = self._clock or self.loop.call_later(self._seconds_to_send, self._time_out)
+        self._clock = self._clock or self.loop.call_later(self._patience, self._time_out)
 
     def _stop_clock(self) -> None:
         if self._clock:
@@ -57,7 +92,7 @@ class LimitedConnection(HttpToolsProtocol):
             self._clock = None
 
     def _time_out(self) -> None:
-        message = f"Send the whole request within {self._seconds_to_send:g} seconds."
+        message = f"Send the whole request within {self._patience:g} seconds."
         self._refuse(Refusal.because(408, "request_timeout", message))
 
     def _refuse(self, refusal: Refusal) -> None:

@@ -1,18 +1,17 @@
 """The map from a record's codes to fields, values and sides: the shipped one, plus a site's."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import StrictFloat, StringConstraints, ValidationError
+from pydantic import StrictFloat, StringConstraints
 
 from app.ehr import terms, units
 from app.ehr.shapes import Coding
 from models.catalog import Catalog
 from models.errors import DefinitionError, Fault
 from models.field import Field
-from models.record import Record, describe
+from models.record import Record
 
 SHIPPED_MAP = Path(__file__).with_name("codes.toml")
 
@@ -59,10 +58,10 @@ def look_up(table: ByCode[T], codings: list[Coding]) -> list[T]:
 
 
 def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
-    shipped = _read(SHIPPED_MAP)
+    shipped = CodeMap.from_toml(SHIPPED_MAP, "code map")
     if path is None:
         return shipped
-    site = _read(path)
+    site = CodeMap.from_toml(path, "code map")
     merged = CodeMap(
         signed_fields=shipped.signed_fields + site.signed_fields,
         organs=shipped.organs | site.organs,
@@ -77,15 +76,6 @@ def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
     if problems := [*mistakes(site, merged, catalog), *_contradictions(site, shipped)]:
         raise DefinitionError("\n".join([f"{path} is not a valid code map:", *problems]))
     return merged
-
-
-def _read(path: Path) -> CodeMap:
-    try:
-        return CodeMap.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except ValidationError as error:
-        raise DefinitionError(f"{path} is not a valid code map: {describe(error)}") from None
-    except (OSError, ValueError) as error:
-        raise DefinitionError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
 
 
 def _merged(first: ByCode[T], second: ByCode[T]) -> ByCode[T]:

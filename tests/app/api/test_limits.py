@@ -1,4 +1,6 @@
+import json
 import socket
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from app import limits
 from tests.support.server import eventually, serving
 
+NUCLEI_FIELDS = ["smoothness_mean", "symmetry_mean", "concavity_mean", "area_se", "texture_se"]
 HEAD = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n"
 
 
@@ -69,3 +72,22 @@ def test_too_many_in_flight_are_refused_until_some_leave(tmp_path):
             assert server.client.get("/tasks").headers["retry-after"] == "1"
             assert server.client.get("/health/live").is_success
         eventually(lambda: server.client.get("/tasks").is_success)
+
+
+def test_callers_that_do_not_read_their_answers_are_refused_and_then_dropped(tmp_path):
+    case = {"features": dict.fromkeys(NUCLEI_FIELDS, 0.1)}
+    sent = {"task": "breast-nuclei", "cases": [case] * limits.MAX_BATCH_CASES}
+    body = json.dumps(sent).encode()
+    request = HEAD.replace(b"/predict", b"/predict/batch").replace(b"100", b"%d" % len(body)) + body
+
+    def status(connection):
+        connection.sendall(request)
+        return connection.recv(12)[-3:]
+
+    with serving(tmp_path, "--audit", "off") as server, ExitStack() as stack:
+        assert b"503" in (status(stack.enter_context(connect(server))) for _ in range(30))
+        assert server.client.post("/predict", json={"task": "breast-nuclei", **case}).is_success
+    with serving(tmp_path, "--request-timeout", 1) as server, connect(server) as deaf:
+        assert status(deaf) == b"200"
+        time.sleep(4)  # Twice the patience, and more: reading any sooner would keep it open.
+        assert not b"".join(iter(lambda: deaf.recv(2**20), b"")).endswith(b"]}")
