@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from models.errors import Fault, InputError
@@ -13,11 +12,11 @@ from models.tables.headings import PATIENT, columns_named, key, shown, usual_rol
 from models.tables.numbers import CellReader
 from models.tables.options import ReadOptions, refusal
 from models.tables.table import Table, open_table
-from training.drafting_columns import IDENTIFIER, Guess, guess_column, spellings
+from training.drafting_columns import IDENTIFIER, Guess, guess_column, positions, spellings
 
 MAX_CLASSES = 30
 _HEALTHY = {"healthy", "normal", "benign", "control", "negative", "absent", "absence", "none"}
-_NEGATIVE = _HEALTHY | {"0", "no", "n", "b", "neg", "false", "alive", "survived"}
+_NEGATIVE = _HEALTHY | {"-", "0", "no", "n", "b", "neg", "false", "alive", "survived"}
 _POSITIVE = {"yes", "y", "true", "positive", "pos", "malignant", "present", "abnormal", "disease"}
 
 
@@ -56,11 +55,11 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     patient = _column("--patient", hints.patient, header) if hints.patient else None
     kept = {_column("--keep", name, header) for name in hints.keep}
     ignored = {at for name in options.ignore for at in _columns("--ignore", name, header)}
-    others = [at for at in range(len(header)) if at not in (label, patient)]
+    used = [at for at, heading in enumerate(header) if heading or cells[:, at].count()]
+    others = [at for at in used if at not in (label, patient)]
     texts = cells[:, label].str.replace(r"^(\s*-?\d+)\.0\s*$", "$1")
     classes, healthy, class_note = _classes(texts, hints.positive)
-    positions = {fold(name): at for at, name in enumerate(classes)}
-    labels = np.array([positions.get(fold(text or ""), -1) for text in texts])
+    labels = positions(texts, classes)
     reader = CellReader([cells[:, at] for at in others], table.source.separator, options.decimal)
     guesses = {
         at: Guess(header[at], "was named by --ignore")

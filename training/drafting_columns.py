@@ -14,11 +14,12 @@ from models.errors import InputError
 from models.field import Field, fold
 from models.record import Floats, Ints
 from models.tables.headings import shown, split_unit, words
-from models.tables.numbers import CellReader, is_date, is_missing
+from models.tables.numbers import CellReader, is_date, is_missing, tidy, unit_after
 
 MAX_CATEGORIES = 20
 GIVES_AWAY, SUSPICIOUS = 0.98, 0.9
 IDENTIFIER = "looks like an identifier"
+_GREATEST = 1e14  # Widened, it stays within what a field's limits may be.
 _ROWS_TESTED = 4000
 _ID_WORDS = {"id", "mrn", "uid", "uuid", "accession", "name", "surname", "ssn", "nhs", "phone"}
 _ID_WORDS |= {"email", "address", "postcode", "zip", "unnamed", "dob"}
@@ -35,6 +36,7 @@ class Guess:
     """Why it is not a field."""
     limits: tuple[float, float] | None = None
     whole: bool = False
+    unit: str | None = None
     categories: list[str] = field(default_factory=list)
     example: float | str = 0
     notes: list[str] = field(default_factory=list)
@@ -44,10 +46,19 @@ def spellings(texts: pl.Series) -> Counter[str]:
     """The distinct values, each as it is most often typed, with how many rows have it."""
     usual: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for text, count in Counter(texts.to_list()).most_common():
-        if not is_missing(text) and fold(text):
-            counts[usual.setdefault(fold(text), text.strip())] += count
+    typed = Counter(map(tidy, texts.drop_nulls()))
+    for text, count in typed.most_common():
+        # Beside a plus, a minus is a finding and not a gap.
+        if fold(text) and (not is_missing(text) or (text == "-" and "+" in typed)):
+            counts[usual.setdefault(fold(text), text)] += count
     return counts
+
+
+def positions(texts: pl.Series, names: list[str]) -> Ints:
+    """Each row's place among `names`, or -1."""
+    places = {fold(name): at for at, name in enumerate(names)}
+    found = {text: places.get(fold(tidy(text or "")), -1) for text in texts.unique()}
+    return np.array([found[text] for text in texts])
 
 
 def guess_column(
@@ -56,21 +67,22 @@ def guess_column(
     """`labels` is negative where a row has none. With `keep`, only its values can rule it out."""
     if not keep and (reason := _by_heading(heading)):
         return Guess(heading, reason)
-    as_number = Field(name="x", label="x", unit=split_unit(heading)[1], min=0, max=1)
+    unit = split_unit(heading)[1] or _unit_in_cells(texts)
+    as_number = Field(name="x", label="x", unit=unit, min=0, max=1)
     values, faults = cells.read(texts.to_frame(), [as_number])
     numbers = values[:, 0]
     present = numbers[np.isfinite(numbers)]
     if in_doubt := [fault for _, fault in faults if fault.code == "ambiguous_number"]:
         raise InputError([replace(in_doubt[0], field=shown(heading))])
-    if len(present) and len(present) >= 2 * len(faults):
-        guess = _number(heading, present, len(faults))
+    # Many different numbers are a measurement, however many other cells cannot be read.
+    if len(present) >= max(2 * len(faults), 1) or len(np.unique(present)) > MAX_CATEGORIES // 2:
+        guess = replace(_number(heading, present, len(faults)), unit=unit)
     else:
         guess = _category(heading, spellings(texts))
-        places = {fold(name): at for at, name in enumerate(guess.categories)}
-        numbers = np.array([places.get(fold(text or ""), np.nan) for text in texts])
+        numbers = positions(texts, guess.categories).astype(float)
     if keep:
         return guess
-    if not guess.left_out and guess.limits and _is_serial(heading, texts, present):
+    if not guess.left_out and guess.limits and not unit and _is_serial(texts, present):
         guess.left_out = IDENTIFIER
     if not guess.left_out:
         strength = _strength(numbers[labels >= 0], labels[labels >= 0], guess)
@@ -83,15 +95,24 @@ def guess_column(
     return guess
 
 
+def _unit_in_cells(texts: pl.Series) -> str | None:
+    """The word that follows most of the numbers, if they are too many to be grades such as 2b."""
+    distinct = texts.head(2000).drop_nulls().unique()
+    for unit, count in Counter(map(unit_after, distinct)).most_common(1):
+        if count > max(len(distinct) / 2, 5) and re.fullmatch(r"[^-/\d(\[][^\d]{0,15}", unit or ""):
+            return unit
+    return None
+
+
 def _number(heading: str, present: Floats, unreadable: int) -> Guess:
     low, high = float(present.min()), float(present.max())
     if low == high or len(present) < 5:
         return Guess(heading, "has one value, or too few")
+    if max(high, -low) > _GREATEST:
+        return Guess(heading, "has numbers too large to be measurements")
     span = high - low
     least = 0.0 if low >= 0 else -_round_up(2 * span - low)
     most = _round_up(max(high + 2 * span, 2 * high, span))
-    if not math.isfinite(most - least):
-        return Guess(heading, "has numbers too large to use")
     # Only a short scale is held to whole numbers: the next site may measure more finely.
     whole = bool((present == present.round()).all()) and span <= 10 and abs(high) <= 12
     middle = float(np.median(present))
@@ -108,8 +129,6 @@ def _number(heading: str, present: Floats, unreadable: int) -> Guess:
 
 def _round_up(number: float) -> float:
     """To 1, 2 or 5 times a power of ten, so that a limit shows no patient's value."""
-    if not number < 1e300:
-        return math.inf
     power = math.floor(math.log10(number))
     return next(step for n in (1, 2, 5, 10) if (step := float(f"{n}e{power}")) >= number)
 
@@ -132,8 +151,10 @@ def _category(heading: str, counts: Counter[str]) -> Guess:
 
 
 def _by_heading(heading: str) -> str:
+    if not heading.strip():
+        return "has no heading"
     own = words(split_unit(heading)[0])
-    if own & _ID_WORDS or (own and own <= _ID_ALONE) or not heading.strip():
+    if own & _ID_WORDS or (own and own <= _ID_ALONE):
         return IDENTIFIER
     if own & {"date", "timestamp"}:
         return "holds dates"
@@ -145,8 +166,8 @@ def _by_heading(heading: str) -> str:
     return ""
 
 
-def _is_serial(heading: str, texts: pl.Series, present: Floats) -> bool:
-    if split_unit(heading)[1] or (present != present.round()).any() or len(present) < 20:
+def _is_serial(texts: pl.Series, present: Floats) -> bool:
+    if (present != present.round()).any() or len(present) < 20:
         return False
     distinct = np.unique(present)
     if texts.str.contains(r"^0\d{2,}$").any():
@@ -163,7 +184,7 @@ def _strength(numbers: Floats, labels: Ints, guess: Guess) -> float:
     order = np.random.default_rng(0).permutation(len(labels))[:_ROWS_TESTED]
     order = order[np.argsort(labels[order], kind="stable")]
     labels, numbers = labels[order], numbers[order]
-    ranks = np.unique(numbers, return_inverse=True)[1][:, None]  # A gap ranks last.
+    ranks = np.unique(numbers, return_inverse=True)[1][:, None]  # Gaps share a rank.
     classes = np.flatnonzero(np.bincount(labels) >= 5)
     if len(classes) < 2:
         return 0

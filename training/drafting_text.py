@@ -111,9 +111,9 @@ def _slug(heading: str) -> str:
 
 
 def _field(name: str, guess: Guess) -> list[str]:
-    label, unit = split_unit(guess.heading)
+    label, unit = split_unit(guess.heading)[0], guess.unit
     if guess.limits is None or name != _slug(label):
-        label, unit = guess.heading.strip(), None
+        label, unit = guess.heading.strip(), None if split_unit(guess.heading)[1] else unit
     lines = ["\n[[fields]]", *map(_comment, guess.notes), _entry("name", name)]
     lines += [_entry("label", " ".join(label.split())), _entry("unit", unit or None)]
     if key(guess.heading) != key(name):

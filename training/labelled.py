@@ -12,7 +12,7 @@ from models.field import fold, folded_index
 from models.record import Floats, Ints
 from models.tables.cases import CaseReader
 from models.tables.headings import LABEL, PATIENT
-from models.tables.numbers import is_missing
+from models.tables.numbers import is_missing, tidy
 from models.tables.options import ReadOptions, pairs, refusal
 from models.tables.published import CENSORED
 from models.task import Task
@@ -97,11 +97,12 @@ class _Classes:
 
     def of(self, texts: pl.Series) -> Ints:
         texts = texts.fill_null("")
-        positions = {text: self._position(fold(text)) for text in texts.unique()}
+        positions = {text: self._position(text) for text in texts.unique()}
         return np.array([positions[text] for text in texts], dtype=np.intp)
 
-    def _position(self, folded: str) -> int:
-        return self._index.get(folded, self._index.get(folded.removesuffix(".0"), _UNKNOWN))
+    def _position(self, text: str) -> int:
+        forms = map(fold, (text, tidy(text), tidy(text).removesuffix(".0")))
+        return next((self._index[form] for form in forms if form in self._index), _UNKNOWN)
 
     def fault(self, text: str | None) -> Fault:
         if is_missing(text):

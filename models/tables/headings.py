@@ -21,7 +21,7 @@ USUAL_HEADINGS = {
     ],
 }
 MAX_HEADING = 200
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]\W*", re.DOTALL)
+_BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]\W*", re.DOTALL)
 _PUNCTUATION = re.compile(r"""[.,:;/*#'"()\[\]\u200b\ufeff]""")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SAME_UNIT = {"um": "μm", "micron": "μm", "microns": "μm", "percent": "%"}

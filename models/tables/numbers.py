@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _is_either_way = re.compile(_EITHER_WAY).fullmatch
 _is_plain = re.compile(PLAIN_NUMBER).fullmatch
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
-_WITH_UNIT = re.compile(r"([+-]?[\d.,]+)\s*([^\d\s.,].*)")
+_WITH_UNIT = re.compile(r"[+-]?[\d.,]+\s*([^\d\s.,].*)")
 is_date = re.compile(
     r"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+[A-Za-z]{3}\b.*|[A-Za-z]{3}[-. ]+\d+"
 ).fullmatch
@@ -31,6 +32,16 @@ is_date = re.compile(
 
 def is_missing(text: str | None) -> bool:
     return text is None or text.strip().casefold() in MISSING
+
+
+def tidy(text: str) -> str:
+    """A name in one Unicode form, without a closing full stop."""
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+
+
+def unit_after(text: str) -> str | None:
+    match = _WITH_UNIT.fullmatch(text.strip()[:_LONGEST_TYPED])
+    return match[1] if match else None
 
 
 def _mark_shown(columns: list[pl.Series]) -> str | None:
@@ -90,15 +101,16 @@ class CellReader:
 
     def parse(self, text: str, field: Field) -> float | Fault:
         if field.categories:
-            number = field.parse(text)
-            return math.nan if isinstance(number, Fault) and is_missing(text) else number
+            if not isinstance(number := field.parse(text), Fault):
+                return number
+            return math.nan if is_missing(text) else field.parse(tidy(text))
         if len(text) > _LONGEST_TYPED:
             return field.parse(text)
         if is_missing(text):
             return math.nan
         text = text.translate(_TYPOGRAPHY).strip().removeprefix("'")
-        if (match := _WITH_UNIT.fullmatch(text)) and is_unit_of(field, match[2]):
-            text = match[1]
+        if (unit := unit_after(text)) and is_unit_of(field, unit):
+            text = text.removesuffix(unit).strip()
         plain = self._with_point(text)
         if plain is None:
             message = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from models.errors import Fault
+from models.tables.headings import split_unit
 from models.tables.numbers import is_missing
 from models.tables.options import ReadOptions, refusal
 from models.tables.sheet import SheetSource
@@ -66,7 +67,10 @@ def open_table(
     header, body = head[at], [row for row in head[at + 1 :] if _filled(row)]
     if len(body) > 1 and head[at + 1] is body[0] and _is_units(body[0], header, body[1:]):
         units = ["" if is_missing(cell) else cell.strip(" ()[]") for cell in body.pop(0)]
-        header = [f"{h} ({unit})" if unit else h for h, unit in zip(header, units, strict=True)]
+        header = [
+            heading if unit in ("", split_unit(heading)[1]) else f"{heading} ({unit})"
+            for heading, unit in zip(header, units, strict=True)
+        ]
         at += 1
     named = max((n for n, cell in enumerate(header, 1) if cell.strip()), default=len(header))
     # Some programs end every row with a separator, though not the header.

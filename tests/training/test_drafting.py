@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,6 +60,18 @@ def test_the_draft_reads_its_own_file_and_the_next_hospitals(tmp_path):
     assert (task.fields[1].unit, list(task.fields[3].categories)) == ("mmol/L", ["No", "Yes"])
     further = {"age_at_diagnosis": 101.5, "glucose": 19, "base_excess": -25}
     assert not Validator(task).read([task.example, further]).faults
+
+
+def test_values_as_people_type_them(tmp_path):
+    result = ["Sévère" if n % 3 else "healthy" for n in range(ROWS)]
+    result[:3] = ["healthy.", unicodedata.normalize("NFD", "sévère"), "SÉVÈRE "]
+    mass = [f"{n * 7 % 50 + 40} kg" for n in range(ROWS)]
+    columns = {"Mass": mass, "ER": ["+", "-", "++", "?"] * 30, "Result": result}
+    _, _, task, path = drafted(tmp_path, columns)
+    data = read_labelled(task, path)
+    assert (task.classes, data.labels[:3].tolist()) == (["healthy", "Sévère"], [0, 1, 1])
+    assert (task.fields[0].unit, list(task.fields[1].categories)) == ("kg", ["+", "++", "-"])
+    np.testing.assert_array_equal(data.values[:4], [[40, 0], [47, 2], [54, 1], [61, np.nan]])
 
 
 def test_the_user_can_overrule_a_guess(tmp_path):
