@@ -11,7 +11,8 @@ from models.scorers.base import Scorer
 
 def basis(x: Floats, column: Ints, start: Floats, end: Floats) -> Floats:
     """(cases, ramps): a ramp follows its column from `start` to `end`, and is flat outside."""
-    return np.minimum(np.maximum(x.take(column, axis=1), start), end)
+    ramps = x.take(column, axis=1)
+    return np.minimum(np.maximum(ramps, start, out=ramps), end, out=ramps)
 
 
 class AdditiveScorer(Scorer):

@@ -38,15 +38,16 @@ class AdditiveClassifier(ScorerClassifier):
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> AdditiveScorer:
         column, start, end = self._ramps(x)
         is_line = end == _UNBOUNDED
-        design = basis(x, column, start, end)
-        centre = design.mean(axis=0)
-        design -= centre
+        centre = basis(x, column, start, end).mean(axis=0)
         unit = np.where(is_line, 1, end - start)
         given = (self.line_spread, self.bend_spread)
         spreads = [spread or _STARTING_SPREAD for spread in given]
         for rounds_left in reversed(range(1 + _EVIDENCE_ROUNDS * (None in given))):
             scale = np.where(is_line, *spreads) / unit
-            scaled = design * scale
+            # Built anew and in place: with many rows, a spare copy is much of the memory.
+            scaled = basis(x, column, start, end)
+            scaled -= centre
+            scaled *= scale
             fitted = LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(scaled, labels)
             if rounds_left:
                 likelier = _likelier_spreads(fitted, scaled, is_line, spreads)
