@@ -12,10 +12,10 @@ from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.validation import has_fit_parameter
 
 from models.record import Ints
 from training.dataset import Dataset
+from training.estimators.base import ScorerClassifier
 from training.evaluation import Protocol
 from training.folds import grouped_folds
 from training.methods import find_method
@@ -118,9 +118,10 @@ def _race(
 
 
 def trial(estimator: Any, seen: Rows, unseen: Rows) -> Trial:
-    groups = {"groups": seen.patients} if has_fit_parameter(estimator, "groups") else {}
+    is_ours = isinstance(estimator, ScorerClassifier)
+    extras = {"groups": seen.patients, "fields": seen.fields} if is_ours else {}
     start = process_time()
-    estimator.fit(seen.x, seen.labels, **groups)
+    estimator.fit(seen.x, seen.labels, **extras)
     fitted = process_time()
     answers = estimator.predict(unseen.x)
     answered = process_time()

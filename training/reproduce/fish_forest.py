@@ -152,4 +152,4 @@ def _draw(searched: Searches, figure: Figure) -> None:
         brier = [1 - np.mean([grid[trees, depth] for grid in grids]) for trees in counts]
         axes.plot(counts, brier, ".-", label=f"depth {depth}")
     axes.set(xlabel="Trees", ylabel="Inner Brier score, mean of folds")
-    axes.legend(frameon=False)
+    figure.legend(loc="outside right upper", frameon=False)

@@ -131,6 +131,7 @@ def reproduce(bench: Bench) -> Report:
         "Diagnoses by cluster",
         ["Cluster", *data.task.classes],
         [[str(cell) for cell in (number, *row)] for number, row in enumerate(counts, 1)],
+        ["On all rows. The served model has other columns, and so other clusters."],
     )
     draw = partial(_draw, data, bench.seed)
     return Report(

@@ -18,6 +18,8 @@ class Rows:
     x: Floats
     labels: Ints
     patients: Ints
+    fields: Ints | None = None
+    """The field that each column is from, where a field can have several."""
 
 
 Preparation = Callable[[Dataset, Dataset, int], tuple[Rows, Rows]]
@@ -54,6 +56,7 @@ def as_served(model: str) -> Preparation:
         # Only the steps ahead of the scorer are kept, so the quickest scorer will do.
         pipeline, x = fit_pipeline(seen, find_method(model), CentroidClassifier(), seed)
         filled = pipeline.imputer.fill(unseen.values).values
-        return rows_of(seen, x), rows_of(unseen, pipeline.standardise(filled))
+        training = Rows(x, seen.labels, seen.patients, pipeline.imputer.layout.field)
+        return training, rows_of(unseen, pipeline.standardise(filled))
 
     return prepare

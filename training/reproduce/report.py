@@ -14,6 +14,7 @@ from training.reproduce.results import Result, accuracy, margin
 
 NO_FIGURE = "-"
 OVER_FIRST = "CV accuracy over row 1"
+_ROOMY_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Table:
         yield from self.notes
 
     def show(self, screen: Console) -> None:
-        table = rich.table.Table(title=self.title, title_justify="left")
+        padding = (0, 1) if screen.width >= _ROOMY_COLUMNS else 0
+        table = rich.table.Table(title=self.title, title_justify="left", padding=padding)
         for index, heading in enumerate(self.header):
             table.add_column(heading, justify="right" if index else "left", overflow="fold")
         for row in self.rows:
