@@ -2,8 +2,9 @@
 
 import random
 import time
+from contextlib import ExitStack
 
-from benchmarks.drills.load import CALLERS, NO_RESPONSE, Finding, Load, new_key
+from benchmarks.drills.load import CALLERS, NO_RESPONSE, Finding, Load, counted, new_key
 from tests.support.postgres import running_postgres
 from tests.support.proxy import proxying
 from tests.support.server import eventually, serving
@@ -24,7 +25,7 @@ def _kills(folder, database, url):
         with serving(folder, env={"CLINFER_AUDIT": url or ""}) as server:
             load.port = server.port
             with load.running():
-                load.wait_for(200, chance.randrange(100, 3000))
+                load.wait_for(200, chance.randrange(100, 2000))
                 server.process.kill()
                 load.wait_for(NO_RESPONSE, CALLERS)
     kept, words = load.check_trail(folder / "state", url)
@@ -40,31 +41,32 @@ def replicas(folder):
             serving(folder, *audit) as first,
             serving(folder, *audit) as second,
             proxying(folder, first.port, second.port) as proxy,
+            ExitStack() as later,
         ):
             load = Load(proxy.port, key, proxy.trust)
             with load.running():
                 _wait_until_it_answers(first, key)
-                at_kill, after_kill = _failures(load, first.process.kill)
-                with serving(folder, *audit, "--port", first.port) as restarted:
-                    _wait_until_it_answers(restarted, key)
-                    at_stop, after_stop = _failures(load, second.process.terminate)
+                at_kill = _failures(load, first.process.kill)
+                restarted = later.enter_context(serving(folder, *audit, "--port", first.port))
+                _wait_until_it_answers(restarted, key)
+                at_stop = _failures(load, second.process.terminate)
         kept, words = load.check_trail(folder, url)
     yield Finding(
         "`kill -9` one of two replicas behind Caddy, restart it, then stop the other",
-        kept and set(load.statuses) <= {200, 502} and not after_kill + after_stop,
-        f"{words}. {at_kill} calls got 502 at the kill and {at_stop} at the stop; "
-        f"{after_kill + after_stop} failed later",
+        kept and set(load.statuses) <= {200, 502} and load.failed == at_kill + at_stop,
+        f"{words}. {at_kill} calls failed at the kill, {at_stop} at the stop and "
+        f"{load.failed - at_kill - at_stop} at other times ({counted(load.statuses)})",
     )
 
 
 def _failures(load, end_replica):
-    """How many calls fail until the proxy must have noticed, and how many in the next 3,000."""
+    """How many calls fail until the proxy must have noticed. It must then go on answering."""
     before = load.failed
     end_replica()
     time.sleep(SECONDS_TO_NOTICE)
     noticed = load.failed
     load.wait_for(200, 3000)
-    return noticed - before, load.failed - noticed
+    return noticed - before
 
 
 def _wait_until_it_answers(replica, key):

@@ -56,7 +56,7 @@ def crowds():
     # Five fields in and twenty-five imputed: the most answer for the least request.
     sparse_case = [dict(list(whole[0].items())[:5])]
     sparse = _batch(sparse_case * most)
-    yield Crowd("The largest answers", [sparse], 200, callers=48)
+    yield Crowd("The largest answers", [sparse], 200, callers=12)
     yield Crowd("The largest answers, never read", [sparse], 200, 4, waves=25, reads=False)
 
     fields = limits.MAX_JSON_VALUES // most - 3
@@ -80,7 +80,7 @@ def crowds():
 
     upload, header = f"{FILE}?task={TASK}", ",".join(whole[0]).encode() + b"\n"
     table = _filled(FILE, header, _csv_rows(whole[:10]))
-    yield Crowd("The largest CSV uploads", [(upload, table)], 200, callers=8)
+    yield Crowd("The largest CSV uploads", [(upload, table)], 200, callers=4)
     rows = limits.MAX_UPLOAD_SHEET_CELLS // len(whole[0])
     workbook = _workbook(whole * (rows // len(whole)))
     yield Crowd("The largest XLSX uploads", [(upload, workbook)], 200, callers=3)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.drills.crowds import crowds
-from benchmarks.drills.load import NO_RESPONSE, Finding, Load, new_key, post, read_response
+from benchmarks.drills.load import NO_RESPONSE, Finding, Load, counted, new_key, post, read_response
 from benchmarks.drills.memory import mebibytes
 from tests.support.server import serving
 
@@ -34,11 +34,10 @@ def press(port, key, pid):
         afterwards.send(100)
         # Whoever finds no room is told so, or is cut off for being slow.
         as_stated = crowd.status in statuses and set(statuses) <= {crowd.status, 503, *crowd.also}
-        counts = (f"{n:,} × {status or 'closed'}" for status, n in sorted(statuses.items()))
         yield Finding(
             crowd.name,
             as_stated and peak < cap and afterwards.statuses == {200: 100},
-            f"{', '.join(counts)}; peak {peak:.0f} of {cap} MiB",
+            f"{counted(statuses)}; peak {peak:.0f} of {cap} MiB",
         )
 
 

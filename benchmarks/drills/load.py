@@ -30,6 +30,10 @@ class Finding(NamedTuple):
     measured: str
 
 
+def counted(statuses):
+    return ", ".join(f"{n:,} × {status or 'closed'}" for status, n in sorted(statuses.items()))
+
+
 @cache
 def made_up_cases(gaps=0.1):
     task = load_catalog().task(TASK)
