@@ -15,9 +15,9 @@ from app.uploads import ScoredUpload, Upload
 from models.artifact import load_model
 from models.errors import InputError
 from models.tables.cases import CaseReader
-from models.tables.headings import key
 from models.tables.scoring import Scored, TableScorer
 from models.tables.source import Limits, too_large
+from models.tables.spelling import key
 
 _LIMITS = Limits(limits.MAX_UPLOAD_SHEET_CELLS, limits.MAX_UPLOAD_UNPACKED_BYTES)
 _model = lru_cache(maxsize=8)(load_model)

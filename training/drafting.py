@@ -8,9 +8,10 @@ import polars as pl
 
 from models.errors import Fault, InputError
 from models.field import fold
-from models.tables.headings import PATIENT, columns_named, key, shown, usual_roles
+from models.tables.headings import PATIENT, columns_named, usual_roles
 from models.tables.numbers import CellReader
 from models.tables.options import ReadOptions, refusal
+from models.tables.spelling import key, shown
 from models.tables.table import Table, open_table
 from training.drafting_columns import IDENTIFIER, Guess, guess_column, positions, spellings
 

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from models.errors import DefinitionError
 from models.record import describe
-from models.tables.headings import LABEL, PATIENT, key, shown, split_unit
+from models.tables.headings import LABEL, PATIENT
+from models.tables.spelling import key, shown, split_unit
 from models.task import Task
 from training.drafting import Draft
 from training.drafting_columns import Guess

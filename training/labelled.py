@@ -1,6 +1,7 @@
 """A labelled table as a data set. No row is left out without a word."""
 
 import hashlib
+import io
 from collections import Counter
 from pathlib import Path
 
@@ -24,19 +25,18 @@ MAX_ROWS_NAMED = 20
 LOCAL = Origin("Local cases", "a labelled file of this site's")
 _UNKNOWN, _CENSORED = -1, -2
 _NO_VALUES = Fault(None, "too_few_features", "Has no value for any field.")
+_NOT_PUBLISHED = Fault(LABEL, "unknown_class", "Is not written as in the public data set.")
 _NO_PATIENT = Fault(PATIENT, "no_patient", "Is empty, so the row's patient is not known.")
 
 
 def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) -> Dataset:
     """Rows too sparse to score are kept, since training can learn from them."""
     options = options or ReadOptions()
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        reader = CaseReader(task, file, options, labelled=True)
-        if reader.matching.label is None:
-            message = "The file has no `label` column. Name it with --map COLUMN=label."
-            raise refusal("no_label", message)
-        values, labels, patients, faults, notes = _read_rows(reader, options)
+    content = path.read_bytes()
+    reader = CaseReader(task, io.BytesIO(content), options, labelled=True)
+    if reader.matching.label is None:
+        raise refusal("no_label", "The file has no `label` column. Name it: --map COLUMN=label.")
+    values, labels, patients, faults, notes = _read_rows(reader, options)
     if faults and (not options.skip_bad_rows or len(faults) == len(labels)):
         raise _bad_rows(reader, faults, len(labels))
     if censored := int((labels == _CENSORED).sum()):
@@ -48,6 +48,7 @@ def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) ->
     origin = ORIGINS[task.name] if reader.is_published else LOCAL
     numbered = _numbered(reader, patients).compress(kept)
     numbered = np.unique(numbered, return_inverse=True)[1]
+    checksum = hashlib.sha256(content).hexdigest()
     return Dataset(task, values[kept], labels[kept], numbered, origin, checksum, notes)
 
 
@@ -69,7 +70,9 @@ def _read_rows(
         texts = layout.classes(rows.cells) if layout else rows.cells[:, matching.label or 0]
         found = classes.of(texts)
         for row in np.flatnonzero(found == _UNKNOWN).tolist():
-            faults.setdefault(row, []).append(classes.fault(texts[row]))
+            faults.setdefault(row, []).append(
+                _NOT_PUBLISHED if layout else classes.fault(texts[row])
+            )
         if matching.patient is None:
             patients += map(str, rows.numbers.tolist())
         else:

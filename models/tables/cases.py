@@ -8,11 +8,12 @@ import numpy as np
 
 from models.errors import Fault
 from models.record import Floats
-from models.tables.headings import Headings, Matching, absent_fields, shown
+from models.tables.headings import LABEL, PATIENT, Headings, Matching, absent_fields
 from models.tables.numbers import CellReader
 from models.tables.options import ReadOptions, refusal
 from models.tables.published import LAYOUTS, recognise
 from models.tables.source import Limits, Rows
+from models.tables.spelling import shown
 from models.tables.table import open_table
 from models.task import Task
 from models.validation import FaultsByRow, Validator
@@ -87,7 +88,6 @@ class CaseReader:
             values, found = self._cells.read(rows.cells[:, columns], self._fields, self._codes)
             inputs = np.full((len(values), len(self.task.inputs)), np.nan)
             inputs[:, places] = values
-            inputs[list(rows.faults)] = np.nan
             faults: FaultsByRow = {}
             for row, fault in found:
                 faults.setdefault(row, []).append(fault)
@@ -103,9 +103,8 @@ class CaseReader:
         if self.absent:
             notes.append(f"No column, so imputed in every row: {', '.join(self.absent)}.")
         used = set(self.matching.fields.values())
-        if self.absent and (
-            rest := [h for at, h in enumerate(self.header) if h and at not in used]
-        ):
+        rest = [heading for at, heading in enumerate(self.header) if heading and at not in used]
+        if self.absent and rest:
             notes.append(f"Not read as fields: {', '.join(map(shown, rest[:40]))}.")
         return notes
 
@@ -114,7 +113,7 @@ class CaseReader:
         return f"Row {number}: {' '.join(map(self._placed, faults))}"
 
     def _placed(self, fault: Fault) -> str:
-        roles = {"label": self.matching.label, "patient": self.matching.patient}
+        roles = {LABEL: self.matching.label, PATIENT: self.matching.patient}
         column = (roles | self.matching.fields).get(fault.field or "")
         if column is None:
             return fault.message

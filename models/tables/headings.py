@@ -1,14 +1,14 @@
 """Which column holds which field. A heading that may be a field's is never passed over."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from difflib import get_close_matches
 
 from models.errors import Fault, InputError
-from models.field import Field, fold
+from models.field import Field
 from models.tables.options import ReadOptions, pairs
+from models.tables.spelling import MAX_HEADING, is_unit_of, key, likeness, shown, split_unit
 from models.task import Task
 
 LABEL, PATIENT = "label", "patient"
@@ -17,38 +17,9 @@ USUAL_HEADINGS = {
     LABEL: ["label", "diagnosis", "target", "class"],
     PATIENT: [
         *("patient", "patient id", "patient no", "patient number", "mrn", "subject"),
-        *("subject id", "pid", "id"),
+        *("subject id", "patient code", "patient name", "pid", "id"),
     ],
 }
-MAX_HEADING = 200
-_BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]\W*", re.DOTALL)
-_PUNCTUATION = re.compile(r"""[.,:;/*#'"()\[\]\u200b\ufeff]""")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_SAME_UNIT = {"um": "μm", "micron": "μm", "microns": "μm", "percent": "%"}
-_SAME_UNIT |= dict.fromkeys(["y", "yr", "yrs", "year"], "years")
-_SAME_UNIT |= dict.fromkeys(["micrometres", "micrometers"], "μm")
-
-
-def key(heading: str) -> str:
-    """The form in which headings are compared."""
-    return fold(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", heading[:MAX_HEADING])))
-
-
-def split_unit(heading: str) -> tuple[str, str | None]:
-    match = _BRACKETED.fullmatch(heading.strip()[:MAX_HEADING])
-    return (match[1], match[2].strip()) if match else (heading.strip(), None)
-
-
-def is_unit_of(field: Field, text: str) -> bool:
-    def unit(spelling: str) -> str:
-        bare = key(spelling.removeprefix("in ")).replace("^", "")
-        return _SAME_UNIT.get(bare, bare)
-
-    return field.unit is not None and unit(text) == unit(field.unit)
-
-
-def shown(heading: str) -> str:
-    return " ".join(heading.split())[:64]
 
 
 @dataclass(frozen=True)
@@ -82,10 +53,9 @@ class Headings:
         name, note = split_unit(heading)
         if note is not None and (field := self._fields.get(key(name))):
             low, high = field.limits
-            harmless = not note or key(note) == key(f"{low:g}-{high:g}")
-            return field, harmless or is_unit_of(field, note) or self._fields.get(
-                key(note)
-            ) is field
+            is_range = key(note) in ("", key(f"{low:g}-{high:g}"))
+            is_name = self._fields.get(key(note)) is field
+            return field, is_range or is_name or is_unit_of(field, note)
         name, _, last = re.sub(r"[_,/]", " ", heading[:MAX_HEADING]).strip().rpartition(" ")
         field = self._fields.get(key(name))
         return (field, True) if field and is_unit_of(field, last) else (None, True)
@@ -116,6 +86,8 @@ class Headings:
         taken = {column for columns in found.values() for column in columns}
         absent = absent_fields(self._task, set(found), with_parts=True)
         faults += _lookalikes([header[at] for at in unknown if at not in taken], absent)
+        if labelled and PATIENT not in found:
+            faults += _like_patient([header[at] for at in unknown])
         if faults:
             raise InputError(faults)
         first = {name: columns[0] for name, columns in found.items()}
@@ -189,37 +161,25 @@ def _lookalikes(headings: list[str], absent: list[Field]) -> list[Fault]:
     for heading in headings:
         if key(heading) in usual or not absent:
             continue
-        likeness, name = max((_likeness(heading, field), field.name) for field in absent)
-        if likeness:
-            column = shown(heading)
-            message = (
-                f"Looks like the field {name}, which has no column. If it is, use "
-                f"--map '{column}={name}'; if not, --ignore '{column}'."
-            )
-            faults.append(Fault(column, "unknown_field", message))
+        closeness, name = max((likeness(heading, field), field.name) for field in absent)
+        if closeness:
+            faults.append(_looks_like(heading, name))
     return faults
 
 
-def words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text[:MAX_HEADING])}
+def _like_patient(headings: list[str]) -> list[Fault]:
+    """If such a column were passed over, one patient could be on both sides of a fold."""
+    usual = [PATIENT, "patientid"]
+    return [_looks_like(h, PATIENT) for h in headings if get_close_matches(key(h), usual, 1, 0.85)]
 
 
-def _likeness(heading: str, field: Field) -> float:
-    """Above 0 for a slip of the keyboard, or the field's name with words added or left out."""
-    bare = split_unit(heading)[0]
-    typed, kept, best = key(bare), words(bare), 0.0
-    for name in (field.name, *field.aliases, split_unit(field.label)[0]):
-        meant, own = key(name), words(name)
-        matcher = SequenceMatcher(None, typed, meant)
-        if matcher.quick_ratio() < 0.6 and not own & words(heading):
-            continue
-        ratio = matcher.ratio()
-        longest = max(len(typed), len(meant))
-        one_slip = longest > 2 and longest - round(ratio * (len(typed) + len(meant)) / 2) <= 1
-        reworded = bool(own and kept) and (own <= words(heading) or kept <= own)
-        if ratio >= 0.8 or one_slip or reworded or sorted(typed) == sorted(meant):
-            best = max(best, ratio + 0.01)
-    return best
+def _looks_like(heading: str, name: str) -> Fault:
+    column = shown(heading)
+    message = (
+        f"Looks like {name}, which has no column. If it is, use --map '{column}={name}'; "
+        f"if not, --ignore '{column}'."
+    )
+    return Fault(column, "unknown_field", message)
 
 
 def _other_unit(heading: str, field: Field) -> Fault:

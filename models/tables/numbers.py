@@ -12,8 +12,8 @@ import polars as pl
 from models.errors import Fault
 from models.field import PLAIN_NUMBER, Field
 from models.record import Floats
-from models.tables.headings import is_unit_of
 from models.tables.options import Decimal
+from models.tables.spelling import is_unit_of
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."})
 _LONGEST_TYPED = 200

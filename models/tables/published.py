@@ -6,8 +6,8 @@ from functools import cached_property
 
 import polars as pl
 
-from models.tables.headings import key
 from models.tables.options import refusal
+from models.tables.spelling import key
 from models.tables.table import Table
 from models.task import Task, find_task
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from models.errors import Fault
-from models.tables.headings import split_unit
 from models.tables.numbers import is_missing
 from models.tables.options import ReadOptions, refusal
 from models.tables.sheet import SheetSource
 from models.tables.source import MAX_COLUMNS, Limits, Rows, Source, malformed, too_large
+from models.tables.spelling import split_unit
 from models.tables.text import TextSource
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

@@ -80,4 +80,5 @@ def test_an_option_that_does_nothing_is_an_error(options, code):
 def test_the_label_and_patient_by_their_usual_headings():
     found = match(["id", "Patient ID", "Diagnosis", "age"])
     assert (found.patient, found.label) == (1, 2)
+    assert "--map 'Pateint=patient'" in refused(["Pateint", "age", "patient sex"]).message
     assert match(["age", "class", "model_version"]).label is None
