@@ -32,8 +32,9 @@ services:
       POSTGRES_INITDB_ARGS: --data-checksums
     volumes:
       - database:/var/lib/postgresql/data
+      - database-socket:/run/postgresql # Podman would give a tmpfs here to root.
       - ./database.sql:/docker-entrypoint-initdb.d/database.sql:ro,z
-    tmpfs: ["/run/postgresql:size=1m,mode=1777", "/tmp:size=16m,mode=1777"]
+    tmpfs: ["/tmp:size=16m,mode=1777"]
     networks: [database]
     healthcheck:
       # Over TCP, which stays closed until the first start's set-up is done.
@@ -45,7 +46,7 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     pids_limit: 512
-    ulimits: { core: 0 }
+    ulimits: { core: 0, nofile: 16384 }
     mem_limit: 1g
     memswap_limit: 1g
     logging:
@@ -64,3 +65,4 @@ volumes:
   state:
   proxy:
   database:
+  database-socket:
