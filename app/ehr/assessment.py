@@ -35,7 +35,7 @@ def _assessment(task: Task, record: Record, case: SideCase, answer: Answer, now:
         _prediction(task, case, name, answer["probabilities"][name])
         for name in wording.classes_in_order(task, answer)
     ]
-    flags = [f"Needs review ({flag['code']}): {flag['message']}" for flag in answer["review"]]
+    flags = [f"Needs review ({it['code']}): {it['message']}" for it in wording.flags(case, answer)]
     verdict = wording.verdict(task, answer)
     predictions[0]["rationale"] = " ".join([*flags, verdict])
     remarks = [
@@ -72,7 +72,7 @@ def _prediction(task: Task, case: SideCase, name: str, probability: float) -> Js
         "outcome": {
             "coding": [terms.own_coding(task.name, name)],
             # Also in words, since some receivers take probabilityDecimal for a fraction.
-            "text": f"{what}: {wording.percent(probability)}",
+            "text": f"Estimated probability of {what}: {wording.percent(probability)}",
         },
         "probabilityDecimal": 100 * probability,
     }
@@ -101,7 +101,7 @@ def _extensions(task: Task, case: SideCase, answer: Answer) -> list[Json]:
     if case.side:
         side = {"system": terms.SNOMED, "code": terms.SIDE_CODES[case.side]}
         found.append(("side", {"valueCoding": side}))
-    for flag in answer["review"]:
+    for flag in wording.flags(case, answer):
         code, message = {"valueCode": flag["code"]}, {"valueString": flag["message"]}
         found.append(("review", _parts(code=code, message=message)))
     for field in task.fields:

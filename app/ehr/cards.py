@@ -27,14 +27,17 @@ def as_text(text: str) -> str:
 def answer_card(task: Task, record: Record, case: SideCase, answer: Answer) -> Json:
     first = wording.classes_in_order(task, answer)[0]
     chance = wording.percent(answer["probabilities"][first])
-    result = f"{case.label.capitalize()}: {wording.spaced(first)}, probability {chance}"
-    flags = ", ".join(wording.spaced(flag["code"]) for flag in answer["review"])
+    result = (
+        f"{case.label.capitalize()}: estimated probability of {wording.spaced(first)} is {chance}"
+    )
+    review = wording.flags(case, answer)
+    flags = ", ".join(wording.spaced(flag["code"]) for flag in review)
     healthy = task.classes.index(answer["class"]) == task.healthy_index
     return _card(
         task,
         f"Needs review ({flags}). {result}" if flags else result,
         "info" if healthy and not flags else "warning",
-        _section("Needs review", (flag["message"] for flag in answer["review"])),
+        _section("Needs review", (flag["message"] for flag in review)),
         as_text(f"{result}. {wording.verdict(task, answer)}"),
         _section("Values used", _values_used(task, case)),
         _section("Not measured, so imputed", wording.imputed(task, answer)),
@@ -45,13 +48,27 @@ def answer_card(task: Task, record: Record, case: SideCase, answer: Answer) -> J
     )
 
 
-def refusal_card(task: Task, record: Record, case: SideCase) -> Json:
-    """An error status would never reach the clinician, who could take silence for good news."""
+def unscored_cards(task: Task, record: Record) -> list[Json]:
+    """An error status would never reach the clinician, who could take silence for good news.
+
+    Silence is right only if the record has too little, and nothing recent was refused or skipped.
+    """
+    if all(
+        case.too_few and not case.faults and all(skip.old for skip in case.skipped)
+        for case in record.cases
+    ):
+        return []
+    return [_unscored_card(task, record, case) for case in record.cases if not case.sound]
+
+
+def _unscored_card(task: Task, record: Record, case: SideCase) -> Json:
+    why = "a value that cannot be used" if case.faults else "too few values that can be used"
     return _card(
         task,
-        f"Not scored. {case.label.capitalize()}: the record has a value that cannot be used",
+        f"Not scored. {case.label.capitalize() or 'Side not known'}: the record has {why}",
         "warning",
         _section("Why", (fault.message for fault in case.faults[:_MOST_FAULTS])),
+        "" if case.faults else _section("Values found", _values_used(task, case)),
         _notes(record, case),
         "This says nothing of the patient's risk.",
     )

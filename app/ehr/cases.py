@@ -7,7 +7,8 @@ from typing import NamedTuple
 from app.ehr.codemap import CodeMap
 from app.ehr.dates import When, age_on
 from app.ehr.findings import Finding, value_of
-from app.ehr.notes import Notes, Reason, Source
+from app.ehr.lesions import several_lesions
+from app.ehr.notes import Notes, Reason, Skip, Source
 from models.errors import Fault
 from models.field import Field
 from models.model import Model
@@ -36,11 +37,18 @@ class SideCase:
     used: dict[str, Used] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     too_few: Fault | None = None
+    skipped: list[Skip] = field(default_factory=list)
+    """The results that were not used, and that no newer value replaces."""
+
+    @property
+    def sound(self) -> bool:
+        return not self.faults and not self.too_few
 
 
 class CaseBuilder:
     def __init__(self, case: SideCase, model: Model, codes: CodeMap, notes: Notes) -> None:
         self._case, self._model, self._codes, self._notes = case, model, codes, notes
+        self._of_a_lesion = model.task.name in codes.lesion_tasks
 
     def build(self, findings: list[Finding], birth: Birth | None) -> SideCase:
         task = self._model.task
@@ -53,6 +61,14 @@ class CaseBuilder:
         for mean in task.fields:
             if mean.mean_of:
                 self._settle_parts(mean)
+        skips = [
+            skip
+            for skip in self._notes.skips
+            if skip.side in (None, self._case.side) and not (birth and skip.field == task.age_field)
+        ]
+        self._case.skipped = [skip for skip in skips if not self._is_replaced(skip)]
+        if self._of_a_lesion and not self._case.faults:
+            self._case.faults += several_lesions(findings, skips, task, self._codes)
         if birth and task.age_field and self._case.used:
             self._take_age(task.age_field, birth, stated_ages)
         self._validate()
@@ -83,17 +99,37 @@ class CaseBuilder:
         parts = [name for name in mean.mean_of if name in used]
         if len(parts) < len(mean.mean_of):
             message = f"Skipped: {mean.name} needs all of {', '.join(mean.mean_of)}."
-            self._drop(Reason("incomplete_parts", message), parts)
+            reason, side = Reason("incomplete_parts", message), self._case.side
+            for name in parts:
+                del self._case.features[name]
+                when, sources = used.pop(name)
+                for source in sources:
+                    self._notes.skip(Skip(reason, source, name, side, when))
         elif mean.name in used:
             if all(used[mean.name].when.before(used[name].when) for name in parts):
-                self._drop(_SUPERSEDED, [mean.name])
+                self._supersede([mean.name])
             elif all(used[name].when.before(used[mean.name].when) for name in parts):
-                self._drop(_SUPERSEDED, parts)
+                self._supersede(parts)
 
-    def _drop(self, reason: Reason, names: list[str]) -> None:
+    def _supersede(self, names: list[str]) -> None:
         for name in names:
             del self._case.features[name]
-            self._skip(reason, name, self._case.used.pop(name).sources)
+            self._skip(_SUPERSEDED, name, self._case.used.pop(name).sources)
+
+    def _is_replaced(self, skip: Skip) -> bool:
+        """Whether the answer rests on something certainly newer than this skipped result."""
+        task, used, when = self._model.task, self._case.used, skip.when
+        own = any(field.name == skip.field for field in task.inputs)
+        name = skip.field if own else self._codes.related_fields[skip.field]
+        kin = [n for f in task.fields if name in (f.name, *f.mean_of) for n in (f.name, *f.mean_of)]
+        dates = [used[name].when] if name in used else [used[n].when for n in kin if n in used]
+        if when is None or not dates:
+            return False
+        if not own:  # One scan gives the device's average and the quadrants together.
+            return all(when.last <= other.first for other in dates)
+        if self._of_a_lesion:  # An earlier time on the same day may be another lesion's.
+            when = when._replace(instant=None)
+        return all(when.before(other) for other in dates)
 
     def _skip(self, reason: Reason, name: str, sources: list[Source]) -> None:
         self._notes.add(reason, *sources, field=name, side=self._case.side)

@@ -12,6 +12,7 @@ from models.catalog import Catalog
 from models.errors import DefinitionError, Fault
 from models.field import Field
 from models.record import Record
+from models.task import Task
 
 SHIPPED_MAP = Path(__file__).with_name("codes.toml")
 
@@ -41,11 +42,18 @@ class Site(Record):
 class CodeMap(Record):
     format: Literal[1] = 1
     signed_fields: list[str] = []
+    lesion_tasks: list[str] = []
+    related_fields: dict[str, str] = {}
     organs: dict[str, Token] = {}
     unit_texts: dict[str, str] = {}
     codes: ByCode[Meaning] = {}
     values: dict[str, ByCode[str | StrictFloat]] = {}
     sites: ByCode[Site] = {}
+
+    def bearing_on(self, task: Task) -> set[str]:
+        """The task's own fields, and those that can show one of them to be out of date."""
+        names = {field.name for field in task.inputs}
+        return names | {name for name, other in self.related_fields.items() if other in names}
 
 
 def look_up(table: ByCode[T], codings: list[Coding]) -> list[T]:
@@ -64,6 +72,8 @@ def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
     site = CodeMap.from_toml(path, "code map")
     merged = CodeMap(
         signed_fields=shipped.signed_fields + site.signed_fields,
+        lesion_tasks=shipped.lesion_tasks + site.lesion_tasks,
+        related_fields=shipped.related_fields | site.related_fields,
         organs=shipped.organs | site.organs,
         unit_texts=shipped.unit_texts | site.unit_texts,
         codes=_merged(shipped.codes, site.codes),
@@ -91,7 +101,10 @@ def mistakes(part: CodeMap, whole: CodeMap, catalog: Catalog) -> Iterator[str]:
     fields = {field.name: field for task in catalog.tasks.values() for field in task.inputs}
     for task in part.organs.keys() - catalog.tasks.keys():
         yield f"organs: there is no task '{task}'. Use one of: {', '.join(catalog.tasks)}."
+    for task in set(part.lesion_tasks) - catalog.tasks.keys():
+        yield f"lesion_tasks: there is no task '{task}'."
     named = [*part.signed_fields, *part.values, *(m.field for m in _entries(part.codes).values())]
+    named += [*part.related_fields, *part.related_fields.values()]
     for name in sorted(set(named) - fields.keys()):
         yield f"No task has a field '{name}'. GET /tasks lists the fields."
     for code, meaning in _entries(part.codes).items():

@@ -65,6 +65,9 @@ class Window(NamedTuple):
         # East of Greenwich it may be tomorrow already.
         return cls(months, earliest, as_of or day + timedelta(days=1), day)
 
+    def starts_after(self, when: When | None) -> bool:
+        return when is not None and when.last < self.earliest
+
 
 def age_on(day: date, birth: When) -> int:
     """In whole years. A birth known only to the month or year counts from the middle of it."""

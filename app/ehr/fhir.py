@@ -14,6 +14,7 @@ from app.ehr.contents import Contents
 from app.ehr.dates import Window, read_when
 from app.ehr.forms import task_answered
 from app.ehr.outcome import fhir_response, refusal_response
+from app.ehr.query import only_parameters
 from app.ehr.record import Record, read_record, score
 from app.runtime import Runtime
 from models.errors import Fault, InputError
@@ -40,6 +41,7 @@ def _gives(kind: str) -> dict[int | str, dict[str, Any]]:
 
 @router.post(
     "/RiskAssessment/$predict",
+    dependencies=[only_parameters("task", "model", "as_of", "_format", "_pretty")],
     responses=schemas.success(terms.MEDIA_TYPE, schemas.ASSESSMENTS) | schemas.outcomes(400),
     openapi_extra=schemas.body(
         terms.MEDIA_TYPE,

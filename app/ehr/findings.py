@@ -34,6 +34,7 @@ class Finding:
     negate: bool = False
     fault: Fault | None = None
     """Why it cannot be used, though it cannot be passed over for an older value either."""
+    structures: frozenset[str] = frozenset()
 
 
 def why_not_current(resource: shapes.Finished, when: When | None, window: Window) -> Reason | None:

@@ -1,16 +1,18 @@
 """A QuestionnaireResponse's answers as findings, matched by linkId."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from app.ehr import shapes, terms, units
 from app.ehr.codemap import CodeMap, look_up
 from app.ehr.contents import Contents, Held, limit_depth
 from app.ehr.dates import When, read_when
 from app.ehr.findings import MODIFIED, NO_SIDE, Finding, concept_of, why_no_value, why_not_current
-from app.ehr.notes import Notes, Reason, Source
+from app.ehr.notes import Reason, Skip, Source
+from app.ehr.sites import in_words
 from models.errors import Fault, InputError
+from models.names import KnownNames
 from models.task import Task
-from models.validation import unknown_names
 
 _UNFINISHED = Reason("status", "Skipped: its status is not completed or amended.")
 _OTHER_FORM = Reason("other_form", "Skipped: it does not answer this task's Questionnaire.", True)
@@ -18,7 +20,13 @@ _NOT_A_FIELD = Reason("not_a_field", "Skipped: an answer with questions under it
 _OLD_FORM = Reason("old_form", "It is older than the age limit, so the answer may be out of date.")
 
 Form = Held[shapes.QuestionnaireResponse]
-Answers = dict[str, list[tuple[shapes.Answer, Source]]]
+
+
+class Given(NamedTuple):
+    link_id: str
+    answer: shapes.Answer
+    source: Source
+    skipped: Reason | None
 
 
 def task_answered(form: shapes.QuestionnaireResponse) -> str | None:
@@ -39,28 +47,18 @@ def read_lone_form(form: Form, contents: Contents, task: Task, codes: CodeMap) -
         raise InputError([form.source.fault("not_a_date", "Its `authored` is not a FHIR date.")])
     if when.first < contents.window.earliest:
         contents.notes.add(_OLD_FORM, form.source)
-    return _findings(form, when, task, codes, contents.notes)
+    return list(_findings(form, when, None, contents, task, codes, needs_side=False))
 
 
 def read_forms(contents: Contents, task: Task, codes: CodeMap) -> Iterator[Finding]:
     """Forms that are part of a record are held to the same rules as its Observations."""
-    notes = contents.notes
     for form in contents.forms:
-        when = read_when(form.resource.get("authored"))
-        other = "questionnaire" in form.resource and task_answered(form.resource) != task.name
-        if skipped := (
-            (_OTHER_FORM if other else None)
-            or _why_not_plain(form.resource)
-            or why_not_current(form.resource, when, contents.window)
-        ):
-            notes.add(skipped, form.source)
-            continue
-        assert when
-        for finding in _findings(form, when, task, codes, notes):
-            if finding.side or finding.field.name == task.age_field:
-                yield finding
-            else:
-                notes.add(NO_SIDE, finding.source, field=finding.field.name)
+        sent, when = form.resource, read_when(form.resource.get("authored"))
+        if "questionnaire" in sent and task_answered(sent) != task.name:
+            contents.notes.add(_OTHER_FORM, form.source)
+        else:
+            skipped = _why_not_plain(sent) or why_not_current(sent, when, contents.window)
+            yield from _findings(form, when, skipped, contents, task, codes, needs_side=True)
 
 
 def _why_not_plain(form: shapes.QuestionnaireResponse) -> Reason | None:
@@ -69,56 +67,75 @@ def _why_not_plain(form: shapes.QuestionnaireResponse) -> Reason | None:
     return MODIFIED if shapes.is_modified(form) else None
 
 
-def _findings(form: Form, when: When, task: Task, codes: CodeMap, notes: Notes) -> list[Finding]:
-    fields = {field.name: field for field in task.inputs}
+def _findings(
+    form: Form,
+    when: When | None,
+    skipped: Reason | None,
+    contents: Contents,
+    task: Task,
+    codes: CodeMap,
+    needs_side: bool,
+) -> Iterator[Finding]:
+    notes, fields = contents.notes, {field.name: field for field in task.inputs}
     known = (*fields, terms.SIDE_LINK_ID)
-    answers: Answers = {}
-    _collect(form.resource.get("item", []), form.source, known, answers, notes)
+    answers = list(_answers(form.resource.get("item", []), form.source, known, skipped))
     # As in /predict: a misspelt field that was passed over would be imputed.
-    if unknown := unknown_names(answers, known):
+    if unknown := KnownNames(known).faults({it.link_id: it for it in answers if not it.skipped}):
         raise InputError(form.source.fault(fault.code, f"linkId {fault}") for fault in unknown)
-    side = _side(answers.pop(terms.SIDE_LINK_ID, []), codes)
-    findings = []
-    for name, given in answers.items():
-        field = fields[name]
-        for answer, source in given:
-            if skipped := why_no_value(answer):
-                notes.add(skipped, source, field=name, side=side)
-            else:
-                own_side = None if name == task.age_field else side
-                findings.append(Finding(field, own_side, when, source, answer, units.ucum(field)))
-    return findings
+    side = _side([it for it in answers if it.link_id == terms.SIDE_LINK_ID], skipped, codes)
+    old = contents.window.starts_after(when)
+    for name, answer, source, why in answers:
+        if name not in fields:
+            if why and why != skipped:
+                notes.add(why, source)
+            continue
+        is_age = name == task.age_field
+        own_side = None if is_age else side
+        why = (
+            why
+            or why_no_value(answer)
+            or (NO_SIDE if needs_side and not (side or is_age) else None)
+        )
+        if why:
+            notes.skip(Skip(why, source, name, own_side, when, old), form.resource.get("status"))
+        else:
+            assert when
+            yield Finding(fields[name], own_side, when, source, answer, units.ucum(fields[name]))
+    if skipped and not any(it.link_id in fields for it in answers):
+        notes.add(skipped, form.source)
 
 
-def _collect(
-    items: list[shapes.Item], parent: Source, known: tuple[str, ...], into: Answers, notes: Notes
-) -> None:
+def _answers(
+    items: list[shapes.Item], parent: Source, known: tuple[str, ...], skipped: Reason | None
+) -> Iterator[Given]:
+    """What is skipped is still read, to learn which fields it has newer results for."""
     limit_depth(parent.path, ".item[")
     for at, item in enumerate(items):
         source, link_id = parent.part(f"item[{at}]"), item.get("linkId", "")
-        if shapes.is_modified(item):
-            notes.add(MODIFIED, source)
-            continue
-        _collect(item.get("item", []), source, known, into, notes)
+        of_item = skipped or (MODIFIED if shapes.is_modified(item) else None)
+        yield from _answers(item.get("item", []), source, known, of_item)
         for position, answer in enumerate(item.get("answer", [])):
             place = source.part(f"answer[{position}]")
-            if shapes.is_modified(answer):
-                notes.add(MODIFIED, place)
-                continue
-            _collect(answer.get("item", []), place, known, into, notes)
-            if link_id in known or "item" not in answer:
-                into.setdefault(link_id, []).append((answer, place))
-            else:
-                notes.add(_NOT_A_FIELD, place)
+            why = of_item or (MODIFIED if shapes.is_modified(answer) else None)
+            yield from _answers(answer.get("item", []), place, known, why)
+            if link_id not in known and "item" in answer:
+                why = why or _NOT_A_FIELD
+            yield Given(link_id, answer, place, why)
 
 
-def _side(answers: list[tuple[shapes.Answer, Source]], codes: CodeMap) -> str | None:
+def _side(answers: list[Given], form_skipped: Reason | None, codes: CodeMap) -> str | None:
+    """A form that is skipped is never refused: if its side is unclear, it may be of either."""
     sides: set[str] = set()
-    for answer, source in answers:
+    for _, answer, source, why in answers:
+        if why != form_skipped:
+            continue
         concept = concept_of(answer)
         coded = {site.side for site in look_up(codes.sites, concept.get("coding", []))}
         sides |= coded or {concept.get("text", "").strip().lower()}
+        sides |= in_words(concept).worded
         if len(sides) > 1 or not sides <= terms.SIDE_CODES.keys():
+            if form_skipped:
+                return None
             raise InputError([_one_side(source)])
     return next(iter(sides), None)
 

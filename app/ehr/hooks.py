@@ -10,11 +10,12 @@ from app.api.context import CurrentCall, CurrentRuntime
 from app.api.parsing import parse_json
 from app.api.problems import Refusal
 from app.ehr import examples, schemas
-from app.ehr.cards import answer_card, refusal_card
+from app.ehr.cards import answer_card, unscored_cards
 from app.ehr.contents import IncompleteError
 from app.ehr.dates import Window
 from app.ehr.feedback import store_feedback
 from app.ehr.prefetch import read_hook, templates
+from app.ehr.query import only_parameters
 from app.ehr.record import score
 from app.ehr.terms import Json
 from app.runtime import Runtime
@@ -74,11 +75,12 @@ async def discover_services(runtime: CurrentRuntime) -> Response:
 
 @router.post(
     "/{service}",
+    dependencies=[only_parameters()],
     responses=schemas.success(_JSON, schemas.CARDS) | api.problems(400, 404, 412),
     openapi_extra=schemas.body(_JSON, schemas.HOOK, request=examples.hook()),
 )
 async def call_service(runtime: CurrentRuntime, call: CurrentCall, service: ServiceId) -> Response:
-    """A card for each eye or breast that has enough recent values. Otherwise there is none."""
+    """A card for each eye or breast, with its answer, or with why it was not scored."""
     model = _model(runtime, service)
     window = Window.ending(None, runtime.settings.max_age_months)
     try:
@@ -91,8 +93,7 @@ async def call_service(runtime: CurrentRuntime, call: CurrentCall, service: Serv
         | answer_card(model.task, record, case, answer)
         for case, answer in await score(runtime.service, call, model, record, explain=True)
     ]
-    refused = [case for case in record.cases if case.faults and not case.too_few]
-    return _response({"cards": cards + [refusal_card(model.task, record, it) for it in refused]})
+    return _response({"cards": cards + unscored_cards(model.task, record)})
 
 
 @router.post(

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from app.ehr.dates import When
 from models.errors import Fault
 
 _MOST_NAMED = 20
+_WITHDRAWN = ("cancelled", "entered-in-error")
 
 
 class Source(NamedTuple):
@@ -29,6 +31,20 @@ class Reason(NamedTuple):
     """Any record has these, and they cost the answer nothing."""
 
 
+class Skip(NamedTuple):
+    """A result that was not used, though it may be true of the patient."""
+
+    reason: Reason
+    source: Source
+    field: str
+    side: str | None
+    """None if it may be of either."""
+    when: When | None
+    old: bool = False
+    """It is past the age limit."""
+    structures: frozenset[str] = frozenset()
+
+
 @dataclass(slots=True)
 class Note:
     reason: Reason
@@ -49,11 +65,18 @@ class Notes:
     """One note for each reason, field and side, so that a long record gives a short report."""
 
     _found: dict[tuple[Reason, str | None, str | None], list[Source]] = field(default_factory=dict)
+    skips: list[Skip] = field(default_factory=list)
 
     def add(
         self, reason: Reason, *sources: Source, field: str | None = None, side: str | None = None
     ) -> None:
         self._found.setdefault((reason, field, side), []).extend(sources)
+
+    def skip(self, skip: Skip, status: str | None = None) -> None:
+        """`status` is that of its resource. A result that was withdrawn casts no doubt."""
+        self.add(skip.reason, skip.source, field=skip.field, side=skip.side)
+        if status not in _WITHDRAWN:
+            self.skips.append(skip)
 
     def listed(self) -> list[Note]:
         notes = [Note(*key, sources) for key, sources in self._found.items()]

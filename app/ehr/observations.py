@@ -1,14 +1,14 @@
 """Observations and their components as findings, or as notes that say why not."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from app.ehr import shapes, terms
-from app.ehr.codemap import CodeMap, Meaning, Site, look_up
+from app.ehr.codemap import CodeMap, Meaning, look_up
 from app.ehr.contents import Contents, Held, effective
-from app.ehr.dates import When
 from app.ehr.findings import MODIFIED, NO_SIDE, Finding, why_no_value, why_not_current
-from app.ehr.notes import Reason, Source
-from app.ehr.sites import Sites, sides_in_words
+from app.ehr.notes import Reason, Skip, Source
+from app.ehr.sites import Place, Sites, in_words
 from models.task import Task
 
 _FINISHED = ("final", "amended", "corrected")
@@ -26,7 +26,12 @@ _UNSIGNED = Reason(
     "site's code map states `loss` for its code.",
 )
 
-Coded = tuple[shapes.Component, Source, list[Meaning]]
+
+class Coded(NamedTuple):
+    part: shapes.Component
+    source: Source
+    meanings: list[Meaning]
+    skipped: Reason | None = None
 
 
 class ObservationReader:
@@ -37,8 +42,9 @@ class ObservationReader:
         self._fields = {field.name: field for field in task.inputs}
         own = {name: Meaning(field=name, loss="negative") for name in self._fields}
         self._meanings = codes.codes | {terms.code_system(task.name): own}
+        self._bearing = codes.bearing_on(task)
         self._wanted = {
-            code
+            code: meaning
             for meanings in self._meanings.values()
             for code, meaning in meanings.items()
             if meaning.field in self._fields
@@ -60,65 +66,69 @@ class ObservationReader:
             known = look_up(self._meanings, codings)
             meanings = [meaning for meaning in known if meaning.use]
             if any(meaning.field in self._fields for meaning in meanings):
-                yield part, source, meanings
+                yield Coded(part, source, meanings)
+            elif related := [meaning for meaning in meanings if meaning.field in self._bearing]:
+                yield Coded(part, source, related, _OTHER_FIELD)
             elif known:
                 reason = _OTHER_FIELD if meanings else _TURNED_OFF
                 self._notes.add(reason, source, field=known[0].field)
+            elif near := self._wanted.keys() & {it.get("code", "").strip() for it in codings}:
+                yield Coded(part, source, [self._wanted[code] for code in sorted(near)], _NEAR_MISS)
             else:
-                near = any(coding.get("code", "").strip() in self._wanted for coding in codings)
-                self._notes.add(_NEAR_MISS if near else _UNMAPPED, source)
+                self._notes.add(_UNMAPPED, source)
 
     def _read(self, held: Held[shapes.Observation], parts: list[Coded]) -> Iterator[Finding]:
-        observation, when = held.resource, effective(held.resource)
-        skipped = _why_not_plain(observation) or why_not_current(
-            observation, when, self._contents.window
-        )
-        if skipped:
-            for _, source, meanings in parts:
-                self._notes.add(skipped, source, field=meanings[0].field, side=meanings[0].side)
-            return
-        assert when
+        observation, sites = held.resource, self.sites
         body_site = observation.get("bodySite", {})
-        contained = self.sites.contained_in(observation, held.source.path)
-        sites = self.sites.coded(body_site) | self.sites.linked(body_site, contained)
-        sites |= self.sites.linked(observation, contained)
-        worded = sides_in_words(body_site)
+        contained = sites.contained_in(observation, held.source.path)
+        shared = sites.named(body_site).joined(sites.linked(body_site, contained))
+        shared = shared.joined(sites.linked(observation, contained))
+        if parts[0].part is not observation:  # A panel's name speaks for all of its components.
+            shared = shared.joined(in_words(observation.get("code", {})))
         for coded in parts:
-            own = sites if coded[0] is observation else self.sites.linked(coded[0], contained)
-            yield from self._findings(coded, when, sites | own, worded)
+            place = shared.joined(sites.linked(coded.part, contained))
+            place = place.joined(in_words(coded.part.get("code", {})))
+            yield from self._findings(observation, coded, place)
 
     def _findings(
-        self, coded: Coded, when: When, sites: set[Site], worded: set[str]
+        self, observation: shapes.Observation, coded: Coded, place: Place
     ) -> Iterator[Finding]:
-        part, source, meanings = coded
-        field = next(self._fields[m.field] for m in meanings if m.field in self._fields)
-        sides = {site.side for site in sites} | {m.side for m in meanings if m.side}
-        signed = field.name in self._codes.signed_fields
+        part, source, meanings, skipped = coded
+        when, window = effective(observation), self._contents.window
+        name = next((m.field for m in meanings if m.field in self._fields), meanings[0].field)
+        sides = {site.side for site in place.sites} | {m.side for m in meanings if m.side}
+        one_side = len(sides) == 1 and place.worded <= sides
+        signed = name in self._codes.signed_fields
         losses = {meaning.loss for meaning in meanings if meaning.loss and signed}
         bare_units = {meaning.unit for meaning in meanings if meaning.unit}
-        is_age = field.name == self._task.age_field
+        is_age = name == self._task.age_field
         if skipped := (
-            why_no_value(part)
+            skipped
+            or _why_not_plain(observation)
+            or why_not_current(observation, when, window)
+            or why_no_value(part)
             or (_UNSIGNED if signed and not losses else None)
             or (None if sides or is_age else NO_SIDE)
         ):
-            side = next(iter(sides)) if len(sides) == 1 else None
-            self._notes.add(skipped, source, field=field.name, side=side)
+            side = next(iter(sides)) if one_side and not is_age else None
+            old = window.starts_after(when)
+            skip = Skip(skipped, source, name, side, when, old, place.structures)
+            self._notes.skip(skip, observation.get("status"))
             return
+        assert when
         fault = None
         organ = self._codes.organs[self._task.name]
         if max(len({m.field for m in meanings}), len(losses), len(bare_units)) > 1:
             fault = source.fault("conflicting_codes", "Its codes mean different measurements.")
         elif not is_age and (
-            len(sides) > 1
-            or (worded and not sides <= worded)
-            or any(site.organ not in (None, organ) for site in sites)
+            not one_side or any(site.organ not in (None, organ) for site in place.sites)
         ):
-            message = f"Its code and body site do not agree on which {organ} {field.name} is of."
+            message = f"Its codes, body site and text do not agree on which {organ} {name} is of."
             fault, sides = source.fault("conflicting_sides", message), {"right", "left"}
-        bare_unit, negate = next(iter(bare_units), None), "positive" in losses
+        field, negate = self._fields[name], "positive" in losses
+        unit = next(iter(bare_units), None)
         for side in [None] if is_age else sides:
-            yield Finding(field, side, when, source, part, bare_unit, negate, fault)
+            yield Finding(field, side, when, source, part, unit, negate, fault, place.structures)
 
 
 def _why_not_plain(observation: shapes.Observation) -> Reason | None:

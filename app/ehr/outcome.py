@@ -30,6 +30,7 @@ _TYPE_BY_CODE = {
     "unknown_unit": "code-invalid",
     "mixed_patients": "business-rule",
     "conflicting_sides": "business-rule",
+    "several_lesions": "multiple-matches",
     "tied_values": "multiple-matches",
 }
 _is_fhirpath = re.compile(r"(Bundle|QuestionnaireResponse|Parameters)\b").match

@@ -40,7 +40,7 @@ class Hook(TypedDict):
 
 
 def templates(task: Task, codes: CodeMap) -> dict[str, str]:
-    names = [field.name for field in task.inputs]
+    names = codes.bearing_on(task)
     wanted = [
         (system, code)
         for system, meanings in codes.codes.items()

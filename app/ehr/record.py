@@ -35,7 +35,13 @@ class Record:
 
     def notes_on(self, case: SideCase) -> list[Note]:
         """Those that a clinician who reads this side's answer should see."""
-        return [n for n in self.notes if not n.reason.routine and n.side in (None, case.side)]
+        flagged = {(skip.reason, skip.field) for skip in case.skipped}
+        return [
+            note
+            for note in self.notes
+            if note.side in (None, case.side)
+            and (not note.reason.routine or (note.reason, note.field) in flagged)
+        ]
 
 
 def read_record(
@@ -61,9 +67,10 @@ def read_record(
     birth = None
     if held_patient and task.age_field:
         birth = _birth(held_patient.resource, held_patient.source, notes)
-    offered = {finding.side for finding in findings}
+    skips = [skip for skip in notes.skips if skip.field != task.age_field]
+    offered = {finding.side for finding in findings} | {skip.side for skip in skips}
     sides: list[str | None] = [side for side in terms.SIDE_CODES if side in offered]
-    if lone_form and not sides:
+    if not sides and (lone_form or skips):
         sides = [None]
     cases = [_case(side, findings, birth, model, codes, notes) for side in sides]
     return Record(reference, cases, notes.listed(), lacks_a_structure)
@@ -107,7 +114,7 @@ async def score(
     service: Service, call: Call, model: Model, record: Record, explain: bool = False
 ) -> list[tuple[SideCase, Answer]]:
     """The answer for each side that can be scored, once it is in the audit trail."""
-    sound = [case for case in record.cases if not case.faults and not case.too_few]
+    sound = [case for case in record.cases if case.sound]
     results = await service.predict(
         model, [Case(call, case.features, _reference(record, case), explain) for case in sound]
     )

@@ -16,6 +16,7 @@ Many = Annotated[list[T], FailFast()]  # A long list of bad items is refused at 
 class Coding(TypedDict, total=False):
     system: str
     code: str
+    display: str
 
 
 class Identifier(TypedDict, total=False):
@@ -26,6 +27,7 @@ class Identifier(TypedDict, total=False):
 class Reference(TypedDict, total=False):
     reference: str
     identifier: Identifier
+    display: str
 
 
 class Extension(TypedDict, total=False):
@@ -115,7 +117,9 @@ class Patient(Resource, total=False):
 
 
 class BodyStructure(Resource, total=False):
+    identifier: Many[Identifier]
     active: bool
+    description: str
     location: Concept
     locationQualifier: Many[Concept]
     patient: Reference

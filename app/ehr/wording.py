@@ -1,5 +1,6 @@
 """An answer in words, for a RiskAssessment and a card alike."""
 
+from app.ehr.cases import SideCase
 from models.answers import Answer
 from models.field import Field
 from models.task import Task
@@ -19,6 +20,18 @@ def spaced(name: str) -> str:
 def measured(field: Field, value: object) -> str:
     shown = f"{value:g}" if isinstance(value, float) else value
     return f"{field.label}: {shown} {field.unit or ''}".strip()
+
+
+def flags(case: SideCase, answer: Answer) -> list[dict[str, str]]:
+    """The answer's review flags, led by one for what the model was not shown."""
+    if not case.skipped:
+        return list(answer["review"])
+    names = ", ".join(dict.fromkeys(skip.field for skip in case.skipped))
+    message = (
+        f"The record has a result that was skipped, with no newer one in its place ({names}). "
+        "This answer does not take it into account. Check the record."
+    )
+    return [{"code": "skipped_result", "message": message}, *answer["review"]]
 
 
 def classes_in_order(task: Task, answer: Answer) -> list[str]:

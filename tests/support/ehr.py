@@ -77,9 +77,9 @@ def own(task, field, where, **changes):
     return observation(code, **{"id": field.replace("_", "-"), "bodySite": site(where)} | changes)
 
 
-def mass(field, code, side="left"):
-    coded = concept(SNOMED, code)
-    return own("mammographic-mass", field, f"{side} breast", valueCodeableConcept=coded)
+def mass(field, code, side="left", **changes):
+    coded = {"valueCodeableConcept": concept(SNOMED, code)}
+    return own("mammographic-mass", field, f"{side} breast", **coded | changes)
 
 
 def field_test(side="right"):
@@ -115,6 +115,25 @@ def hook(*observations, **prefetch):
         "context": {"userId": "Practitioner/u1", "patientId": "p1"},
         "prefetch": {"patient": patient(), "observations": found} | prefetch,
     }
+
+
+def pointing_to(reference):
+    return {"extension": [{"url": BODY_SITE, "valueReference": {"reference": reference}}]}
+
+
+def structure(side, **changes):
+    qualified = {"locationQualifier": [site(side)], "patient": {"reference": "Patient/p1"}}
+    return {"resourceType": "BodyStructure", "id": "s"} | qualified | changes
+
+
+def cards(server, request, service="/cds-services/glaucoma"):
+    response = server.client.post(service, json=request)
+    assert response.status_code == 200, response.text
+    for card in response.json()["cards"]:
+        assert all(card.values())
+        assert len(card["summary"]) < 140
+        assert not card["summary"].endswith("…")
+    return response.json()["cards"]
 
 
 class Reply:

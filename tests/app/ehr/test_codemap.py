@@ -88,8 +88,8 @@ def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
         [card] = server.client.post(f"/cds-services/{task.name}", json=hook(*found)).json()["cards"]
     first, second, last = reply.assessments[0]["prediction"]
     assert first["probabilityDecimal"] >= second["probabilityDecimal"]
-    assert last["outcome"]["text"].startswith("healthy, right eye")
-    assert f"Right eye: {first['outcome']['coding'][0]['code']}" in card["summary"]
+    assert last["outcome"]["text"].startswith("Estimated probability of healthy, right eye")
+    assert f"probability of {first['outcome']['coding'][0]['code']}" in card["summary"]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +110,8 @@ def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
         ('sites."urn:x".A = { side = "left", organ = "eyes" }', "`organ` must be"),
         ('unit_texts.mmHg = "mmHg"', "UCUM"),
         ('organs.cataract = "eye"', "no task 'cataract'"),
+        ('lesion_tasks = ["nodule"]', "no task 'nodule'"),
+        ('related_fields.rnfl_nasal = "rnfl"', "No task has a field 'rnfl'"),
         ("format = 2", "format"),
         ("[codes", "TOML"),
     ],

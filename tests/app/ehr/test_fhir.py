@@ -3,6 +3,7 @@ import json
 import pytest
 
 from app.ehr import conformance
+from app.ehr.wording import percent
 from tests.support.data import outside_file
 from tests.support.ehr import (
     AGE,
@@ -34,7 +35,8 @@ def test_an_assessment_carries_all_that_predict_says(server):
     first, second = left["prediction"]
     assert first["probabilityDecimal"] == pytest.approx(100 * direct["probabilities"]["glaucoma"])
     assert first["probabilityDecimal"] + second["probabilityDecimal"] == pytest.approx(100)
-    assert first["outcome"]["text"] == f"glaucoma, left eye: {first['probabilityDecimal']:.0f}%"
+    chance = percent(direct["probabilities"]["glaucoma"])
+    assert first["outcome"]["text"] == f"Estimated probability of glaucoma, left eye: {chance}"
     assert left["method"]["coding"][0]["version"] == direct["model_version"]
     assert [basis["reference"] for basis in left["basis"]] == [
         "Observation/md-left",
@@ -71,7 +73,7 @@ def test_one_patient_gets_one_probability_by_every_route(server, task, observati
         assert stored["probabilities"] == pytest.approx(expected, abs=1e-12)
     positive = list(expected.values())[1]
     assert assessment["prediction"][0]["probabilityDecimal"] == pytest.approx(100 * positive)
-    assert card["summary"].endswith(f"probability {positive:.0%}")
+    assert card["summary"].endswith(f" is {percent(positive)}")
 
 
 def test_parameters_may_carry_the_input_and_the_options(server):
@@ -85,6 +87,16 @@ def test_parameters_may_carry_the_input_and_the_options(server):
     assert method["coding"][0]["code"] == chosen
     assert Reply(server.client, sent("modle"), task=None).refusal == ["wrong_shape"]
     assert Reply(server.client, sent("model"), "breast-nuclei").refusal == ["wrong_shape"]
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [("modle=kmeans-tree", 422), ("task=glaucoma", 422), ("_format=json&_pretty=true", 200)],
+)
+def test_a_query_parameter_is_never_passed_over(server, query, status):
+    response = server.client.post(f"{PREDICT}?task=glaucoma&{query}", json=RECORD)
+    assert response.status_code == status
+    assert ("unknown_parameter" in response.text) == (status == 422)
 
 
 def test_every_answer_is_valid_r4(server):
@@ -199,7 +211,7 @@ def test_the_examples_in_openapi_work(server):
     for path in (PREDICT, "/cds-services/{service}", "/cds-services/{service}/feedback"):
         [content] = paths[path]["post"]["requestBody"]["content"].values()
         for example in content["examples"].values():
-            url = path.format(service="glaucoma") + "?task=glaucoma"
+            url = path.format(service="glaucoma") + ("?task=glaucoma" if path == PREDICT else "")
             response = server.client.post(url, json=example["value"])
             assert response.status_code == 200
             assert response.json().get("cards") != []

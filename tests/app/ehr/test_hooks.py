@@ -15,6 +15,7 @@ from tests.support.ehr import (
     LOINC,
     SNOMED,
     bundle,
+    cards,
     concept,
     days_ago,
     eye,
@@ -31,15 +32,6 @@ from tests.support.server import clinfer, serving
 GLAUCOMA = "/cds-services/glaucoma"
 FAILED = {"resourceType": "OperationOutcome", "issue": [{"severity": "error", "code": "timeout"}]}
 NEXT_PAGE = [{"relation": "next", "url": "https://ehr.invalid/page-2"}]
-
-
-def cards(server, request, service=GLAUCOMA):
-    response = server.client.post(service, json=request)
-    assert response.status_code == 200, response.text
-    for card in response.json()["cards"]:
-        assert_no_empty_values(card)
-        assert len(card["summary"]) < 140
-    return response.json()["cards"]
 
 
 def feedback(card, **changes):
@@ -64,15 +56,14 @@ def test_discovery_asks_for_every_code_that_is_read(server):
         ("patient-view", "mammographic-mass"),
     ]
     [asked] = parse_qs(urlsplit(services[0]["prefetch"]["observations"]).query)["combo-code"]
-    for field, (_, *codes) in EYE_CODES.items():
-        for code in codes:
-            assert (f"{LOINC}|{code}" in asked.split(",")) == (field != "rnfl_average")
+    codes = {f"{LOINC}|{code}" for _, *of_field in EYE_CODES.values() for code in of_field}
+    assert codes <= set(asked.split(","))
 
 
 def test_a_card_gives_the_values_used_those_imputed_and_the_reasons(server):
     [card] = cards(server, hook(*field_test(), eye("iop", 30, status="preliminary")))
     assert card["indicator"] == "warning"
-    assert "Right eye: glaucoma, probability" in card["summary"]
+    assert "Right eye: estimated probability of glaucoma is " in card["summary"]
     sections = dict(re.findall(r"\*\*(.+)\*\*\n\n((?:- .+\n)+)", card["detail"]))
     assert f"(MD): -7.5 dB ({days_ago(10)}, Observation/md-right)" in sections["Values used"]
     assert "Intraocular pressure" in sections["Not measured, so imputed"]
@@ -96,6 +87,7 @@ def test_a_summary_leads_with_its_review_flags(server):
         hook(patient=None, observations=None),
         hook(eye("iop", 14)),
         hook(mass("birads", "397145000")),
+        hook(eye("md", -9, status="entered-in-error")),
         hook(eye("md", -9, effectiveDateTime=days_ago(500))),
     ],
 )
@@ -127,6 +119,11 @@ def test_a_side_that_is_refused_is_shown_and_does_not_hide_the_other(server):
 )
 def test_what_was_not_fetched_is_412(server, request_):
     assert server.client.post(GLAUCOMA, json=request_).status_code == 412
+
+
+def test_a_query_parameter_is_refused(server):
+    response = server.client.post(f"{GLAUCOMA}?model=kmeans-tree", json=hook(*field_test()))
+    assert (response.status_code, response.json()["errors"][0]["field"]) == (422, "model")
 
 
 def test_a_first_page_will_do_if_the_rest_is_too_old(server):

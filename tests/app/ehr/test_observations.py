@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.ehr import (
     AGE,
-    BODY_SITE,
     LOINC,
     SNOMED,
     Reply,
@@ -16,13 +15,18 @@ from tests.support.ehr import (
     observation,
     own,
     patient,
+    pointing_to,
     quantity,
     site,
+    structure,
     without_nones,
 )
 
 FIELD_TEST = {"md": -7.5, "psd": 8.2, "age": AGE}
 QUADRANTS = {"rnfl_superior": 80, "rnfl_inferior": 70, "rnfl_temporal": 54}
+LEFT_IN_WORDS = ["Left eye", "LEFT_EYE", "OS", " os", "O.S.", "LE", "L", "L eye", "Lt. cornea"]
+LOCAL_LEFT = {"system": "urn:x:local", "code": "2", "display": "Left eye"}
+RIGHT_EYE = site("right eye")["coding"][0] | {"display": "Right eye"}
 
 
 @pytest.fixture
@@ -37,15 +41,6 @@ def pressure(value=31.7, **changes):
     """Under the SNOMED code, which names no side."""
     usual = {"id": "iop", "valueQuantity": quantity(value, "mm[Hg]")}
     return observation(concept(SNOMED, "41633001"), **usual | changes)
-
-
-def structure(side, **changes):
-    qualified = {"locationQualifier": [site(side)], "patient": {"reference": "Patient/p1"}}
-    return {"resourceType": "BodyStructure", "id": "s"} | qualified | changes
-
-
-def pointing_to(reference):
-    return {"extension": [{"url": BODY_SITE, "valueReference": {"reference": reference}}]}
 
 
 def test_each_eye_is_scored_alone(send):
@@ -200,13 +195,34 @@ def test_a_structure_that_is_absent_or_inactive_names_no_side(send, others):
     [
         [eye("iop", 24, bodySite=site("left eye"))],
         [eye("iop", 24, bodySite=site("right breast"))],
-        [eye("iop", 24, bodySite={"text": "Left eye"})],
+        *([eye("iop", 24, bodySite={"text": text})] for text in LEFT_IN_WORDS),
+        [eye("iop", 24, "left", bodySite={"text": "OD"})],
+        [eye("iop", 24, bodySite={"coding": [LOCAL_LEFT]})],
+        [eye("iop", 24, bodySite=concept("urn:x:local", "OS"))],
+        [eye("iop", 24) | {"code": {"coding": [*eye("iop", 24)["code"]["coding"], LOCAL_LEFT]}}],
+        [eye("iop", 24) | {"code": eye("iop", 24)["code"] | {"text": "IOP_OS"}}],
+        [pressure(bodySite={"coding": [RIGHT_EYE], "text": "OS"})],
+        [eye("iop", 24, **pointing_to("BodyStructure/s")), structure("right", description="LE")],
+        [observation({"text": "Tonometry OS"}, component=[eye("iop", 24)])],
+        [
+            form(
+                {"body-side": {"valueCoding": RIGHT_EYE | {"display": "Left"}}},
+                authored=days_ago(1),
+            )
+        ],
         [eye("iop", 24, bodySite=pointing_to("BodyStructure/s")), structure("left")],
         [pressure(bodySite={"coding": site("left")["coding"] + site("right")["coding"]})],
     ],
 )
 def test_conflicting_sides_are_refused(send, resources):
     assert send(*resources).refusal == ["conflicting_sides"]
+
+
+@pytest.mark.parametrize(
+    "text", ["OD", "Right eye", "OU", "Left and right", "OD/OS", "cleft", "DOSE", "near os nasale"]
+)
+def test_text_that_does_not_contradict_the_side_is_no_conflict(send, text):
+    assert send(eye("iop", 24, bodySite={"text": text})).inputs["right"]["iop"] == 24
 
 
 def test_components_have_their_own_code_side_and_value(send):
@@ -263,7 +279,7 @@ def test_the_newer_of_a_mean_and_its_quadrants_is_used(send):
 def test_age_is_at_the_examination(server, day, age):
     sent = bundle(patient(birthDate="1960-06-15"), eye("md", -3, effectiveDateTime=day))
     assert Reply(server.client, sent, as_of="2021-01-01").inputs["right"]["age"] == age
-    assert Reply(server.client, sent).codes() == ["too_few_features", "too_old"]
+    assert Reply(server.client, sent).codes("warning") == ["too_old", "too_few_features"]
 
 
 def test_a_stated_age_stands_in_for_a_birth_date_and_must_not_contradict_one(server, send):
