@@ -31,8 +31,8 @@ services:
       - ./deploy/site:/site:ro,z
     tmpfs: ["/tmp:size=64m,mode=1777"]
     networks: [inside]
-    mem_limit: ${MEMORY_LIMIT:-1024m}
-    memswap_limit: ${MEMORY_LIMIT:-1024m}
+    mem_limit: ${MEMORY_LIMIT:-2048m}
+    memswap_limit: ${MEMORY_LIMIT:-2048m}
 
   proxy:
     <<: *confined

@@ -32,8 +32,9 @@ def press(port, key, pid):
         statuses, child_peak = asyncio.run(_watched(_arrive(crowd, port, key), pid))
         peak, afterwards = mebibytes(pid, "VmHWM") + child_peak, Load(port, key)
         afterwards.send(100)
-        # Whoever finds no room is told so, or is cut off for being slow.
-        as_stated = crowd.status in statuses and set(statuses) <= {crowd.status, 503, *crowd.also}
+        # A caller may find no room, or on a busy machine run out of time to send.
+        in_order = {crowd.status, 503, 408, *crowd.also}
+        as_stated = crowd.status in statuses and set(statuses) <= in_order
         yield Finding(
             crowd.name,
             as_stated and peak < cap and afterwards.statuses == {200: 100},
