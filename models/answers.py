@@ -10,7 +10,6 @@ from models.errors import Fault
 from models.explanation import explain as explanation_of
 from models.model import Model
 from models.predictor import CHUNK_ROWS, Predictions
-from models.record import Floats
 from models.review import review
 from models.task import Task
 from models.validation import Features
@@ -23,8 +22,9 @@ def answer_cases(
 ) -> list[Answer | list[Fault]]:
     """Each case's answer, or its faults. `explain` says, by position, which to explain."""
     checked = model.validator.read(cases)
-    values = checked.values[checked.valid] if checked.faults else checked.values
-    results: list[Any] = answer_values(model, values)
+    results: list[Any] = []
+    for values, parts in checked.valid_chunks(CHUNK_ROWS):
+        results += _answers(model, model.predictor.predict(values, parts))
     if checked.faults:
         answers = iter(results)
         results = [checked.faults.get(row) or next(answers) for row in range(len(cases))]
@@ -34,14 +34,6 @@ def answer_cases(
                 model.predictor, model.file.reference, checked.values[row]
             )
     return results
-
-
-def answer_values(model: Model, values: Floats) -> list[Answer]:
-    """The answers to a (cases, fields) matrix that has passed validation."""
-    answers = []
-    for start in range(0, len(values), CHUNK_ROWS):
-        answers += _answers(model, model.predictor.predict(values[start : start + CHUNK_ROWS]))
-    return answers
 
 
 def _answers(model: Model, found: Predictions) -> list[Answer]:

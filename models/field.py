@@ -3,7 +3,7 @@
 import math
 import re
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import StringConstraints, model_validator
@@ -58,12 +58,16 @@ class Field(Record):
     """What to add to the refusal of a value past that limit."""
     mean_of: list[str] = []
     """The task's `parts` that a caller may send in its place."""
+    usual: tuple[float, float] | None = None
+    """For a part, which the model never sees alone: a value outside this is atypical."""
+    risk: Literal["rises", "falls"] | None = None
+    """How the positive class's risk is known to move as the value grows."""
 
     @model_validator(mode="after")
     def _is_number_or_category(self) -> Self:
         if self.categories:
-            if self.min is not None or self.max is not None or self.spellings or self.mean_of:
-                raise ValueError("a field with categories has no min, max, spellings or mean_of")
+            if {self.min, self.max, self.risk} != {None} or self.spellings or self.mean_of:
+                raise ValueError("a category has no min, max, risk, spellings or mean_of")
             folded_index(self.categories)
         elif self.min is None or self.max is None or self.min >= self.max:
             raise ValueError("a field needs categories, or a min below its max")
@@ -75,6 +79,10 @@ class Field(Record):
         if self.min is None or self.max is None:
             return 0, len(self.categories) - 1
         return self.min, self.max
+
+    @property
+    def direction(self) -> int:
+        return {"rises": 1, "falls": -1, None: 0}[self.risk]
 
     @cached_property
     def _category_names(self) -> list[str]:

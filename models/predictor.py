@@ -32,7 +32,7 @@ class Predictions:
     plausible: Mask
     """(cases, classes)."""
     outside: Mask
-    """(cases, fields)."""
+    """(cases, fields), and then the parts if they were given."""
     odd: Mask
     ambiguous: Mask
     atypical: Mask
@@ -74,8 +74,22 @@ class Predictor(Record):
             [[name in names for names in needs] for name in self.task.field_names], bool
         )
 
-    def predict(self, values: Floats) -> Predictions:
-        """`values` is (cases, fields), as `Validator` gives it. Keep to CHUNK_ROWS at a time."""
+    @cached_property
+    def _signs(self) -> Floats:
+        """(3, fields): at most, at least and category, with NaN where there is no such sign."""
+        signs = np.full((3, len(self.task.fields)), np.nan)
+        for name, sign in self.task.review.warning_signs.items():
+            column = self.task.field_names.index(name)
+            category = sign.category and self.task.fields[column].parse(sign.category)
+            signs[:, column] = sign.at_most, sign.at_least, category
+        return signs
+
+    @cached_property
+    def _usual_parts(self) -> Floats:
+        return np.array([part.usual or part.limits for part in self.task.parts]).T
+
+    def predict(self, values: Floats, parts: Floats | None = None) -> Predictions:
+        """Takes what `Validator` gives, CHUNK_ROWS cases at a time at most."""
         calibration = self.calibration
         filling = self.pipeline.imputer.fill(values)
         x = self.pipeline.standardise(filling.values)
@@ -91,6 +105,9 @@ class Predictor(Record):
         if self.scarce_classes:
             ambiguous[:] = True
         outside, odd = self.typicality.outside(filling), self.typicality.odd(filling)
+        if parts is not None and parts.size:
+            low, high = self._usual_parts
+            outside = np.concatenate([outside, (parts < low) | (parts > high)], axis=1)
         return Predictions(
             filling=filling,
             x=x,
@@ -103,18 +120,25 @@ class Predictor(Record):
             odd=odd,
             ambiguous=ambiguous,
             atypical=outside.any(axis=1) | odd,
-            not_ruled_out=self._not_ruled_out(answer, filling.missing),
+            not_ruled_out=self._not_ruled_out(answer, values, filling.missing),
         )
 
     def lacking_examinations(self, missing: Mask) -> Mask:
         """(cases, examinations): those that ruling out needs and the case has no field of."""
         return ~(~missing @ self._examinations)
 
-    def _not_ruled_out(self, answer: Ints, missing: Mask) -> Mask:
+    def warning_signs(self, values: Floats) -> Mask:
+        """(cases, fields): measured values that argue against a healthy answer."""
+        at_most, at_least, category = self._signs
+        signs: Mask = (values <= at_most) | (values >= at_least) | (values == category)
+        return signs
+
+    def _not_ruled_out(self, answer: Ints, values: Floats, missing: Mask) -> Mask:
         rules = self.task.review
-        if not rules.never_ruled_out and not rules.ruling_out_needs:
+        if not rules.limit_ruling_out:
             return np.zeros(len(answer), dtype=bool)
         healthy: Mask = answer == self.task.healthy_index
         if not rules.never_ruled_out:
-            healthy &= self.lacking_examinations(missing).any(axis=1)
+            lacking = self.lacking_examinations(missing).any(axis=1)
+            healthy &= lacking | self.warning_signs(values).any(axis=1)
         return healthy

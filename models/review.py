@@ -53,13 +53,14 @@ def _too_little_evidence(predictor: Predictor) -> str:
 
 
 def _atypical(predictor: Predictor, found: Predictions, rows: list[int]) -> Iterator[str]:
-    names = predictor.task.field_names
+    names = [field.name for field in predictor.task.inputs]
     outside = found.outside.take(rows, axis=0)
-    misfits = _misfits(predictor, found, rows) & ~outside & found.odd.take(rows)[:, None]
+    misfits = _misfits(predictor, found, rows) & found.odd.take(rows)[:, None]
+    misfits &= ~outside[:, : misfits.shape[1]]
     for far, unlike in zip(outside.tolist(), misfits.tolist(), strict=True):
         message = ""
         if any(far):
-            message += f"Well outside the training range: {_listed([*compress(names, far)])}. "
+            message += f"Well outside the usual range: {_listed([*compress(names, far)])}. "
         if any(unlike):
             message += (
                 "Unlike the training cases, given the other fields: "
@@ -83,9 +84,16 @@ def _not_ruled_out(predictor: Predictor, found: Predictions, rows: list[int]) ->
     if rules.never_ruled_out:
         yield from [rules.never_ruled_out] * len(rows)
         return
-    for lacking in predictor.lacking_examinations(found.filling.missing[rows]).tolist():
-        absent = _listed(list(compress(rules.ruling_out_needs, lacking)))
-        yield f"Disease cannot be ruled out without {absent}."
+    missing = found.filling.missing.take(rows, axis=0)
+    signs = predictor.warning_signs(found.filling.values.take(rows, axis=0)) & ~missing
+    lacking = predictor.lacking_examinations(missing)
+    for abnormal, absent in zip(signs.tolist(), lacking.tolist(), strict=True):
+        reasons = []
+        if names := list(compress(predictor.task.field_names, abnormal)):
+            reasons.append(f"with an abnormal {_listed(names)}")
+        if names := list(compress(rules.ruling_out_needs, absent)):
+            reasons.append(f"without {_listed(names)}")
+        yield f"Disease cannot be ruled out {', or '.join(reasons)}."
 
 
 def _listed(names: list[str]) -> str:

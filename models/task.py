@@ -21,6 +21,14 @@ Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 Rate = Annotated[float, pydantic.Field(gt=0, lt=1)]
 
 
+class WarningSign(Record):
+    """Values of a field that no healthy answer may pass over in silence."""
+
+    at_least: float | None = None
+    at_most: float | None = None
+    category: str | None = None
+
+
 class ReviewRules(Record):
     miss_rates: dict[str, Rate] = {}
     """By class: how often a case of that class may have it left out of the plausible set."""
@@ -28,6 +36,12 @@ class ReviewRules(Record):
     """Why no healthy answer can be relied on."""
     ruling_out_needs: dict[str, list[str]] = {}
     """Examinations that a healthy answer needs, each with the fields of which one will do."""
+    warning_signs: dict[str, WarningSign] = {}
+    """By field."""
+
+    @property
+    def limit_ruling_out(self) -> bool:
+        return bool(self.never_ruled_out or self.ruling_out_needs or self.warning_signs)
 
 
 class Band(Record):
@@ -90,12 +104,19 @@ class Task(Record):
         if len(self.classes) == 2 and self.healthy == self.classes[1]:
             raise ValueError("of two classes, list the healthy one first")
         rules, band = self.review, self.band
-        if (rules.never_ruled_out or rules.ruling_out_needs) and self.healthy_index is None:
+        if rules.limit_ruling_out and self.healthy_index is None:
             raise ValueError("rules for ruling out need `healthy`")
         needed = [name for names in rules.ruling_out_needs.values() for name in names]
         numbers = [field.name for field in self.fields if not field.categories]
         classes = [*self.class_aliases, *rules.miss_rates, self.healthy]
-        _require("field", [*self.needs_one_of, *needed], self.field_names)
+        _require("field", [*self.needs_one_of, *needed, *rules.warning_signs], self.field_names)
+        for field in self.fields:
+            if sign := rules.warning_signs.get(field.name):
+                _require(f"category of {field.name}", [sign.category], list(field.categories))
+                if bool(field.categories) != (sign.at_least is None and sign.at_most is None):
+                    raise ValueError(f"{field.name} needs a category, or else at_least or at_most")
+            if field.usual or (field.risk and len(self.classes) > 2):
+                raise ValueError("`usual` is for parts, and `risk` for tasks with two classes")
         _require("numeric field", [self.age_field, band.field if band else None], numbers)
         _require("field", [*self.example], [field.name for field in self.inputs])
         _require("class", [*classes, band.when_class if band else None], self.classes)

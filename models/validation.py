@@ -4,22 +4,17 @@
 the whole matrix at once.
 """
 
-import difflib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
 
 import numpy as np
 
 from models.errors import Fault
-from models.field import fold
+from models.names import KnownNames
 from models.record import Floats, Mask
 from models.task import Task
 
-MAX_UNKNOWN_NAMED = 64
-MAX_NAME_SHOWN = 64
 _NEEDS_NO_PARSING = frozenset({float, int, type(None)})
 
 Features = Mapping[str, object]
@@ -30,6 +25,8 @@ FaultsByRow = dict[int, list[Fault]]
 class Checked:
     values: Floats
     """(cases, fields), NaN where missing. A row that has faults must not be scored."""
+    parts: Floats
+    """(cases, task.parts), which are averaged into `values` already."""
     faults: FaultsByRow
 
     @property
@@ -38,25 +35,12 @@ class Checked:
         valid[list(self.faults)] = False
         return valid
 
-
-@lru_cache(maxsize=256)
-def nearest_name(name: str, known: tuple[str, ...]) -> str | None:
-    by_fold = {fold(candidate): candidate for candidate in known}
-    matches = difflib.get_close_matches(fold(name), by_fold, n=1)
-    return by_fold[matches[0]] if matches else None
-
-
-def unknown_names(sent: Features, known: tuple[str, ...]) -> list[Fault]:
-    """A fault for each name that is not known, with the one that was probably meant."""
-    faults = []
-    unknown = (name for name in sent if name not in known)
-    for name in islice(unknown, MAX_UNKNOWN_NAMED):
-        nearest = nearest_name(name[:MAX_NAME_SHOWN], known)
-        advice = f"Did you mean '{nearest}'?" if nearest else f"Use: {', '.join(known)}."
-        faults.append(Fault(name[:MAX_NAME_SHOWN], "unknown_field", f"Unknown field. {advice}"))
-    if next(unknown, None) is not None:
-        faults.append(Fault(None, "unknown_field", "There are more unknown fields than these."))
-    return faults
+    def valid_chunks(self, size: int) -> Iterator[tuple[Floats, Floats]]:
+        """The values and parts of the rows that have no faults."""
+        rows = self.valid if self.faults else slice(None)
+        values, parts = self.values[rows], self.parts[rows]
+        for start in range(0, len(values), size):
+            yield values[start : start + size], parts[start : start + size]
 
 
 class Validator:
@@ -86,6 +70,7 @@ class Validator:
         faults: FaultsByRow = {}
         cells: list[object] = []
         blank, width = self._blank, len(self._names)
+        names = KnownNames(self._names)
         for row, features in enumerate(cases):
             in_order = {**blank, **features}
             if not (
@@ -93,13 +78,15 @@ class Validator:
                 and len(in_order) == width
                 and _NEEDS_NO_PARSING.issuperset(map(type, features.values()))
             ):
-                in_order = self._parse(features, row, faults)
+                in_order = self._parse(features, names, row, faults)
             cells += in_order.values()
         return self.check(np.fromiter(cells, float, len(cells)).reshape(-1, width), faults)
 
-    def _parse(self, features: Features, row: int, faults: FaultsByRow) -> dict[str, object]:
+    def _parse(
+        self, features: Features, names: KnownNames, row: int, faults: FaultsByRow
+    ) -> dict[str, object]:
         numbers = self._blank.copy()
-        found = [] if features.keys() <= numbers.keys() else unknown_names(features, self._names)
+        found = [] if features.keys() <= numbers.keys() else names.faults(features)
         for field in self.task.inputs:
             number = field.parse(features.get(field.name))
             if isinstance(number, Fault):
@@ -129,12 +116,13 @@ class Validator:
         # A value that was refused was still sent: its case is not also short of fields.
         for row, found in faults.items():
             sent[row, [self._position[f.field] for f in found if f.field in self._position]] = True
+        parts = inputs[:, len(self.task.fields) :]
         if self._means:
             inputs, sent = self._average_parts(inputs, sent, faults)
         if require_enough:
             for row in (~self.scorable(sent)).nonzero()[0].tolist():
                 faults.setdefault(row, []).append(self._too_few())
-        return Checked(inputs, faults)
+        return Checked(inputs, parts, faults)
 
     def scorable(self, present: Mask) -> Mask:
         """Which rows of a (cases, fields) mask have enough fields to mean anything."""

@@ -16,6 +16,8 @@ from training.outcomes import Outcomes, gap_scenarios, outcomes_of
 
 # Past this, repeats no longer steady the figures enough to pay for their time.
 _MANY_ROWS = 2000
+# Past this, a fold on every core would take gigabytes, so that is done only when asked for.
+_ROWS_FOR_ONE_JOB = 25_000
 
 Fit = Callable[[Dataset, int], Predictor]
 """Makes a predictor from training rows and a seed."""
@@ -57,6 +59,8 @@ def cross_validate(
 ) -> dict[str, Outcomes]:
     """The held-out answers of all repeats, by scenario of gaps."""
     work = (delayed(_one_fold)(data, fit, *split) for split in protocol.splits(data, seed))
+    if jobs == -1 and len(data.labels) > _ROWS_FOR_ONE_JOB:
+        jobs = 1
     folds = []
     for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
         folds.append(fold)

@@ -25,6 +25,9 @@ _REFERENCE_ROWS = 300
 def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
     """The predictor, and the method's fitted estimator."""
     estimator = method.estimator(seed)
+    if "monotonic_cst" in estimator.get_params():
+        directions = np.array([field.direction for field in data.task.fields])
+        estimator.set_params(monotonic_cst=directions[Layout.of(data.task.fields).field].tolist())
     pipeline, x = fit_pipeline(data, method, estimator, seed)
     held_out = [
         (fit_pipeline(data.rows(seen), method, estimator.settled(), seed)[0], unseen)

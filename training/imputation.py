@@ -37,8 +37,6 @@ def fit_imputer(fields: list[Field], values: Floats, completed: Floats | None = 
     scaler = fit_scaler(warped)
     mean, precision = _fit_normal(scaler.standardise(warped))
     low, high = training_range(fields, values)
-    whole = [field.whole or bool(field.categories) for field in fields]
-    decimals = np.maximum(2 - np.floor(np.log10(fit_scaler(values).scale)), 0)
     return Imputer(
         layout=layout,
         knee=knee,
@@ -46,14 +44,26 @@ def fit_imputer(fields: list[Field], values: Floats, completed: Floats | None = 
         precision=precision,
         low=low,
         high=high,
-        resolution=np.where(whole, 1, 10**decimals),
+        resolution=_resolution(fields, values, digits=2),
     )
 
 
+def _resolution(fields: list[Field], values: Floats, digits: int) -> Floats:
+    """Steps in a unit, for rounding to that many digits past the standard deviation's first."""
+    whole = [field.whole or bool(field.categories) for field in fields]
+    decimals = np.maximum(digits - np.floor(np.log10(fit_scaler(values).scale)), 0)
+    return np.where(whole, 1, 10**decimals)
+
+
 def training_range(fields: list[Field], values: Floats) -> tuple[Floats, Floats]:
-    """Each field's least and greatest value; its hard limits for a category or an empty field."""
+    """Each field's range, rounded outward so that it is not a patient's own value.
+
+    A category or an empty field gets its hard limits.
+    """
     limits = np.array([field.limits for field in fields], dtype=float).T
-    seen = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    steps = _resolution(fields, values, digits=1)
+    ends = [np.floor(np.fmin.reduce(values) * steps), np.ceil(np.fmax.reduce(values) * steps)]
+    seen = np.clip(ends / steps, *limits)
     is_category = np.array([bool(field.categories) for field in fields])
     low, high = np.where(np.isnan(seen) | is_category, limits, seen)
     return low, high

@@ -50,6 +50,9 @@ class Gateway:
                 reserved = self._admit(scope, headers)
                 body = await _read_body(receive, reserved)
                 call = Call(caller, path, body, perf_counter())
+                if scope["query_string"] and path in ("/predict", "/predict/batch"):
+                    message = "This route takes no query. Put task, model and explain in the body."
+                    raise Refusal.because(422, "unexpected_query", message)
                 if path == "/predict" and scope["method"] == "POST":
                     status = 200
                     await _send_json(send, await predict_one(runtime, call), request_id)

@@ -9,7 +9,7 @@ from app.service import Call, Case
 from models.catalog import Catalog
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 from models.model import Model
-from models.validation import unknown_names
+from models.names import KnownNames
 
 _NONE = type(None)
 _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -68,7 +68,7 @@ def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
     faults = _envelope_faults(sent, _PREDICT)
     model = _model(catalog, sent, faults)
     if faults or model is None:
-        raise InputError(faults + _feature_faults(model, sent))
+        raise InputError(faults + (_feature_faults(model, [sent])[0] if model else []))
     return model, Case(call, sent["features"], sent.get("reference"), sent.get("explain") is True)
 
 
@@ -82,22 +82,28 @@ def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[in
     if len(sent["cases"]) > limits.MAX_BATCH_CASES:
         message = f"Send at most {limits.MAX_BATCH_CASES:,} cases, or use /predict/file."
         raise TooLargeError([Fault("cases", "too_many_cases", message)])
-    cases, misshapen = [], {}
+    cases, misshapen, names = [], {}, KnownNames(_CASE)
     for position, case in enumerate(sent["cases"]):
-        if found := _envelope_faults(case, _CASE):
-            misshapen[position] = found + _feature_faults(model, case)
+        if found := _envelope_faults(case, _CASE, names):
+            misshapen[position] = found
             usable = all(fault.field not in (None, "reference") for fault in found)
             # With no features, it holds its place and is never answered.
             cases.append(Case(call, {}, case.get("reference") if usable else None))
         else:
             cases.append(Case(call, case["features"], case.get("reference")))
+    if misshapen:
+        more = _feature_faults(model, [sent["cases"][position] for position in misshapen])
+        for found, in_features in zip(misshapen.values(), more, strict=True):
+            found += in_features
     return model, cases, misshapen
 
 
-def _envelope_faults(sent: Any, kinds: dict[str, tuple[type, ...]]) -> list[Fault]:
+def _envelope_faults(
+    sent: Any, kinds: dict[str, tuple[type, ...]], names: KnownNames | None = None
+) -> list[Fault]:
     if type(sent) is not dict:
         return [_NOT_AN_OBJECT]
-    faults = [] if sent.keys() <= kinds.keys() else unknown_names(sent, tuple(kinds))
+    faults = [] if sent.keys() <= kinds.keys() else (names or KnownNames(kinds)).faults(sent)
     for key, allowed in kinds.items():
         if type(sent.get(key)) not in allowed:
             code = "wrong_type" if key in sent else "missing"
@@ -121,7 +127,8 @@ def _model(catalog: Catalog, sent: Any, faults: list[Fault]) -> Model | None:
         return catalog.model(task) if catalog.models.get(task) else None
 
 
-def _feature_faults(model: Model | None, sent: Any) -> list[Fault]:
-    if model is None or type(sent) is not dict or type(sent.get("features")) is not dict:
-        return []
-    return model.validator.read([sent["features"]]).faults.get(0, [])
+def _feature_faults(model: Model, cases: list[Any]) -> list[list[Fault]]:
+    """For cases that are refused already, so that every fault is named at once."""
+    sent = [case.get("features") if type(case) is dict else None for case in cases]
+    faults = model.validator.read([own if type(own) is dict else {} for own in sent]).faults
+    return [faults.get(at, []) if type(own) is dict else [] for at, own in enumerate(sent)]

@@ -16,6 +16,7 @@ from models.review import CODES, review
 from models.tables.cases import CaseReader
 from models.tables.source import Rows
 from models.task import Task
+from models.validation import Checked
 
 ERRORS_KEPT = 5
 _JOINT = "; "
@@ -66,21 +67,19 @@ class TableScorer:
                 self.tally.first_errors = (self.tally.first_errors + texts)[:ERRORS_KEPT]
             self.tally.rows += len(valid)
             self.tally.failed += len(failed)
-            answers = self._answers(checked.values[valid], valid).with_columns(errors)
+            answers = self._answers(checked, valid).with_columns(errors)
             cells = rows.cells.select(pl.all().name.prefix("cell "))
             _write(cells.hstack(answers.select(self._added)), out)
             yield Scored(rows, inputs, valid)
 
-    def _answers(self, values: Floats, valid: Mask) -> pl.DataFrame:
+    def _answers(self, checked: Checked, valid: Mask) -> pl.DataFrame:
         """A row for each of `valid`, which is empty where that is false."""
+        values = checked.values[valid]
         if not len(values):
             blank = pl.DataFrame(schema=dict.fromkeys(self._added, pl.String))
             return blank.clear(len(valid))
         task, predictor = self._model.task, self._model.predictor
-        found = [
-            predictor.predict(values[start : start + CHUNK_ROWS])
-            for start in range(0, len(values), CHUNK_ROWS)
-        ]
+        found = [predictor.predict(*chunk) for chunk in checked.valid_chunks(CHUNK_ROWS)]
         raised = np.concatenate([np.column_stack([getattr(p, c) for c in CODES]) for p in found])
         self.tally.flagged += int(raised.any(axis=1).sum())
         self.tally.flags += dict(zip(CODES, raised.sum(axis=0).tolist(), strict=True))

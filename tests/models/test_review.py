@@ -89,3 +89,38 @@ def test_ambiguous_is_any_plausible_set_but_the_answer_alone(catalog):
             assert flagged == (members != {answer})
             seen.add(len(members))
     assert seen == {0, 1, 2}
+
+
+@pytest.mark.parametrize("sign", [{"md": -28}, {"iop": 60}, {"ght": "outside-limits"}, {"iop": 24}])
+def test_no_model_calls_an_eye_healthy_in_silence_over_a_warning_sign(catalog, sign):
+    for model in catalog.models["glaucoma"].values():
+        answer, flags = ask(model, HEALTHY_EYE | sign)
+        assert answer == "glaucoma" or f"abnormal {next(iter(sign))}" in flags["not_ruled_out"]
+
+
+def test_one_high_grade_is_never_benign_in_silence(catalog):
+    for model in catalog.models["breast-cytology"].values():
+        calm = dict.fromkeys(model.task.field_names, 1)
+        assert ask(model, calm) == ("benign", {})
+        for name in calm:
+            answer, flags = ask(model, calm | {name: 8})
+            assert answer == "malignant" or name in flags["not_ruled_out"]
+
+
+def test_a_slip_in_one_quadrant_does_not_hide_in_their_mean(catalog):
+    quadrants = {"rnfl_superior": 40, "rnfl_inferior": 35, "rnfl_temporal": 255}
+    _, flags = ask(catalog.model("glaucoma"), without(HEALTHY_EYE, "rnfl_sit_mean") | quadrants)
+    assert "range: rnfl_temporal." in flags["atypical"]
+
+
+def test_a_worse_value_never_lowers_the_default_models_risk(catalog):
+    swept = 0
+    for task in (task for task in catalog.tasks.values() if catalog.models[task.name]):
+        for column, field in ((i, field) for i, field in enumerate(task.fields) if field.risk):
+            model = catalog.model(task.name)
+            values = model.validator.read([task.example] * 200).values.copy()
+            values[:, column] = np.linspace(*field.limits, 200)
+            steps = np.diff(model.predictor.predict(values).probabilities[:, 1]) * field.direction
+            assert steps.min() > -1e-12, field.name
+            swept += 1
+    assert swept == 17

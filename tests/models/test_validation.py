@@ -134,3 +134,10 @@ def test_any_json_is_refused_or_within_limits_alone_as_in_a_batch(validator, dat
         alone = validator.read([case])
         assert alone.faults.get(0) == together.faults.get(row)
         np.testing.assert_array_equal(alone.values[0], together.values[row])
+
+
+def test_a_batch_of_nonsense_names_gets_only_so_much_advice():
+    cases = [{f"area_{row}_{column}": 1 for column in range(99)} for row in range(50)]
+    found = NUCLEI.read(cases).faults
+    assert {len(faults) for faults in found.values()} == {64 + 2}
+    assert sum("Did you mean" in f.message for faults in found.values() for f in faults) <= 64

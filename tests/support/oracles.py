@@ -16,7 +16,7 @@ from training.estimators.kmeans_tree import KMeansTreeClassifier
 def _additive(estimator, x, labels, new):
     scorer = estimator.fit(x, labels).scorer_
     ramps = np.clip(new[:, scorer.column], scorer.start, scorer.end)
-    theirs = estimator.regression_.predict_proba((ramps - estimator.centre_) * estimator.scale_)
+    theirs = estimator.regression_.predict_proba((ramps - estimator.centre_) @ estimator.mix_)
     return softmax(scorer.scores(new), axis=1), theirs
 
 

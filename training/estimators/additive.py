@@ -23,14 +23,23 @@ class AdditiveClassifier(ScorerClassifier):
     prior with standard deviation `line_spread`, and the ramps' rises one with `bend_spread`. Left
     as None, both are set from the training rows by MacKay's evidence updates, so weak data gets
     a flat, straight model with no cross-validation.
+
+    With two classes, `monotonic_cst` has 1 for a column whose curve may only rise, -1 for one that
+    may only fall, and 0 for the rest. A stretch that slopes the wrong way is held flat, and the
+    others are fitted again.
     """
 
     def __init__(
-        self, segments: int = 5, line_spread: float | None = None, bend_spread: float | None = None
+        self,
+        segments: int = 5,
+        line_spread: float | None = None,
+        bend_spread: float | None = None,
+        monotonic_cst: list[int] | None = None,
     ) -> None:
         self.segments = segments
         self.line_spread = line_spread
         self.bend_spread = bend_spread
+        self.monotonic_cst = monotonic_cst
 
     def chosen(self) -> dict[str, Any]:
         return dict(zip(("line_spread", "bend_spread"), self.spreads_, strict=True))
@@ -38,28 +47,40 @@ class AdditiveClassifier(ScorerClassifier):
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> AdditiveScorer:
         column, start, end = self._ramps(x)
         is_line = end == _UNBOUNDED
-        centre = basis(x, column, start, end).mean(axis=0)
+        line_of = np.flatnonzero(is_line)[column]
+        direction = np.array(self.monotonic_cst or [0] * x.shape[1])[column]
+        ramps = basis(x, column, start, end)
+        self.centre_ = ramps.mean(axis=0)
+        ramps -= self.centre_
         unit = np.where(is_line, 1, end - start)
-        given = (self.line_spread, self.bend_spread)
-        spreads = [spread or _STARTING_SPREAD for spread in given]
-        for rounds_left in reversed(range(1 + _EVIDENCE_ROUNDS * (None in given))):
-            scale = np.where(is_line, *spreads) / unit
-            # Built anew and in place: with many rows, a spare copy is much of the memory.
-            scaled = basis(x, column, start, end)
-            scaled -= centre
-            scaled *= scale
-            fitted = LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(scaled, labels)
-            if rounds_left:
-                likelier = _likelier_spreads(fitted, scaled, is_line, spreads)
-                spreads = [fixed or new for fixed, new in zip(given, likelier, strict=True)]
-        self.spreads_, self.regression_, self.centre_, self.scale_ = spreads, fitted, centre, scale
-        weights = fitted.coef_ * scale
-        intercept = fitted.intercept_ - weights @ centre
+        self.spreads_ = self._spreads(ramps, unit, is_line, labels)
+        flat = np.zeros(len(column), dtype=bool)
+        while True:
+            # From the regression's weights to the ramps'. A flat ramp cancels its column's line.
+            self.mix_ = np.diag(np.where(is_line, *self.spreads_) / unit * ~flat)
+            held = np.flatnonzero(flat & ~is_line)
+            self.mix_[held] = -self.mix_[line_of[held]]
+            self.regression_ = _regression(ramps @ self.mix_, labels)
+            weights = self.regression_.coef_ @ self.mix_.T
+            slope = weights[-1] + weights[-1, line_of] * ~is_line
+            if not (wrong := (slope * direction < 0) & ~flat).any():
+                break
+            flat |= wrong
+        intercept = self.regression_.intercept_ - weights @ self.centre_
         if len(weights) == 1:
             weights, intercept = np.vstack([np.zeros_like(weights), weights]), np.r_[0, intercept]
         return AdditiveScorer(
             column=column, start=start, end=end, weights=weights, intercept=intercept
         )
+
+    def _spreads(self, ramps: Floats, unit: Floats, is_line: Mask, labels: Ints) -> list[float]:
+        given = (self.line_spread, self.bend_spread)
+        spreads = [spread or _STARTING_SPREAD for spread in given]
+        for _ in range(_EVIDENCE_ROUNDS if None in given else 0):
+            design = ramps * (np.where(is_line, *spreads) / unit)
+            likelier = _likelier_spreads(_regression(design, labels), design, is_line, spreads)
+            spreads = [fixed or new for fixed, new in zip(given, likelier, strict=True)]
+        return spreads
 
     def _ramps(self, x: Floats) -> tuple[Ints, Floats, Floats]:
         levels = np.linspace(0.02, 0.98, self.segments + 1)
@@ -71,6 +92,10 @@ class AdditiveClassifier(ScorerClassifier):
                 ramps += [(column, start, end) for start, end in pairwise(knots)]
         columns, starts, ends = np.array(ramps).T
         return columns.astype(np.intp), starts, ends
+
+
+def _regression(design: Floats, labels: Ints) -> LogisticRegression:
+    return LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(design, labels)
 
 
 def _likelier_spreads(

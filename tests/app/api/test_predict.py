@@ -183,3 +183,8 @@ def test_the_record_is_there_when_the_answer_is(server):
     answer = server.client.post("/predict", json=CASE).json()
     record = server.client.get(f"/predictions/{answer['id']}").json()
     assert (record["input"], record["result"]) == (MASS, answer)
+
+
+def test_an_option_in_the_query_is_not_passed_over(server):
+    response = server.client.post("/predict?model=kmeans-knn-svm", json=CASE)
+    assert errors(response, 422) == {(None, "unexpected_query")}
