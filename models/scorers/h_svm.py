@@ -28,7 +28,8 @@ class Patterns(Record):
 
     @cached_property
     def _weights(self) -> Floats:
-        return 1 / (self._flat[3].reshape(self.centres.shape) * self.centres.shape[1])
+        weights: Floats = 1 / (self._flat[3].reshape(self.centres.shape) * self.centres.shape[1])
+        return weights
 
     def memberships(self, x: Floats) -> Floats:
         """(cases, patterns): the mean over columns of 1 - |x - centre| / reach, or of 0 where x is

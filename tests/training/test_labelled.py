@@ -87,7 +87,8 @@ def test_the_bundled_wdbc_is_the_published_one(tmp_path, monkeypatch):
 def test_a_copy_of_a_task_with_a_field_removed_reads_the_public_file():
     whole = public("breast-cytology")
     fewer = find_task("breast-cytology").model_dump()
-    del fewer["example"][fewer["fields"].pop(0)["name"]]
+    name = fewer["fields"].pop(0)["name"]
+    del fewer["example"][name], fewer["review"]["warning_signs"][name]
     data = load_public(type(whole.task).model_validate(fewer))
     np.testing.assert_array_equal(data.values, whole.values[:, 1:])
 

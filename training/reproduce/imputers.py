@@ -21,7 +21,7 @@ Fill = Callable[[Floats, int], Floats]
 
 def _regression(z: Floats) -> Imputer:
     """Linear regressions of any columns on the rest; by EM, if `z` has gaps."""
-    number = Field(name="z", label="A standardised column", min=-1, max=1)
+    number = Field(name="z", label="A standardised column", min=-1e6, max=1e6)
     return fit_imputer([number] * z.shape[1], z, completed=z)
 
 
