@@ -1,7 +1,7 @@
-"""Scores together the single cases that arrive in one turn of the event loop.
+"""Scores together the single cases that arrive together.
 
-NumPy takes about as long for thirty rows as for one. No case waits for company: the batch is
-whatever has come in by the time that the loop gets to it.
+NumPy takes about as long for thirty rows as for one. So does a sync to disk. No timer holds a case
+back: a batch goes as soon as a look at the sockets finds nothing more, or it is large enough.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import asyncio
 from app.service import Case, Result, Service
 from models.model import Model
 
+_ENOUGH = 32
 _Waiting = tuple[list[Case], list[asyncio.Future[Result]]]
 
 
@@ -32,7 +33,14 @@ class Batcher:
         return future
 
     async def _run(self, model: Model) -> None:
-        cases, futures = self._waiting.pop(model)
+        cases, futures = self._waiting[model]
+        gathered = 0
+        while gathered < len(cases) < _ENOUGH:
+            gathered = len(cases)
+            # One turn of the loop reads whatever has arrived meanwhile, and the next parses it.
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+        del self._waiting[model]
         try:
             results = await self._service.predict(model, cases)
         except Exception as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -57,16 +57,20 @@ class Service:
 
     async def predict(self, model: Model, cases: Sequence[Case]) -> list[Result]:
         """Each case's prediction or faults, once every prediction is durably stored."""
-        results: list[Result] = []
+        return [result async for some in self.predict_in_parts(model, cases) for result in some]
+
+    async def predict_in_parts(
+        self, model: Model, cases: Sequence[Case]
+    ) -> AsyncIterator[list[Result]]:
+        """The same, with a turn for other callers between parts."""
         for start in range(0, len(cases), CASES_AT_ONCE):
             if start:
                 await asyncio.sleep(0)
             some = cases[start : start + CASES_AT_ONCE]
             answers = answer_cases(model, [c.features for c in some], [c.explain for c in some])
-            results += await self.release(model, some, answers)
-        return results
+            yield await self._release(model, some, answers)
 
-    async def release(
+    async def _release(
         self, model: Model, cases: Sequence[Case], answers: Sequence[Answer | list[Fault]]
     ) -> list[Result]:
         """Give answers their ids, then store and count them. None may be shown before this."""

@@ -43,7 +43,7 @@ def _answers(model: Model, found: Predictions) -> list[Answer]:
     by_class = np.concatenate(
         [found.probabilities, centroids.distance(found.x), centroids.similarity(found.x)], axis=1
     )
-    triples = map(dict, map(zip, repeat(classes), by_class.reshape(-1, len(classes)).tolist()))
+    triples = iter(_by_class(classes, by_class.ravel().tolist()))
     answers = [
         {
             "task": name,
@@ -60,7 +60,7 @@ def _answers(model: Model, found: Predictions) -> list[Answer]:
             found.answer.tolist(),
             repeat(None) if found.threshold is None else found.threshold.tolist(),
             review(model.predictor, found),
-            imputed(task, found),
+            _imputed(task, found),
             strict=False,
         )
     ]
@@ -71,14 +71,23 @@ def _answers(model: Model, found: Predictions) -> list[Answer]:
     return answers
 
 
-def imputed(task: Task, found: Predictions) -> list[dict[str, float | int | str]]:
+def _by_class(classes: list[str], numbers: list[float]) -> list[dict[str, float]]:
+    """Each run of `numbers`, with one for each class, as a dictionary."""
+    runs = zip(*[iter(numbers)] * len(classes), strict=True)
+    if len(classes) == 2:  # A literal is several times as quick.
+        first, second = classes
+        return [{first: one, second: other} for one, other in runs]
+    return [dict(zip(classes, run, strict=True)) for run in runs]
+
+
+def _imputed(task: Task, found: Predictions) -> list[dict[str, float | int | str]]:
     """Each case's missing fields, with the values that were used."""
-    filling, fields, names = found.filling, task.fields, task.field_names
+    filling, names, shown = found.filling, task.field_names, task.shown
     by_case: list[dict[str, float | int | str]] = [{} for _ in range(len(filling.values))]
     rows, columns = filling.missing.nonzero()
     numbers = filling.values[rows, columns].tolist()
     for row, column, number in zip(rows.tolist(), columns.tolist(), numbers, strict=True):
-        by_case[row][names[column]] = fields[column].shown(number)
+        by_case[row][names[column]] = shown[column](number)
     return by_case
 
 

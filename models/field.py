@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -85,22 +86,19 @@ class Field(Record):
         return {"rises": 1, "falls": -1, None: 0}[self.risk]
 
     @cached_property
-    def _category_names(self) -> list[str]:
-        return list(self.categories)
-
-    @cached_property
     def _words(self) -> dict[str, float]:
         words = {fold(text): number for text, number in self.spellings.items()}
-        return {**words, **folded_index(self.categories)}
+        exact = {name: position for position, name in enumerate(self.categories)}
+        return {**words, **folded_index(self.categories), **exact}
 
     def parse(self, sent: object) -> float | Fault:
         """The number that `sent` stands for, or NaN if it is missing. Limits are not checked."""
-        if sent is None or (isinstance(sent, float) and math.isnan(sent)):
-            return math.nan
         if isinstance(sent, str):
             return self._parse_text(sent.strip())
-        if isinstance(sent, bool) or not isinstance(sent, int | float):
-            return self._unreadable()
+        if isinstance(sent, bool) or not isinstance(sent, (int, float)):
+            return math.nan if sent is None else self._unreadable()
+        if sent != sent:  # NaN, as a DataFrame marks a gap.
+            return math.nan
         if self.categories:
             return self._parse_text(str(sent).removesuffix(".0"))
         try:
@@ -113,7 +111,7 @@ class Field(Record):
             return math.nan
         if not self.categories and _is_plain_number(text):
             return float(text)
-        number = self._words.get(text, self._words.get(fold(text)))
+        number = self._words.get(text if text in self._words else fold(text))
         return self._unreadable() if number is None else number
 
     def _unreadable(self) -> Fault:
@@ -133,8 +131,9 @@ class Field(Record):
         message = f"Must be from {low:g} to {high:g}{unit}. {reason}".strip()
         return Fault(self.name, "out_of_range", message)
 
-    def shown(self, number: float) -> float | int | str:
-        """A value as a caller would send it."""
+    @cached_property
+    def shown(self) -> Callable[[float], float | int | str]:
+        """Gives a value as a caller would send it."""
         if self.categories:
-            return self._category_names[int(number)]
-        return int(number) if self.whole else number
+            return dict(enumerate(self.categories)).__getitem__  # type: ignore[return-value]
+        return int if self.whole else float

@@ -1,6 +1,7 @@
 """A task: one clinical question, with its fields, classes and review rules."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -129,6 +130,10 @@ class Task(Record):
     @cached_property
     def field_names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @cached_property
+    def shown(self) -> list[Callable[[float], float | int | str]]:
+        return [field.shown for field in self.fields]
 
     @cached_property
     def inputs(self) -> list[Field]:

@@ -3,11 +3,12 @@
 import asyncio
 import math
 from http import HTTPStatus
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app import limits
+from app.api.cork import Cork
 from app.api.problems import RETRY_SOON, Refusal, problem_response
 
 _LINGER_SECONDS = 1
@@ -25,6 +26,8 @@ class LimitedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._cork = Cork(transport)
+        self.transport = cast(asyncio.Transport, self._cork)
         if len(self.connections) > limits.MAX_CONNECTIONS:
             self._refuse(Refusal.because(503, "busy", "Too many connections.", RETRY_SOON))
         else:
@@ -82,6 +85,10 @@ class LimitedConnection(HttpToolsProtocol):
         self._between_requests, self._head_bytes = True, 0
         if self._clock:
             self._stop_clock()
+
+    def on_response_complete(self) -> None:
+        self._cork.flush()
+        super().on_response_complete()
 
     def _start_clock(self) -> None:
         self._clock = self._clock or self.loop.call_later(self._patience, self._time_out)

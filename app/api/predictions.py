@@ -1,5 +1,6 @@
 """Routes that predict from JSON, and read a prediction back."""
 
+import itertools
 from typing import Annotated
 
 import orjson
@@ -37,13 +38,18 @@ async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     """Diagnose up to 10,000 cases of one task. A bad case has `errors` in its place."""
     async with runtime.heavy_work:
         model, cases, misshapen = read_batch(runtime.service.catalog, call)
-        results = await runtime.service.predict(model, cases)
-        parts = [
-            orjson.dumps({"reference": cases[at].reference, "errors": misshapen.get(at, result)})
-            if isinstance(result, list)
-            else result.json
-            for at, result in enumerate(results)
-        ]
+        positions, parts = itertools.count(), []
+        # Each part is joined at once, so that its objects are freed while they are in the cache.
+        async for results in runtime.service.predict_in_parts(model, cases):
+            texts = [
+                orjson.dumps(
+                    {"reference": cases[at].reference, "errors": misshapen.get(at, result)}
+                )
+                if isinstance(result, list)
+                else result.json
+                for result, at in zip(results, positions, strict=False)
+            ]
+            parts.append(b",".join(texts))
     return Response(b'{"results":[%b]}' % b",".join(parts), media_type="application/json")
 
 
