@@ -1,4 +1,4 @@
-"""Sends a response's head and body in one system call. uvicorn makes two, and they cost the most."""
+"""Sends the head and body of a response in one system call, where uvicorn makes two."""
 
 import asyncio
 from typing import Any

@@ -15,12 +15,12 @@ from app.audit.errors import AuditUnavailableError
 
 _ROWS_PER_INSERT = 64
 _SETTINGS = (
-    "page_size = 8192",
+    "page_size = 16384",
     "synchronous = FULL",
     "fullfsync = ON",  # macOS's plain fsync leaves data in the drive's cache.
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 500",
+    "wal_autocheckpoint = 250",
     "journal_size_limit = 16777216",
 )
 

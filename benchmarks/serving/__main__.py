@@ -112,7 +112,7 @@ def models(scratch, options):
         for pair in pairs
     ]
     with started(server):
-        found = compete(works, argparse.Namespace(seconds=1, rounds=options.rounds))
+        found = compete(works, argparse.Namespace(seconds=1, rounds=3))
     print_table(
         ["Task", "Model", "Requests/s", "× additive", "Round trip with `explain`, ms"],
         [
@@ -157,8 +157,8 @@ if __name__ == "__main__":
     parts = {"peers": peers, "models": models, "scale": scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    parser.add_argument("--seconds", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {CLIENT_CORE})
     # Not under /tmp, which may be in memory: the audit trail must sync to a disk.
