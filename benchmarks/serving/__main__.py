@@ -131,8 +131,7 @@ def models(scratch, options):
 def scale(scratch, options):
     """wrk and PostgreSQL share the second core, and so does the second worker."""
     with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
-        postgres = stack.enter_context(running_postgres(Path(folder)))
+        postgres = stack.enter_context(running_postgres(Path("/var/tmp")))
         one, both = (SERVER_CORE,), (SERVER_CORE, CLIENT_CORE)
         setups = {
             "SQLite, one worker": (one, []),
