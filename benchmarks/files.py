@@ -73,7 +73,7 @@ def measured(*command):
     done = subprocess.run(command, capture_output=True, text=True, env=environment())
     if done.returncode:
         raise SystemExit(done.stderr)
-    return tuple(map(float, done.stdout.split()))
+    return tuple(map(float, done.stdout.split()[-3:]))
 
 
 def commands(data, folder, sizes, repeats):
