@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchmarks.files import measured
 from benchmarks.tables import print_table
-from benchmarks.training import CLINFER, LARGE_TASK, write_generated
+from benchmarks.training import LARGE_TASK, write_generated
+from tests.support.server import CLINFER
 
 if __name__ == "__main__":
     results = {"`--help`": measured(CLINFER, "--help")}

@@ -20,9 +20,9 @@ from sklearn.preprocessing import minmax_scale
 from benchmarks.drills.memory import mebibytes
 from benchmarks.tables import print_table
 from models.task import find_task
+from tests.support.server import CLINFER
 from training.methods import METHODS, PUBLIC_TASKS
 
-CLINFER = Path(sys.executable).with_name("clinfer")
 LARGE_TASK = "breast-nuclei"
 HEAD = ("Model", "Data", "Seconds", "CPU seconds", "Peak MiB, all processes")
 

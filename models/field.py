@@ -137,3 +137,9 @@ class Field(Record):
         if self.categories:
             return dict(enumerate(self.categories)).__getitem__  # type: ignore[return-value]
         return int if self.whole else float
+
+
+def as_features(fields: list[Field], row: list[float]) -> dict[str, float | int | str]:
+    """A row of values as a caller would send it, without its gaps."""
+    pairs = zip(fields, row, strict=True)
+    return {field.name: field.shown(value) for field, value in pairs if not math.isnan(value)}

@@ -38,10 +38,6 @@ class Predictions:
     atypical: Mask
     not_ruled_out: Mask
 
-    @property
-    def flagged(self) -> Mask:
-        return self.ambiguous | self.atypical | self.not_ruled_out
-
 
 class Predictor(Record):
     task: Task

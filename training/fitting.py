@@ -6,7 +6,7 @@ from models.encoding import Layout
 from models.errors import TrainingError
 from models.explanation import Reference, shapley_values
 from models.pipeline import Pipeline
-from models.predictor import CHUNK_ROWS, Predictor
+from models.predictor import Predictor
 from models.record import Floats
 from models.scorers.centroid import CentroidScorer
 from models.typicality import Typicality
@@ -15,7 +15,7 @@ from training.dataset import Dataset
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
 from training.folds import grouped_folds
-from training.imputation import fit_imputer, fit_scaler
+from training.imputation import filled_values, fit_imputer, fit_scaler
 from training.methods import Method
 
 _CALIBRATION_FOLDS = 5
@@ -64,8 +64,7 @@ def fit_pipeline(
         imputer = fit_imputer(fields, data.values, columns)
     else:
         imputer = fit_imputer(fields, data.values)
-        chunks = np.array_split(data.values, -(-len(data.values) // CHUNK_ROWS))
-        columns = imputer.layout.columns(np.vstack([imputer.fill(c).values for c in chunks]))
+        columns = imputer.layout.columns(filled_values(imputer, data.values))
     scaler = fit_scaler(columns)
     x = scaler.standardise(columns)
     estimator.fit(x, data.labels, groups=data.patients, fields=imputer.layout.field)

@@ -48,6 +48,12 @@ def fit_imputer(fields: list[Field], values: Floats, completed: Floats | None = 
     )
 
 
+def filled_values(imputer: Imputer, values: Floats) -> Floats:
+    """Any number of rows, with their gaps filled."""
+    chunks = np.array_split(values, len(values) // CHUNK_ROWS + 1)
+    return np.vstack([imputer.fill(chunk).values for chunk in chunks])
+
+
 def _resolution(fields: list[Field], values: Floats, digits: int) -> Floats:
     """Steps in a unit, for rounding to that many digits past the standard deviation's first."""
     whole = [field.whole or bool(field.categories) for field in fields]

@@ -9,6 +9,7 @@ from models.artifact import dump_model, load_model
 from models.card import Card
 from models.errors import TrainingError
 from models.explanation import Reference
+from models.field import as_features
 from models.model import Model, ModelFile
 from models.output import replacing
 from models.predictor import Predictor
@@ -31,10 +32,7 @@ def _made_up_cases(predictor: Predictor) -> list[dict[str, Any]]:
     generator = np.random.default_rng(0)
     nothing = imputer.fill(np.full((1, len(task.fields)), np.nan))
     drawn = imputer.draw(nothing, generator.standard_normal((3, len(imputer.knee))))
-    cases = [
-        {field.name: field.shown(value) for field, value in zip(task.fields, row, strict=True)}
-        for row in drawn.tolist()
-    ]
+    cases = [as_features(task.fields, row) for row in drawn.tolist()]
     by_need = sorted(task.field_names, key=lambda name: name not in task.needs_one_of)
     for case, kept in zip(cases[1:], (len(by_need) - 1, len(by_need) // 2), strict=True):
         for name in by_need[max(kept, task.min_fields) :]:

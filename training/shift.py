@@ -4,10 +4,9 @@ import numpy as np
 from scipy.stats import norm
 
 from models.model import Model
-from models.predictor import CHUNK_ROWS
 from models.record import Floats, Record
 from training.dataset import Dataset
-from training.imputation import training_range
+from training.imputation import filled_values, training_range
 from training.intervals import error_of_mean, share_of
 from training.methods import find_method
 
@@ -93,8 +92,7 @@ def trained_on(model: Model, data: Dataset) -> bool:
     same_range = (low == pipeline.imputer.low) & (high == pipeline.imputer.high)
     if len(same_range) < _FEWEST_FIELDS_TO_RECOGNISE or same_range.mean() < _SAME_RANGES:
         return False
-    chunks = np.array_split(data.values, len(data.values) // CHUNK_ROWS + 1)
-    x = np.vstack([pipeline.standardise(pipeline.imputer.fill(own).values) for own in chunks])
+    x = pipeline.standardise(filled_values(pipeline.imputer, data.values))
     spread = x.std(axis=0)
     offsets = np.r_[x.mean(axis=0), spread[spread > 1e-6] - 1]
     # A method that filled its training rows in its own way learnt from slightly other values.

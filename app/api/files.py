@@ -3,7 +3,6 @@
 import asyncio
 import csv
 import io
-from math import isnan
 from typing import Annotated
 
 import pydantic
@@ -15,7 +14,7 @@ from app.api.problems import Refusal
 from app.api.tasks import named_in_path
 from app.service import CASES_AT_ONCE, Call, Case, Service
 from app.uploads import ScoredUpload, Upload, UploadReader
-from models.field import Field
+from models.field import Field, as_features
 from models.model import Model
 from models.record import Record
 from models.tables.options import Decimal, Delimiter, ReadOptions
@@ -95,15 +94,11 @@ async def _record(service: Service, model: Model, call: Call, scored: ScoredUplo
     for start in range(0, len(scored.inputs), CASES_AT_ONCE):
         some = slice(start, start + CASES_AT_ONCE)
         cases = [
-            Case(call, _features(model.task.inputs, row), name)
+            Case(call, as_features(model.task.inputs, row), name)
             for row, name in zip(scored.inputs[some].tolist(), scored.references[some], strict=True)
         ]
         await service.predict(model, cases)
         await asyncio.sleep(0)
-
-
-def _features(fields: list[Field], row: list[float]) -> dict[str, object]:
-    return {f.name: f.shown(v) for f, v in zip(fields, row, strict=True) if not isnan(v)}
 
 
 @router.get(

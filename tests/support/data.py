@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from models.field import as_features
 from training.dataset import Dataset, Origin
 from training.public import PUBLIC, load_public
 
@@ -31,10 +32,7 @@ def public(task):
 
 def as_cases(task, values):
     """Rows of a matrix as the `features` that a caller would send."""
-    return [
-        {f.name: f.shown(v) for f, v in zip(task.fields, row, strict=True) if not np.isnan(v)}
-        for row in values.tolist()
-    ]
+    return [as_features(task.fields, row) for row in values.tolist()]
 
 
 def generated(task, rows=150, seed=0, gaps=0.0):
