@@ -4,19 +4,19 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from app.api.access import Access
-from app.api.workload import HeavyWork
-from app.audit.keys import Keyring
 from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
-from app.batcher import Batcher
+from app.auth.access import Access
+from app.auth.keys import Keyring
+from app.core.batcher import Batcher
+from app.core.reloading import Reloader, listing
+from app.core.service import Service
 from app.ehr.codemap import load_code_map
-from app.metrics import Metrics
-from app.monitor import Monitor
-from app.reloading import Reloader, listing
-from app.service import Service
+from app.http.workload import HeavyWork
 from app.settings import Settings
-from models.catalog import load_catalog
+from app.telemetry.metrics import Metrics
+from app.telemetry.requests import Monitor
+from models.store.catalog import load_catalog
 
 
 class Runtime:
@@ -27,7 +27,7 @@ class Runtime:
         self.code_map = load_code_map(settings.code_map, catalog)
         issuers = None
         if settings.jwt_issuers:
-            from app.ehr.tokens import Issuers  # PyJWT and its cryptography are slow to load.
+            from app.auth.tokens import Issuers  # PyJWT and its cryptography are slow to load.
 
             issuers = Issuers(settings.jwt_issuers, settings.public_url)
         self.store = open_store(settings.state, settings.audit)

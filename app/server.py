@@ -11,13 +11,13 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from app.api.access import is_loopback
-from app.api.application import create_app
-from app.api.connection import LimitedConnection
-from app.logs import configure_logging
-from app.metrics import MULTIPROCESS_VARIABLE
+from app.application import create_app
+from app.auth.access import is_loopback
+from app.http.connection import LimitedConnection
 from app.runtime import Runtime
 from app.settings import Settings
+from app.telemetry.logs import configure_logging
+from app.telemetry.metrics import MULTIPROCESS_VARIABLE
 from models.errors import ClinferError
 
 _DRAIN_SECONDS = 25

@@ -17,7 +17,7 @@ from app.audit.records import moment
 from app.audit.store import open_store
 from app.audit.trail import Trail
 from models.answers import answer_cases
-from models.catalog import load_catalog
+from models.store.catalog import load_catalog
 from tests.support.data import as_cases, public
 from tests.support.postgres import running_postgres
 from tests.support.server import CLINFER, environment

@@ -27,7 +27,7 @@ from app import limits
 from benchmarks.tables import print_table
 from tests.support.data import as_cases
 from tests.support.server import CLINFER, environment, serving
-from training.public import load_public
+from training.data.public import load_public
 
 TASK = "breast-nuclei"
 SHARE_EMPTY = 0.05

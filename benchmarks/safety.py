@@ -17,14 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
 from benchmarks.tables import print_table
-from models.catalog import load_catalog
-from models.encoding import Layout
-from models.validation import Validator
-from training.evaluation import Protocol, cross_validate, fit_by
-from training.measures import measure
+from models.inference.encoding import Layout
+from models.store.catalog import load_catalog
+from models.tasks.validation import Validator
+from training.data.public import load_public
+from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
+from training.measures.outcomes import AS_RECORDED, gap_scenarios
+from training.measures.rates import measure
 from training.methods import PUBLIC_TASKS
-from training.outcomes import AS_RECORDED, gap_scenarios
-from training.public import load_public
 
 HALF = "50% hidden"
 INSTRUMENTS = ["without Visual field", "without OCT", "only Mean", "without Assessment"]

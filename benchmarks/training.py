@@ -19,7 +19,7 @@ from sklearn.preprocessing import minmax_scale
 
 from benchmarks.drills.memory import mebibytes
 from benchmarks.tables import print_table
-from models.task import find_task
+from models.tasks.task import find_task
 from tests.support.server import CLINFER
 from training.methods import METHODS, PUBLIC_TASKS
 

@@ -19,8 +19,8 @@ def is_ready() -> bool:
 def make_first_key(state: Path) -> None:
     """Only if there has never been one. Revoked keys count, so a restart reopens nothing."""
     from app.audit.errors import AuditError
-    from app.audit.keys import add_key, list_keys
     from app.audit.store import open_store
+    from app.auth.keys import add_key, list_keys
 
     with open_store(state, os.environ.get("CLINFER_AUDIT")) as store:
         if list_keys(store):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from models.errors import Fault
-from models.explanation import explain as explanation_of
-from models.model import Model
-from models.predictor import CHUNK_ROWS, Predictions
-from models.review import review
-from models.task import Task
-from models.validation import Features
+from models.inference.explanation import explain as explanation_of
+from models.inference.predictor import CHUNK_ROWS, Predictions
+from models.inference.review import review
+from models.store.model import Model
+from models.tasks.task import Task
+from models.tasks.validation import Features
 
 Answer = dict[str, Any]
 

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from models.errors import Fault, InputError, TrainingError
-from models.predictor import Predictor
+from models.inference.predictor import Predictor
 from models.record import Floats
-from models.task import DEFAULT_MODEL, Task
-from models.validation import Validator
-from training.dataset import Dataset, Origin
-from training.fitting import fit_predictor
+from models.tasks.task import DEFAULT_MODEL, Task
+from models.tasks.validation import Validator
+from training.data.dataset import Dataset, Origin
+from training.fitting.predictor import fit_predictor
+from training.measures.outcomes import Outcomes, outcomes_of
 from training.methods import find_method
-from training.outcomes import Outcomes, outcomes_of
 
 
 class DiagnosticClassifier(ClassifierMixin, BaseEstimator):

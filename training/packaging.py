@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from models.artifact import dump_model, load_model
-from models.card import Card
 from models.errors import TrainingError
-from models.explanation import Reference
-from models.field import as_features
-from models.model import Model, ModelFile
+from models.inference.explanation import Reference
+from models.inference.predictor import Predictor
 from models.output import replacing
-from models.predictor import Predictor
+from models.store.artifact import dump_model, load_model
+from models.store.card import Card
+from models.store.model import Model, ModelFile
+from models.tasks.field import as_features
 
 
 def package(name: str, predictor: Predictor, reference: Reference, card: Card) -> Model:

@@ -6,19 +6,19 @@ from pathlib import Path
 import joblib
 from rich.console import Console
 
-from models.catalog import Catalog, load_catalog, model_path
-from models.model import Model
 from models.output import replacing
+from models.store.catalog import Catalog, load_catalog, model_path
+from models.store.model import Model
 from training.classifier import DiagnosticClassifier
-from training.comparison import compare
-from training.dataset import Dataset
-from training.evaluation import Protocol
+from training.data.dataset import Dataset
+from training.evaluation.comparison import compare
+from training.evaluation.cross_validation import Protocol
+from training.local.recalibration import calibration_rows, recalibrate
+from training.measures.outcomes import AS_RECORDED
 from training.methods import find_method
-from training.outcomes import AS_RECORDED
 from training.packaging import refuse_to_overwrite, write_model
-from training.recalibration import calibration_rows, recalibrate
 from training.reports.pages import card_page, write_page
-from training.terminal import (
+from training.reports.terminal import (
     console,
     measures_table,
     progress_bar,

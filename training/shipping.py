@@ -4,12 +4,12 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from models.catalog import SHIPPED_MODELS, model_path
 from models.errors import ClinferError
+from models.store.catalog import SHIPPED_MODELS, model_path
+from training.data.public import load_public
 from training.methods import METHODS, find_method
 from training.packaging import write_model
-from training.public import load_public
-from training.terminal import console, measures_table
+from training.reports.terminal import console, measures_table
 from training.train import train
 
 

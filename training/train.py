@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from models.model import Model
-from training.dataset import Dataset
-from training.evaluation import Protocol, cross_validate, fit_by
-from training.fitting import fit_predictor, fit_reference
+from models.store.model import Model
+from training.data.dataset import Dataset
+from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
+from training.evaluation.model_card import build_card, provenance
+from training.fitting.predictor import fit_predictor, fit_reference
+from training.measures.outcomes import Outcomes
+from training.measures.quality import assess
 from training.methods import find_method
-from training.model_card import build_card, provenance
-from training.outcomes import Outcomes
 from training.packaging import package
-from training.quality import assess
 
 
 @dataclass(frozen=True)

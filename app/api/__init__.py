@@ -1,1 +1,1 @@
-"""HTTP routes, errors and middleware."""
+"""The JSON and file routes, their schemas, and Swagger UI."""

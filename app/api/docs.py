@@ -6,8 +6,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, JSONResponse
 
-from app.api.context import CurrentRuntime
 from app.api.openapi import openapi_document
+from app.http.context import CurrentRuntime
 
 _PAGE = Path(__file__).parent / "swagger"
 _POLICY = (

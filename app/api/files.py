@@ -9,15 +9,15 @@ import pydantic
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api import schemas
-from app.api.context import CurrentCall, CurrentRuntime
-from app.api.problems import Refusal
 from app.api.tasks import named_in_path
-from app.service import CASES_AT_ONCE, Call, Case, Service
-from app.uploads import ScoredUpload, Upload, UploadReader
-from models.field import Field, as_features
-from models.model import Model
+from app.core.service import CASES_AT_ONCE, Call, Case, Service
+from app.http.context import CurrentCall, CurrentRuntime
+from app.http.problems import Refusal
+from app.uploads.client import ScoredUpload, Upload, UploadReader
 from models.record import Record
+from models.store.model import Model
 from models.tables.options import Decimal, Delimiter, ReadOptions
+from models.tasks.field import Field, as_features
 
 router = APIRouter(responses=schemas.GUARDED)
 _reader = UploadReader()

@@ -9,11 +9,11 @@ from fastapi.openapi.utils import get_openapi
 
 from app import limits
 from app.api import schemas
-from app.api.access import is_public
-from models.catalog import Catalog
-from models.field import Field
+from app.auth.access import is_public
 from models.notice import NOTICE
-from models.task import Task
+from models.store.catalog import Catalog
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 Json = dict[str, Any]
 

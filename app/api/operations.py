@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from app.api import schemas
-from app.api.context import CurrentRuntime
 from app.audit.trail import AuditUnavailableError
+from app.http.context import CurrentRuntime
 
 router = APIRouter(tags=["Operations"])
 

@@ -5,11 +5,11 @@ from typing import Any
 import jiter
 
 from app import limits
-from app.service import Call, Case
-from models.catalog import Catalog
+from app.core.service import Call, Case
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
-from models.model import Model
-from models.names import KnownNames
+from models.store.catalog import Catalog
+from models.store.model import Model
+from models.tasks.names import KnownNames
 
 _NONE = type(None)
 _KINDS: dict[str, tuple[tuple[type, ...], str]] = {

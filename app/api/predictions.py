@@ -7,11 +7,11 @@ import orjson
 from fastapi import APIRouter, Path, Response
 
 from app.api import schemas
-from app.api.context import CurrentCall, CurrentRuntime
 from app.api.parsing import read_batch, read_prediction
-from app.api.problems import Refusal
+from app.core.service import Call
+from app.http.context import CurrentCall, CurrentRuntime
+from app.http.problems import Refusal
 from app.runtime import Runtime
-from app.service import Call
 from models.errors import InputError
 
 router = APIRouter(tags=["Predictions"], responses=schemas.GUARDED)

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.api.problems import MEDIA_TYPE
-from models.task import Task
+from app.http.problems import MEDIA_TYPE
+from models.tasks.task import Task
 
 
 class Schema(BaseModel):

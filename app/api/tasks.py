@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from fastapi import APIRouter
 
 from app.api import schemas
-from app.api.context import CurrentRuntime
-from app.api.problems import Refusal
-from models.card import Card
-from models.catalog import Catalog
+from app.http.context import CurrentRuntime
+from app.http.problems import Refusal
 from models.errors import InputError
-from models.field import Field
 from models.notice import NOTICE
-from models.task import Task
+from models.store.card import Card
+from models.store.catalog import Catalog
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 router = APIRouter(tags=["Tasks"], responses=schemas.GUARDED)
 

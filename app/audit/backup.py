@@ -5,11 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.audit.chain import ORIGIN, digested
-from app.audit.database import Connection
+from app.audit.db.database import Connection
+from app.audit.db.sqlite import SQLite
 from app.audit.entry import event
 from app.audit.errors import AuditError
 from app.audit.records import pages
-from app.audit.sqlite import SQLite
 from app.audit.store import Store, extend, read_head
 from app.audit.verification import Report, read_start, verify
 

@@ -11,9 +11,9 @@ from app.audit.records import parsed
 from app.audit.store import Store
 from app.audit.verification import is_version
 from models.answers import Answer, answer_cases, same_answer
-from models.artifact import load_model
 from models.errors import DefinitionError, Fault
-from models.model import Model
+from models.store.artifact import load_model
+from models.store.model import Model
 
 _NOT_COMPUTED = {"id", "reference", "latency_ms"}
 _ALWAYS_COMPARED = {"class", "probabilities"}

@@ -8,12 +8,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-from app.audit import schema
 from app.audit.chain import HASH, SEQUENCE, Digested, Link, digested, linked
-from app.audit.database import Connection, Database
+from app.audit.db import schema
+from app.audit.db.database import Connection, Database
+from app.audit.db.sqlite import SQLite
 from app.audit.entry import Entry
 from app.audit.errors import AuditError
-from app.audit.sqlite import SQLite
 
 FILE_NAME = "audit.db"
 OFF = "off"
@@ -101,7 +101,7 @@ def open_store(state: Path, url: str | None, *, create: bool = True) -> Store:
     if url and url != OFF:
         if not url.startswith(("postgresql://", "postgres://")):
             raise AuditError("--audit (CLINFER_AUDIT) must be a postgresql:// URL, or 'off'.")
-        from app.audit.postgres import PostgreSQL
+        from app.audit.db.postgres import PostgreSQL
 
         return Store(PostgreSQL(url), create=create)
     path = state.expanduser() / FILE_NAME

@@ -7,7 +7,7 @@ from hashlib import sha256
 import orjson
 
 from app.audit.chain import HASH, ORIGIN, SEQUENCE, Link, Row, follows
-from app.audit.database import Connection, Database
+from app.audit.db.database import Connection, Database
 from app.audit.records import pages
 from app.audit.store import Store, read_head
 

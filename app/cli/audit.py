@@ -187,8 +187,8 @@ def restore(
     """Fill a new state folder or an empty database from a backup."""
     from app.audit import backup as copying
     from app.audit import verification
-    from app.audit.keys import list_keys
     from app.audit.store import open_store
+    from app.auth.keys import list_keys
 
     with copying.open_backup(file.expanduser()) as source:
         if not force:

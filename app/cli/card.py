@@ -16,7 +16,7 @@ def card(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a model's card as a self-contained, printable page."""
-    from models.catalog import load_catalog
+    from models.store.catalog import load_catalog
     from training.reports.pages import card_page, check_page_path, write_page
 
     found = load_catalog(models).model(task, model)

@@ -25,10 +25,10 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Measure a served model on local labelled cases, and say whether it holds."""
-    from models.catalog import load_catalog
-    from training.labelled import read_labelled
-    from training.local_validation import validate
-    from training.terminal import console, show_validation
+    from models.store.catalog import load_catalog
+    from training.data.labelled import read_labelled
+    from training.local.validation import validate
+    from training.reports.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
     found = validate(served, read_labelled(served.task, file, reading))

@@ -25,7 +25,7 @@ def operator() -> str:
 
 def _let_servers_notice() -> None:
     """So that a script's next request already meets the change."""
-    from app.audit.keys import REFRESH_SECONDS
+    from app.auth.keys import REFRESH_SECONDS
 
     time.sleep(1.5 * REFRESH_SECONDS)
 
@@ -41,8 +41,8 @@ def add(
     audit: Audit = None,
 ) -> None:
     """Make a key and print it, once."""
-    from app.audit.keys import add_key
     from app.audit.store import open_store
+    from app.auth.keys import add_key
 
     with open_store(state, audit, create=not rotate) as store:
         typer.echo(add_key(store, name, operator(), rotate=rotate))
@@ -55,9 +55,9 @@ def add(
 @keys.command("list")
 def list_(state: State = DEFAULT_STATE, audit: Audit = None) -> None:
     """Show every key's name, id, date and status."""
-    from app.audit.keys import list_keys
     from app.audit.records import moment
     from app.audit.store import open_store
+    from app.auth.keys import list_keys
 
     with open_store(state, audit, create=False) as store:
         found = list_keys(store)
@@ -82,8 +82,8 @@ def revoke(
     audit: Audit = None,
 ) -> None:
     """Stop a name's keys from working, on every worker and replica."""
-    from app.audit.keys import revoke_keys
     from app.audit.store import open_store
+    from app.auth.keys import revoke_keys
 
     with open_store(state, audit, create=False) as store:
         revoked = revoke_keys(store, name, operator(), keep_newest=keep_newest)

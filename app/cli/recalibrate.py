@@ -24,7 +24,7 @@ def recalibrate(
     reading: ReadOptions,
 ) -> None:
     """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
-    from training.labelled import read_labelled
+    from training.data.labelled import read_labelled
     from training.run import Destination, run_recalibration
 
     to = Destination(out, overwrite)

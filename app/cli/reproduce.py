@@ -31,7 +31,7 @@ def reproduce(
     jobs: Jobs = None,
 ) -> None:
     """Measure each paper's comparison again, beside its published figures."""
-    from training.evaluation import Protocol
+    from training.evaluation.cross_validation import Protocol
     from training.reproduce.engine import Bench
     from training.reproduce.run import run_reproduction
 

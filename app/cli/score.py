@@ -42,7 +42,7 @@ def score(
     reading: ReadOptions,
 ) -> None:
     """Score every row of a table. Exits with 3 if some rows could not be scored."""
-    from models.catalog import load_catalog
+    from models.store.catalog import load_catalog
     from models.tables.cases import CaseReader
     from models.tables.scoring import TableScorer
 

@@ -37,10 +37,10 @@ def init(
     reading: ReadOptions,
 ) -> None:
     """Draft a commented task file from a labelled table."""
-    from models.task import SHIPPED_TASKS
-    from training.drafting import Hints, draft_task
-    from training.drafting_text import summary, task_file
-    from training.labelled import read_labelled
+    from models.tasks.task import SHIPPED_TASKS
+    from training.data.labelled import read_labelled
+    from training.drafting.draft import Hints, draft_task
+    from training.drafting.text import summary, task_file
 
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
         raise ClinferError("--name takes up to 64 lower-case letters, digits and hyphens.")

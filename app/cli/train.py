@@ -33,9 +33,9 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Train models for a task, measure them by cross-validation, and write their cards."""
-    from models.task import find_task
-    from training.labelled import read_labelled
-    from training.public import load_public
+    from models.tasks.task import find_task
+    from training.data.labelled import read_labelled
+    from training.data.public import load_public
     from training.run import Destination, run_training
 
     to = Destination(out, overwrite, export_joblib)

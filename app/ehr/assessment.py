@@ -10,9 +10,9 @@ from app.ehr.outcome import outcome
 from app.ehr.record import Record
 from app.ehr.terms import Json
 from models.answers import Answer
-from models.field import Field
 from models.notice import NOTICE
-from models.task import Task
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 _EXTENSIONS = f"{terms.CANONICAL}/StructureDefinition"
 

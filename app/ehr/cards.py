@@ -9,7 +9,7 @@ from app.ehr.record import Record
 from app.ehr.terms import Json
 from models.answers import Answer
 from models.notice import NOTICE
-from models.task import Task
+from models.tasks.task import Task
 
 _SUMMARY_LENGTH = 139
 _MOST_REASONS = 3

@@ -10,8 +10,8 @@ from app.ehr.findings import Finding, value_of
 from app.ehr.lesions import several_lesions
 from app.ehr.notes import Notes, Reason, Skip, Source
 from models.errors import Fault
-from models.field import Field
-from models.model import Model
+from models.store.model import Model
+from models.tasks.field import Field
 
 _SUPERSEDED = Reason("superseded", "Skipped: a newer value is used.", True)
 _AGE_FROM_BIRTH = Reason("superseded", "Skipped: age is taken from the birth date.", True)

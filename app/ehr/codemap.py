@@ -8,11 +8,11 @@ from pydantic import StrictFloat, StringConstraints
 
 from app.ehr import terms, units
 from app.ehr.shapes import Coding
-from models.catalog import Catalog
 from models.errors import DefinitionError, Fault
-from models.field import Field
 from models.record import Record
-from models.task import Task
+from models.store.catalog import Catalog
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 SHIPPED_MAP = Path(__file__).with_name("codes.toml")
 

@@ -5,9 +5,9 @@ from importlib.metadata import version
 from app.ehr import terms, units
 from app.ehr.dates import today
 from app.ehr.terms import Json
-from models.field import Field
 from models.notice import NOTICE
-from models.task import Task
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 _OPERATION = f"{terms.CANONICAL}/OperationDefinition/predict"
 _PREDICT = (

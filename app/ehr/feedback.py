@@ -8,12 +8,12 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from app import limits
-from app.api.problems import Refusal
 from app.audit.entry import Entry, new_ids, now_us
+from app.core.service import Call, Service
 from app.ehr.dates import read_when
 from app.ehr.shapes import Many, checked
 from app.ehr.terms import Json
-from app.service import Call, Service
+from app.http.problems import Refusal
 from models.errors import Fault, InputError, TooLargeError
 
 _ABOUT = ("task", "model", "model_version", "reference")

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
-from app.api.context import CurrentCall, CurrentRuntime
 from app.api.parsing import parse_json
 from app.api.tasks import named_in_path
 from app.ehr import conformance, examples, schemas, shapes, terms
@@ -16,10 +15,11 @@ from app.ehr.forms import task_answered
 from app.ehr.outcome import fhir_response, refusal_response
 from app.ehr.query import only_parameters
 from app.ehr.record import Record, read_record, score
+from app.http.context import CurrentCall, CurrentRuntime
 from app.runtime import Runtime
 from models.errors import Fault, InputError
-from models.model import Model
-from models.task import Task
+from models.store.model import Model
+from models.tasks.task import Task
 
 _INPUTS = ("Bundle", "QuestionnaireResponse")
 _MOST_FAULTS = 100

@@ -9,7 +9,7 @@ from app.ehr.dates import When, Window
 from app.ehr.notes import Reason, Source
 from app.ehr.subjects import names_a_patient
 from models.errors import Fault
-from models.field import Field
+from models.tasks.field import Field
 
 _VALUE_KEYS = {key for key in shapes.Answer.__annotations__ if key.startswith("value")}
 

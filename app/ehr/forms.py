@@ -11,8 +11,8 @@ from app.ehr.findings import MODIFIED, NO_SIDE, Finding, concept_of, why_no_valu
 from app.ehr.notes import Reason, Skip, Source
 from app.ehr.sites import in_words
 from models.errors import Fault, InputError
-from models.names import KnownNames
-from models.task import Task
+from models.tasks.names import KnownNames
+from models.tasks.task import Task
 
 _UNFINISHED = Reason("status", "Skipped: its status is not completed or amended.")
 _OTHER_FORM = Reason("other_form", "Skipped: it does not answer this task's Questionnaire.", True)

@@ -6,9 +6,7 @@ import orjson
 from fastapi import APIRouter, Path, Response
 
 from app.api import schemas as api
-from app.api.context import CurrentCall, CurrentRuntime
 from app.api.parsing import parse_json
-from app.api.problems import Refusal
 from app.ehr import examples, schemas
 from app.ehr.cards import answer_card, unscored_cards
 from app.ehr.contents import IncompleteError
@@ -18,9 +16,11 @@ from app.ehr.prefetch import read_hook, templates
 from app.ehr.query import only_parameters
 from app.ehr.record import score
 from app.ehr.terms import Json
+from app.http.context import CurrentCall, CurrentRuntime
+from app.http.problems import Refusal
 from app.runtime import Runtime
-from models.model import Model
 from models.notice import NOTICE
+from models.store.model import Model
 
 _JSON = "application/json"
 

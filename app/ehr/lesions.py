@@ -6,7 +6,7 @@ from app.ehr.codemap import CodeMap
 from app.ehr.findings import Finding, value_of
 from app.ehr.notes import Skip
 from models.errors import Fault
-from models.task import Task
+from models.tasks.task import Task
 
 _ADVICE = "Each lesion needs a request of its own."
 

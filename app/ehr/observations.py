@@ -9,7 +9,7 @@ from app.ehr.contents import Contents, Held, effective
 from app.ehr.findings import MODIFIED, NO_SIDE, Finding, why_no_value, why_not_current
 from app.ehr.notes import Reason, Skip, Source
 from app.ehr.sites import Place, Sites, in_words
-from models.task import Task
+from models.tasks.task import Task
 
 _FINISHED = ("final", "amended", "corrected")
 _UNMAPPED = Reason("unmapped_code", "Skipped: its code is not in the code map.", True)

@@ -16,8 +16,8 @@ from app.ehr.dates import Window
 from app.ehr.record import Record, read_record
 from app.ehr.shapes import checked, resource_type
 from models.errors import Fault, InputError
-from models.model import Model
-from models.task import Task
+from models.store.model import Model
+from models.tasks.task import Task
 
 _PATIENT = "{{context.patientId}}"
 _PAGE_SIZE = 500

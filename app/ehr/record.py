@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from app import limits
+from app.core.service import Call, Case, Service
 from app.ehr import shapes, terms
 from app.ehr.cases import Birth, CaseBuilder, SideCase
 from app.ehr.codemap import CodeMap
@@ -13,10 +14,9 @@ from app.ehr.forms import read_forms, read_lone_form
 from app.ehr.notes import Note, Notes, Reason, Source
 from app.ehr.observations import ObservationReader
 from app.ehr.subjects import UNIDENTIFIED, Subject, names_a_patient
-from app.service import Call, Case, Service
 from models.answers import Answer
 from models.errors import Fault, InputError
-from models.model import Model
+from models.store.model import Model
 
 _NO_BIRTH = Reason("no_birth_date", "Its birth date is missing, unreadable or modified.")
 _ROUGH_BIRTH = Reason("rough_birth_date", "Its birth date has no day, so age may be a year out.")

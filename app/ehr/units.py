@@ -1,6 +1,6 @@
 """UCUM units, and conversion to a field's own."""
 
-from models.field import Field
+from models.tasks.field import Field
 
 # A task file's spelling of a unit, where it is not the UCUM code.
 _UCUM = {"mmHg": "mm[Hg]", "µm": "um", "μm": "um", "years": "a", "mm²": "mm2", "mm³": "mm3"}

@@ -2,8 +2,8 @@
 
 from app.ehr.cases import SideCase
 from models.answers import Answer
-from models.field import Field
-from models.task import Task
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 
 def percent(probability: float) -> str:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import httptools
 import orjson
 
-from app.audit.keys import add_key
 from app.audit.records import Filter, as_line, pages
 from app.audit.store import open_store
 from app.audit.verification import verify
-from models.catalog import load_catalog
+from app.auth.keys import add_key
+from models.store.catalog import load_catalog
 from tests.support.data import as_cases, generated
 from tests.support.server import eventually
 

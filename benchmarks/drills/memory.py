@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.drills.load import TASK, Finding, Load, new_key
-from models.catalog import SHIPPED_MODELS, model_path
 from models.output import replacing
+from models.store.catalog import SHIPPED_MODELS, model_path
 from tests.support.server import eventually, serving
 
 RELOADS = 100

@@ -24,7 +24,7 @@ from benchmarks.serving.load import (
     started,
 )
 from benchmarks.tables import print_table
-from models.catalog import load_catalog
+from models.store.catalog import load_catalog
 from tests.support.postgres import running_postgres
 
 BATCH = 1000

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from models.task import find_task
+from models.tasks.task import find_task
 from tests.support.server import CLINFER, clinfer
 
 ENVIRONMENTS = Path.home() / ".cache" / "clinfer-benchmark"

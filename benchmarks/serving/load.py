@@ -15,10 +15,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.serving.contenders import QUIET
-from models.validation import Validator
+from models.tasks.validation import Validator
 from tests.support.data import as_cases
 from tests.support.server import environment
-from training.public import load_public
+from training.data.public import load_public
 
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
 SHARE_HIDDEN = 0.1

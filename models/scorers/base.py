@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, Record
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, StoredFloats, StoredInts
 from models.scorers.base import Scorer
 from models.scorers.trees import Trees, log_votes

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, Record, StoredFloats, StoredInts
 from models.scorers.base import Scorer
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, StoredFloats
 from models.scorers.base import Scorer
 

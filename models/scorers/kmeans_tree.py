@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, Ints, StoredFloats, StoredInts
 from models.scorers.base import Scorer
 from models.scorers.trees import Trees, log_votes

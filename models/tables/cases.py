@@ -15,8 +15,8 @@ from models.tables.published import LAYOUTS, recognise
 from models.tables.source import Limits, Rows
 from models.tables.spelling import shown
 from models.tables.table import open_table
-from models.task import Task
-from models.validation import FaultsByRow, Validator
+from models.tasks.task import Task
+from models.tasks.validation import FaultsByRow, Validator
 
 
 class CaseReader:

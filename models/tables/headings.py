@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from models.errors import Fault, InputError
-from models.field import Field
 from models.tables.options import ReadOptions, pairs
 from models.tables.spelling import MAX_HEADING, is_unit_of, key, likeness, shown, split_unit
-from models.task import Task
+from models.tasks.field import Field
+from models.tasks.task import Task
 
 LABEL, PATIENT = "label", "patient"
 # In order of preference.

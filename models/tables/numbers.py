@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from models.errors import Fault
-from models.field import PLAIN_NUMBER, Field
 from models.record import Floats
 from models.tables.options import Decimal
 from models.tables.spelling import is_unit_of
+from models.tasks.field import PLAIN_NUMBER, Field
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."})
 _LONGEST_TYPED = 200

@@ -9,7 +9,7 @@ import polars as pl
 from models.tables.options import refusal
 from models.tables.spelling import key
 from models.tables.table import Table
-from models.task import Task, find_task
+from models.tasks.task import Task, find_task
 
 HORIZON_MONTHS = 24
 CENSORED = "followed for 24 months or less without recurrence"

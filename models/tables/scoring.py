@@ -9,14 +9,14 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from models.model import Model
-from models.predictor import CHUNK_ROWS, Predictions
+from models.inference.predictor import CHUNK_ROWS, Predictions
+from models.inference.review import CODES, review
 from models.record import Floats, Ints, Mask
-from models.review import CODES, review
+from models.store.model import Model
 from models.tables.cases import CaseReader
 from models.tables.source import Rows
-from models.task import Task
-from models.validation import Checked
+from models.tasks.task import Task
+from models.tasks.validation import Checked
 
 ERRORS_KEPT = 5
 _JOINT = "; "

@@ -8,7 +8,7 @@ import polars as pl
 
 from models.errors import Fault, MalformedInputError, TooLargeError
 from models.record import Ints
-from models.validation import FaultsByRow
+from models.tasks.validation import FaultsByRow
 
 HEAD_ROWS = 200
 CHUNK_CELLS = 500_000

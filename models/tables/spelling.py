@@ -4,7 +4,7 @@ import re
 import unicodedata
 from difflib import SequenceMatcher
 
-from models.field import Field, fold
+from models.tasks.field import Field, fold
 
 MAX_HEADING = 200
 _BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]\W*", re.DOTALL)

@@ -20,7 +20,7 @@ from charset_normalizer import from_bytes
 from models.errors import Fault
 from models.tables.options import ReadOptions, refusal
 from models.tables.source import HEAD_ROWS, Rows, chunk_rows, malformed, too_large
-from models.validation import FaultsByRow
+from models.tasks.validation import FaultsByRow
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}

@@ -10,8 +10,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.logs import JsonFormatter
-from models.catalog import SHIPPED_MODELS, model_path
+from app.telemetry.logs import JsonFormatter
+from models.store.catalog import SHIPPED_MODELS, model_path
 from tests.support.data import generated
 from tests.support.models import quick_model
 from tests.support.server import clinfer, eventually, serving

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from app.audit.keys import Keyring, add_key, list_keys, revoke_keys
 from app.audit.store import open_store
+from app.auth.keys import Keyring, add_key, list_keys, revoke_keys
 from tests.support.server import environment, eventually, serving
 
 ENTRYPOINT = Path(__file__).parents[2] / "deploy" / "entrypoint.py"

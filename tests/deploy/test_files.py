@@ -13,8 +13,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from app.audit.keys import add_key
 from app.audit.store import open_store
+from app.auth.keys import add_key
 from tests.support.postgres import running_postgres
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from models.task import load_task
+from models.tasks.task import load_task
 from tests.support.server import clinfer, serving
 
 ARCHIVES = Path(__file__).parent / "formats"

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models.field import as_features
-from training.dataset import Dataset, Origin
-from training.public import PUBLIC, load_public
+from models.tasks.field import as_features
+from training.data.dataset import Dataset, Origin
+from training.data.public import PUBLIC, load_public
 
 
 def outside_file(variable, name):

@@ -1,4 +1,4 @@
-from training.evaluation import Protocol
+from training.evaluation.cross_validation import Protocol
 from training.train import train
 
 

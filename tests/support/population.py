@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from models.task import Task
+from models.tasks.task import Task
 from tests.support.data import as_cases
-from training.dataset import Dataset, Origin
-from training.evaluation import Protocol
+from training.data.dataset import Dataset, Origin
+from training.evaluation.cross_validation import Protocol
 from training.train import train
 
 QUICK = Protocol(folds=3, repeats=1)

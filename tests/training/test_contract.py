@@ -9,19 +9,19 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from models.answers import answer_cases, same_answer
-from models.artifact import load_model
 from models.errors import TrainingError
-from models.field import Field
-from models.predictor import Predictor
-from models.task import Task, find_task
+from models.inference.predictor import Predictor
+from models.store.artifact import load_model
+from models.tasks.field import Field
+from models.tasks.task import Task, find_task
 from tests.support.data import as_cases, data_file, generated
 from tests.support.oracles import ORACLES
-from training.dataset import Dataset, Origin
-from training.evaluation import Protocol
-from training.fitting import fit_pipeline, fit_predictor
-from training.folds import grouped_folds
+from training.data.dataset import Dataset, Origin
+from training.data.public import read_table
+from training.evaluation.cross_validation import Protocol
+from training.fitting.folds import grouped_folds
+from training.fitting.predictor import fit_pipeline, fit_predictor
 from training.methods import METHODS, find_method
-from training.public import read_table
 from training.train import train
 
 pytestmark = pytest.mark.parametrize("name", METHODS)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from models.answers import same_answer
-from models.catalog import SHIPPED_MODELS, model_files
+from models.store.catalog import SHIPPED_MODELS, model_files
 from tests.support.data import public
-from training.fitting import fit_predictor
+from training.fitting.predictor import fit_predictor
 from training.methods import METHODS
 from training.train import train
 

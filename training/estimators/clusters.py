@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from models.record import Floats, Ints
-from training.dataset import MIN_PATIENTS
+from training.data.dataset import MIN_PATIENTS
 
 UNASSIGNED = -1
 

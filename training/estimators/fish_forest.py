@@ -6,7 +6,7 @@ import numpy as np
 
 from models.record import Floats, Ints
 from models.scorers.fish_forest import FishForestScorer
-from training.dataset import MIN_PATIENTS
+from training.data.dataset import MIN_PATIENTS
 from training.estimators.base import ScorerClassifier
 from training.estimators.forest import ForestGrower
 from training.estimators.search import inner_folds, sample_rows

@@ -7,7 +7,7 @@ from sklearn.metrics import pairwise_distances, silhouette_score
 
 from models.record import Floats, Ints
 from models.scorers.kmeans_tree import KMeansTreeScorer
-from training.dataset import MIN_PATIENTS
+from training.data.dataset import MIN_PATIENTS
 from training.estimators.base import ScorerClassifier
 from training.estimators.clusters import centres_of, kmeans, without_small_clusters
 from training.estimators.gain_ratio import grow_tree

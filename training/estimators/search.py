@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.record import Ints
-from training.folds import grouped_folds
+from training.fitting.folds import grouped_folds
 
 SEARCH_ROWS = 2000
 _FEWEST_OF_A_CLASS = 50

@@ -10,7 +10,7 @@ from sklearn.preprocessing import minmax_scale
 
 from models.record import Floats, Ints
 from models.scorers.h_svm import Patterns
-from training.dataset import MIN_PATIENTS
+from training.data.dataset import MIN_PATIENTS
 from training.estimators.clusters import UNASSIGNED, centres_of, without_small_clusters
 from training.estimators.search import sample_rows
 

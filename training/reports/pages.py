@@ -5,10 +5,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from models.errors import ClinferError
-from models.model import Model
 from models.notice import NOTICE
 from models.output import replacing
-from training.local_validation import Validation
+from models.store.model import Model
+from training.local.validation import Validation
 from training.reports import wording
 from training.reports.plots import plot
 

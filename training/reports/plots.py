@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from models.card import Curves
+from models.store.card import Curves
 
 Style = dict[Any, Any]
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from models.card import Estimate
-from training.checks import Check
-from training.shift import FieldShift
+from models.store.card import Estimate
+from training.measures.checks import Check
+from training.measures.shift import FieldShift
 
 NOT_ASSESSED = "not assessed"
 CHECK_HEADINGS = ("Found", "95% interval", "Tolerated", "Limits", "Result")
@@ -46,7 +46,7 @@ TERMS = {
         "Wrong when unflagged", "Of answers with no flag, those that are wrong."
     ),
 }
-"""By the name of the measure in `models.card.Measures`."""
+"""By the name of the measure in `models.store.card.Measures`."""
 
 FLAGS = {
     "ambiguous": "The evidence does not single out the class that was answered.",

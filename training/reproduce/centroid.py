@@ -12,10 +12,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from models.scorers.centroid import Metric
-from training import downloads
-from training.dataset import Dataset
+from training.data import downloads
+from training.data.dataset import Dataset
+from training.data.public import load_public, read_table
 from training.estimators.centroid import CentroidClassifier
-from training.public import load_public, read_table
 from training.reproduce.c45 import C45Classifier
 from training.reproduce.engine import Bench, Entrant, Split
 from training.reproduce.preparation import Preparation, standardised, unscaled

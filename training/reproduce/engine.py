@@ -14,14 +14,14 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
 from models.record import Ints
-from training.dataset import Dataset
+from training.data.dataset import Dataset
 from training.estimators.base import ScorerClassifier
-from training.evaluation import Protocol
-from training.folds import grouped_folds
+from training.evaluation.cross_validation import Protocol
+from training.fitting.folds import grouped_folds
 from training.methods import find_method
+from training.reports.terminal import progress_bar
 from training.reproduce.preparation import Preparation, Rows, as_served, unscaled
 from training.reproduce.results import Result, Trial
-from training.terminal import progress_bar
 
 Split = tuple[int, Ints, Ints]
 """(seed, training rows, held-out rows)."""

@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from models.record import Floats, Ints
+from training.data.public import load_public
 from training.estimators.fish_forest import FishForestClassifier
 from training.estimators.smote import Resampler, weighted_smote
-from training.public import load_public
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.preparation import standardised, unscaled
 from training.reproduce.report import (

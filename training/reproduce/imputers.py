@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 
-from models.field import Field
-from models.imputation import Imputer
+from models.inference.imputation import Imputer
 from models.record import Floats
-from training.dataset import Dataset
+from models.tasks.field import Field
+from training.data.dataset import Dataset
 from training.estimators.kmeans_knn_svm import kmeans_knn_fill
-from training.imputation import fit_imputer, fit_scaler
+from training.fitting.imputation import fit_imputer, fit_scaler
 from training.reproduce.preparation import Preparation, Rows, rows_of
 
 Fill = Callable[[Floats, int], Floats]

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from training.public import load_public
+from training.data.public import load_public
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.imputers import IMPUTERS, filled_by
 from training.reproduce.preparation import untouched

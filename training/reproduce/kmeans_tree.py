@@ -16,15 +16,15 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from models.encoding import Legend
+from models.inference.encoding import Legend
 from models.record import Floats, Ints
 from models.scorers.kmeans_tree import KMeansTreeScorer
-from training.dataset import Dataset
+from training.data.dataset import Dataset
+from training.data.public import load_public
 from training.estimators.clusters import centres_of
 from training.estimators.kmeans_tree import KMeansTreeClassifier
-from training.fitting import fit_pipeline
+from training.fitting.predictor import fit_pipeline
 from training.methods import find_method
-from training.public import load_public
 from training.reproduce.c45 import C45Classifier
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.preparation import Preparation, Rows, standardised, untouched

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.record import Floats, Ints
-from training.dataset import Dataset
+from training.data.dataset import Dataset
 from training.estimators.centroid import CentroidClassifier
-from training.fitting import fit_pipeline
-from training.imputation import fit_scaler
+from training.fitting.imputation import fit_scaler
+from training.fitting.predictor import fit_pipeline
 from training.methods import find_method
 
 

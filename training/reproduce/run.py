@@ -6,11 +6,11 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from models.errors import ClinferError
-from training.downloads import DataUnavailableError
+from training.data.downloads import DataUnavailableError
+from training.reports.terminal import console
 from training.reproduce import centroid, fish_forest, h_svm, kmeans_knn, kmeans_tree
 from training.reproduce.engine import Bench
 from training.reproduce.report import Report
-from training.terminal import console
 
 PAPERS: dict[str, Callable[[Bench], Report]] = {
     "centroid": centroid.reproduce,

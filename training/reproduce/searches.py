@@ -9,7 +9,7 @@ import numpy as np
 
 from models.record import Floats, Ints
 from models.scorers.fish_forest import FishForestScorer
-from training.dataset import Dataset
+from training.data.dataset import Dataset
 from training.estimators.base import ScorerClassifier
 from training.estimators.fish_forest import BOUNDS, FishForestClassifier, ForestTrials
 from training.estimators.forest import ForestGrower

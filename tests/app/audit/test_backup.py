@@ -7,9 +7,9 @@ from app.audit import backup
 from app.audit.chain import Link
 from app.audit.entry import now_us
 from app.audit.errors import AuditError
-from app.audit.keys import Keyring, add_key, revoke_keys
 from app.audit.retention import purge
 from app.audit.verification import verify
+from app.auth.keys import Keyring, add_key, revoke_keys
 from tests.support.audit import MODELS, exported, predictions
 
 

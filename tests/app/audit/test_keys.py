@@ -1,7 +1,7 @@
 import pytest
 
 from app.audit.errors import AuditError
-from app.audit.keys import Keyring, add_key, list_keys, revoke_keys
+from app.auth.keys import Keyring, add_key, list_keys, revoke_keys
 from tests.support.audit import exported
 from tests.support.server import eventually
 
@@ -66,7 +66,7 @@ def test_a_key_that_cannot_be_recorded_is_not_added(store):
 @pytest.mark.parametrize("has_key", [True, False])
 def test_unreadable_keys_close_the_service_until_they_return(store, keyring, monkeypatch, has_key):
     key = add_key(store, "pacs").encode() if has_key else b""
-    monkeypatch.setattr("app.audit.keys.TRUST_SECONDS", 0.5)
+    monkeypatch.setattr("app.auth.keys.TRUST_SECONDS", 0.5)
     keyring.refresh()
     store.database.run("ALTER TABLE audit_keys RENAME TO away")
     eventually(lambda: keyring.stale)

@@ -3,10 +3,10 @@ import pytest
 from app.audit import retention, verification
 from app.audit.entry import now_us
 from app.audit.errors import AuditError
-from app.audit.keys import Keyring, add_key
 from app.audit.retention import purge
 from app.audit.store import open_store
 from app.audit.verification import verify
+from app.auth.keys import Keyring, add_key
 from tests.support.audit import MODELS, exported, ids, predictions
 
 pytestmark = pytest.mark.usefixtures("small_pages")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from app.audit.errors import AuditError, AuditUnavailableError
-from app.audit.keys import list_keys
 from app.audit.store import open_store
 from app.audit.verification import verify
+from app.auth.keys import list_keys
 from tests.support.audit import MODEL, MODELS, VERSION, exported, ids, predictions
 from tests.support.postgres import PASSWORD
 

@@ -7,12 +7,12 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import cli
-from models.artifact import read_model
-from models.catalog import load_catalog
 from models.errors import ClinferError
+from models.store.artifact import read_model
+from models.store.catalog import load_catalog
 from tests.support.data import as_cases, generated
 from tests.support.population import QUICK, TASK, TOML, cohort, trained, write_csv
-from training.evaluation import Protocol
+from training.evaluation.cross_validation import Protocol
 from training.packaging import write_model
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from models.field import Field
+from models.tasks.field import Field
 
 ANY_NUMBER = Field(name="x", label="x", min=-1e9, max=1e9)
 

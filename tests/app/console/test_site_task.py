@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from models.task import Task, load_task
+from models.tasks.task import Task, load_task
 from tests.support.data import generated
 from tests.support.models import quick_model
 from tests.support.server import eventually, serving

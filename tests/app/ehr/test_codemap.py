@@ -18,7 +18,7 @@ from tests.support.ehr import (
     quantity,
 )
 from tests.support.server import clinfer, serving
-from training.evaluation import Protocol
+from training.evaluation.cross_validation import Protocol
 from training.packaging import write_model
 from training.train import train
 

@@ -12,7 +12,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
 
-from app.ehr.tokens import Issuers
+from app.auth.tokens import Issuers
 from app.runtime import Runtime
 from app.settings import Settings
 from models.errors import DefinitionError

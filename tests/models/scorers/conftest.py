@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from models.encoding import Layout, Legend, Scaler
-from models.field import Field
+from models.inference.encoding import Layout, Legend, Scaler
+from models.tasks.field import Field
 
 
 @pytest.fixture

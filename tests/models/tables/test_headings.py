@@ -4,7 +4,7 @@ from sklearn.datasets import load_breast_cancer
 from models.errors import InputError
 from models.tables.headings import Headings
 from models.tables.options import ReadOptions
-from models.task import find_task
+from models.tasks.task import find_task
 
 
 def match(header, task="glaucoma", **options):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.errors import Fault
-from models.field import Field
 from models.tables.numbers import CellReader, is_missing
+from models.tasks.field import Field
 
 SIZE = Field(name="size", label="Size", unit="µm", min=0, max=1)
 

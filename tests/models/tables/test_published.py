@@ -3,7 +3,7 @@ import pytest
 from models.errors import InputError
 from tests.support.data import data_file
 from tests.support.tables import answers, scored
-from training.public import PUBLIC
+from training.data.public import PUBLIC
 
 CODED = "4,60,4,5,1,1\n3,45,1,1,4,0\n"
 

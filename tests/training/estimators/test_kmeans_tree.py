@@ -8,11 +8,11 @@ from sklearn.datasets import make_blobs
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
 
-from models.task import find_task
+from models.tasks.task import find_task
 from tests.support.data import as_cases, generated
 from training.estimators.gain_ratio import best_split, grow_tree, information
 from training.estimators.kmeans_tree import KMeansTreeClassifier
-from training.fitting import fit_predictor
+from training.fitting.predictor import fit_predictor
 from training.methods import METHODS
 
 RELATIONS = {"≤": operator.le, ">": operator.gt}

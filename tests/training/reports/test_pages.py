@@ -4,12 +4,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from models.notice import NOTICE
-from models.task import Task
+from models.tasks.task import Task
 from tests.support.browser import chromium
 from tests.support.data import generated
 from tests.support.population import QUICK, TASK, cohort, trained
-from training.dataset import Origin
-from training.local_validation import validate
+from training.data.dataset import Origin
+from training.local.validation import validate
 from training.reports.pages import card_page, validation_page
 from training.train import train
 

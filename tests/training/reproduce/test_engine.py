@@ -5,12 +5,12 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from models.task import find_task
+from models.tasks.task import find_task
 from tests.support.data import generated
-from training.evaluation import Protocol
-from training.fitting import fit_predictor
+from training.evaluation.cross_validation import Protocol
+from training.fitting.predictor import fit_predictor
+from training.measures.outcomes import outcomes_of
 from training.methods import find_method
-from training.outcomes import outcomes_of
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.imputers import IMPUTERS, filled_by
 from training.reproduce.kmeans_tree import by_cluster, by_diagnosis

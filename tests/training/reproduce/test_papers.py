@@ -7,8 +7,8 @@ from matplotlib.image import imread
 from models.errors import ClinferError
 from tests.support.data import data_file, public
 from tests.support.server import clinfer
-from training.downloads import CYTOLOGY, KIM, MAMMOGRAPHY, WPBC
-from training.evaluation import Protocol
+from training.data.downloads import CYTOLOGY, KIM, MAMMOGRAPHY, WPBC
+from training.evaluation.cross_validation import Protocol
 from training.reproduce import centroid, h_svm, kmeans_knn
 from training.reproduce.engine import Bench
 from training.reproduce.report import percent

@@ -1,0 +1,1 @@
+"""The two databases that can hold the trail, and their schema."""

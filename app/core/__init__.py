@@ -1,0 +1,1 @@
+"""Answers cases and records them, whichever protocol they came by."""

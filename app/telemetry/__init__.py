@@ -1,0 +1,1 @@
+"""Logs and metrics. Neither ever holds a patient's value."""

@@ -1,0 +1,1 @@
+"""Parses uploaded tables in a child process."""

@@ -1,0 +1,1 @@
+"""A model's arithmetic: filling gaps, calibrating, flagging and explaining."""

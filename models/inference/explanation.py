@@ -1,0 +1,135 @@
+"""Why one case got its answer, how far its gaps could move it, and what to measure next."""
+
+from functools import cache
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from models.inference.calibration import softmax
+from models.inference.pipeline import Pipeline
+from models.inference.predictor import Predictions, Predictor
+from models.record import Floats, Ints, Mask, Record, StoredFloats
+
+_ORDERINGS = 2  # Each is also walked backwards.
+_DRAWS = 192
+_SLICES = 6
+_TAIL = int(_DRAWS * 0.05)
+
+
+class Reference(Record):
+    """What contributions are measured from."""
+
+    case: StoredFloats
+    """(fields,): each field's mean, or its commonest category."""
+    average: StoredFloats
+    """(fields, classes): the mean Shapley value over the training rows."""
+    shares: StoredFloats
+    """(fields,), summing to 1: how much each field moves the score over the training rows."""
+
+
+def explain(predictor: Predictor, reference: Reference, values: Floats) -> dict[str, Any]:
+    """`values` is one valid case, (fields,)."""
+    task = predictor.task
+    found = predictor.predict(values[None])
+    toward, against = _contrast(found)
+    contributions = _contributions(predictor, reference, found, toward, against)
+    low = high = found.probabilities[0]
+    measure_next = None
+    if found.filling.missing.any():
+        drawn, probabilities = _completions(predictor, found)
+        ordered = np.sort(probabilities, axis=0)
+        low, high = np.minimum(low, ordered[_TAIL]), np.maximum(high, ordered[-1 - _TAIL])
+        measure_next = _measure_next(predictor, found, drawn, probabilities)
+    return {
+        "contributions": dict(zip(task.field_names, contributions.tolist(), strict=True)),
+        "toward": task.classes[toward],
+        "against": task.classes[against],
+        "probability_range": {
+            name: {"low": least, "high": most}
+            for name, least, most in zip(task.classes, low.tolist(), high.tolist(), strict=True)
+        },
+        "measure_next": measure_next,
+        "evidence": predictor.pipeline.scorer.evidence(found.x[0], predictor.legend),
+    }
+
+
+def _contrast(found: Predictions) -> tuple[int, int]:
+    """The two classes whose log-odds are explained: positive or answered, and its rival."""
+    if found.threshold is not None:
+        return 1, 0
+    first, second = np.argsort(-found.probabilities[0], kind="stable")[:2].tolist()
+    return first, second
+
+
+def _contributions(
+    predictor: Predictor, reference: Reference, found: Predictions, toward: int, against: int
+) -> Floats:
+    """Shapley values of the log-odds, less their training average.
+
+    The average case's own log-odds is shared out among the fields, so that they start from even
+    odds and sum to the whole.
+    """
+    values, odds = found.filling.values[0], found.probabilities[0]
+    gains = shapley_values(predictor.pipeline, reference.case, values) - reference.average
+    own = (gains[:, toward] - gains[:, against]) * predictor.calibration.slope[found.stratum[0]]
+    starting_log_odds = np.log(odds[toward] / odds[against]) - own.sum()
+    contributions: Floats = own + starting_log_odds * reference.shares
+    return contributions
+
+
+def shapley_values(pipeline: Pipeline, start: Floats, end: Floats) -> Floats:
+    """(fields, classes): each field's part in the change of scores from `start` to `end`.
+
+    It averages over a few fixed orders of changing the fields, which is exact when scores are
+    additive, since the order then makes no difference.
+    """
+    ranks = _ranks(len(start))
+    changed = ranks[:, None, :] < np.arange(len(start) + 1)[:, None]
+    scores = pipeline.scores(np.where(changed, end, start).reshape(-1, len(start)))
+    steps = np.diff(scores.reshape(len(ranks), len(start) + 1, -1), axis=1)
+    gains: Floats = steps[np.arange(len(ranks))[:, None], ranks].mean(axis=0)
+    return gains
+
+
+def _completions(predictor: Predictor, found: Predictions) -> tuple[Floats, Floats]:
+    """Plausible complete cases, and the probabilities that each would get."""
+    drawn = predictor.pipeline.imputer.draw(found.filling, _noise(found.x.shape[1]))
+    no_gaps = np.zeros(1, dtype=np.intp)
+    return drawn, softmax(predictor.calibration.logits(predictor.pipeline.scores(drawn), no_gaps))
+
+
+def _measure_next(
+    predictor: Predictor, found: Predictions, drawn: Floats, probabilities: Floats
+) -> str | None:
+    """The missing field whose value accounts for most of the variance in the probabilities."""
+    candidates = _worth_measuring(predictor, found).nonzero()[0]
+    order = drawn[:, candidates].T.argsort(axis=1, kind="stable")
+    slices = probabilities[order].reshape(len(candidates), _SLICES, -1, probabilities.shape[1])
+    variance = slices.mean(axis=2).var(axis=1).sum(axis=1)
+    if not np.ptp(probabilities, axis=0).any() and not found.not_ruled_out[0]:
+        return None
+    return predictor.task.field_names[int(candidates[variance.argmax()])]
+
+
+def _worth_measuring(predictor: Predictor, found: Predictions) -> Mask:
+    """The missing fields; or, where a healthy answer lacks an examination, only that one's."""
+    task, missing = predictor.task, found.filling.missing
+    lacking = predictor.lacking_examinations(missing)[0] & found.not_ruled_out[0]
+    needs = compress(task.review.ruling_out_needs.values(), lacking)
+    needed = [name for names in needs for name in names]
+    worth: Mask = np.isin(task.field_names, needed) if needed else missing[0]
+    return worth
+
+
+@cache
+def _ranks(fields: int) -> Ints:
+    generator = np.random.default_rng(0)
+    ranks = np.array([generator.permutation(fields) for _ in range(_ORDERINGS)])
+    return np.concatenate([ranks, fields - 1 - ranks])
+
+
+@cache
+def _noise(columns: int) -> Floats:
+    half = np.random.default_rng(0).standard_normal((_DRAWS // 2, columns))
+    return np.concatenate([half, -half])

@@ -1,0 +1,84 @@
+"""Fills missing fields from the fields that are present.
+
+The columns are taken to be jointly normal after asinh(x / knee), which is the logarithm for a
+skewed size and next to nothing for a field that is symmetric already.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.inference.encoding import Layout, Scaler
+from models.inference.gaussian import Gaps, Gaussian
+from models.record import Floats, Mask, Record, StoredFloats
+
+
+@dataclass(slots=True)
+class Filling:
+    values: Floats
+    """(cases, fields), with no gaps."""
+    missing: Mask
+    """(cases, fields)."""
+    normal: Floats
+    """(cases, columns): on the normal scale, with the conditional mean in the gaps."""
+    oddness: Floats
+    """(cases,): the squared Mahalanobis distance of the fields that are present."""
+    gaps: Gaps
+
+
+class Imputer(Record):
+    layout: Layout
+    knee: StoredFloats
+    """(columns,)."""
+    scaler: Scaler
+    precision: StoredFloats
+    """(columns, columns)."""
+    low: StoredFloats
+    high: StoredFloats
+    """(fields,): the training range, which no filled value leaves."""
+    resolution: StoredFloats
+    """(fields,): a filled value is a whole number of 1 / resolution."""
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        return Gaussian(self.precision)
+
+    def to_normal(self, values: Floats) -> Floats:
+        return self.scaler.standardise(np.arcsinh(self.layout.columns(values) / self.knee))
+
+    def from_normal(self, normal: Floats) -> Floats:
+        warped = np.minimum(np.maximum(self.scaler.restore(normal), -100), 100)  # sinh overflows
+        values = self.layout.values(np.sinh(warped) * self.knee)
+        rounded = np.rint(values * self.resolution) / self.resolution + 0.0  # Never "-0.0".
+        inside: Floats = np.minimum(np.maximum(rounded, self.low), self.high)
+        return inside
+
+    def fill(self, values: Floats) -> Filling:
+        """`values` is (cases, fields), with NaN for a gap and a category as its position."""
+        normal = self.to_normal(values)
+        absent, missing = np.isnan(normal), np.isnan(values)
+        gaps = self.gaussian.gaps(absent)
+        normal, oddness = self.gaussian.complete(normal, absent, gaps)
+        if gaps.columns.size:
+            values = np.where(missing, self.from_normal(normal), values)
+        return Filling(values, missing, normal, oddness, gaps)
+
+    def draw(self, case: Filling, noise: Floats) -> Floats:
+        """Plausible completions of a single case, one for each row of standard normal `noise`."""
+        columns = case.gaps.columns[0]
+        normal = np.repeat(case.normal, len(noise), axis=0)
+        spread = np.linalg.cholesky(case.gaps.covariance[0])
+        normal[:, columns] += noise[:, : len(columns)] @ spread.T
+        return np.where(case.missing, self.from_normal(normal), case.values)
+
+    def misfit(self, normal: Floats, missing: Mask) -> Floats:
+        """(cases, fields): how much of a case's oddness would go if that field were left out."""
+        field = self.layout.field
+        absent = missing[:, field]
+        precision = self.gaussian.marginal_precision(self.gaussian.gaps(absent))
+        pull = np.matvec(precision, normal)
+        own = precision * (field[:, None] == field) + absent[:, None, :] * np.eye(len(field))
+        by_column = pull * np.linalg.solve(own, pull[:, :, None])[:, :, 0]
+        misfit: Floats = np.add.reduceat(by_column, self.layout.first_columns, axis=1)
+        return misfit

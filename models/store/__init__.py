@@ -1,0 +1,1 @@
+"""The model file, and the catalog of shipped and site models."""

@@ -1,0 +1,40 @@
+"""A model as it is stored, and as it is served."""
+
+import hashlib
+from typing import Any
+
+from models.inference.explanation import Reference
+from models.inference.predictor import Predictor
+from models.record import Record
+from models.store.card import Card
+from models.tasks.task import Slug
+from models.tasks.validation import Validator
+
+VERSION_LENGTH = 12
+
+
+class Check(Record):
+    """A made-up case with the answer that it got when the model was trained."""
+
+    features: dict[str, int | float | str]
+    answer: dict[str, Any]
+
+
+class ModelFile(Record):
+    name: Slug
+    predictor: Predictor
+    reference: Reference
+    card: Card
+    checks: list[Check]
+
+
+class Model:
+    def __init__(self, file: ModelFile, content: bytes) -> None:
+        self.file = file
+        self.content = content
+        self.version = hashlib.sha256(content).hexdigest()[:VERSION_LENGTH]
+        self.name = file.name
+        self.predictor = file.predictor
+        self.task = file.predictor.task
+        self.card = file.card
+        self.validator = Validator(self.task)

@@ -1,0 +1,160 @@
+"""The one validation of cases, whichever route or file they come from.
+
+`Field.parse` reads a single value. The limits and the rules between fields are then checked on
+the whole matrix at once.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.errors import Fault
+from models.record import Floats, Mask
+from models.tasks.names import KnownNames
+from models.tasks.task import Task
+
+_NEEDS_NO_PARSING = frozenset({float, int, type(None)})
+
+Features = Mapping[str, object]
+FaultsByRow = dict[int, list[Fault]]
+
+
+@dataclass(slots=True)
+class Checked:
+    values: Floats
+    """(cases, fields), NaN where missing. A row that has faults must not be scored."""
+    parts: Floats
+    """(cases, task.parts), which are averaged into `values` already."""
+    faults: FaultsByRow
+
+    @property
+    def valid(self) -> Mask:
+        valid = np.ones(len(self.values), dtype=bool)
+        valid[list(self.faults)] = False
+        return valid
+
+    def valid_chunks(self, size: int) -> Iterator[tuple[Floats, Floats]]:
+        """The values and parts of the rows that have no faults."""
+        rows = self.valid if self.faults else slice(None)
+        values, parts = self.values[rows], self.parts[rows]
+        for start in range(0, len(values), size):
+            yield values[start : start + size], parts[start : start + size]
+
+
+class Validator:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._names = tuple(field.name for field in task.inputs)
+        self._blank: dict[str, object] = dict.fromkeys(self._names, math.nan)
+        self._position = {name: index for index, name in enumerate(self._names)}
+        self._all_numbers = not any(field.categories for field in task.inputs)
+        self._low, self._high = np.array([field.limits for field in task.inputs], float).T.copy()
+        self._whole = np.flatnonzero([field.whole for field in task.inputs])
+        self._needed = task.positions(task.needs_one_of)
+        self._means = [
+            (index, [self._position[part] for part in field.mean_of])
+            for index, field in enumerate(task.fields)
+            if field.mean_of
+        ]
+
+    def read(self, cases: Sequence[Features]) -> Checked:
+        """Validate cases that are given as a value by name."""
+        try:
+            return self._read(cases, numbers_as_sent=self._all_numbers)
+        except OverflowError:  # An integer too long for a float, which parsing refuses.
+            return self._read(cases, numbers_as_sent=False)
+
+    def _read(self, cases: Sequence[Features], numbers_as_sent: bool) -> Checked:
+        faults: FaultsByRow = {}
+        cells: list[object] = []
+        blank, width = self._blank, len(self._names)
+        names = KnownNames(self._names)
+        for row, features in enumerate(cases):
+            in_order = {**blank, **features}
+            if not (
+                numbers_as_sent
+                and len(in_order) == width
+                and _NEEDS_NO_PARSING.issuperset(map(type, features.values()))
+            ):
+                in_order = self._parse(features, names, row, faults)
+            cells += in_order.values()
+        return self.check(np.fromiter(cells, float, len(cells)).reshape(-1, width), faults)
+
+    def _parse(
+        self, features: Features, names: KnownNames, row: int, faults: FaultsByRow
+    ) -> dict[str, object]:
+        numbers = self._blank.copy()
+        found = [] if features.keys() <= numbers.keys() else names.faults(features)
+        for field in self.task.inputs:
+            number = field.parse(features.get(field.name))
+            if isinstance(number, Fault):
+                found.append(number)
+            else:
+                numbers[field.name] = number
+        if found:
+            faults[row] = found
+        return numbers
+
+    def check(self, inputs: Floats, faults: FaultsByRow, require_enough: bool = True) -> Checked:
+        """Validate a (cases, task.inputs) matrix of parsed values, adding to `faults`.
+
+        A value that could not be parsed is NaN, with its fault already in `faults`. Training
+        passes `require_enough=False`, since it can learn from a row too sparse to score.
+        """
+        refused = (inputs < self._low) | (inputs > self._high)
+        if len(self._whole):
+            whole = inputs[:, self._whole]
+            refused[:, self._whole] |= np.floor(whole) < whole
+        if refused.any():
+            for row, column in np.argwhere(refused).tolist():
+                fault = self.task.inputs[column].refusal(inputs[row, column])
+                faults.setdefault(row, []).append(fault)
+            inputs = np.where(refused, np.nan, inputs)
+        sent = ~np.isnan(inputs)
+        # A value that was refused was still sent: its case is not also short of fields.
+        for row, found in faults.items():
+            sent[row, [self._position[f.field] for f in found if f.field in self._position]] = True
+        parts = inputs[:, len(self.task.fields) :]
+        if self._means:
+            inputs, sent = self._average_parts(inputs, sent, faults)
+        if require_enough:
+            for row in (~self.scorable(sent)).nonzero()[0].tolist():
+                faults.setdefault(row, []).append(self._too_few())
+        return Checked(inputs, parts, faults)
+
+    def scorable(self, present: Mask) -> Mask:
+        """Which rows of a (cases, fields) mask have enough fields to mean anything."""
+        enough: Mask = present.sum(axis=1) >= self.task.min_fields
+        if self._needed:
+            enough &= present[:, self._needed].any(axis=1)
+        return enough
+
+    def _average_parts(
+        self, inputs: Floats, sent: Mask, faults: FaultsByRow
+    ) -> tuple[Floats, Mask]:
+        count = len(self.task.fields)
+        values, present = inputs[:, :count].copy(), sent[:, :count].copy()
+        for column, parts in self._means:
+            if not (some := sent[:, parts].any(axis=1)).any():
+                continue
+            field = self.task.fields[column]
+            advice = f"Send either {field.name} or all of {', '.join(field.mean_of)}"
+            both = some & sent[:, column]
+            partial = some & ~both & ~sent[:, parts].all(axis=1)
+            for rows, fault in (
+                (both, Fault(field.name, "conflicting_fields", f"{advice}, not both.")),
+                (partial, Fault(field.name, "incomplete_parts", f"{advice}.")),
+            ):
+                for row in rows.nonzero()[0].tolist():
+                    faults.setdefault(row, []).append(fault)
+            values[some, column] = inputs[some][:, parts].mean(axis=1)
+            present[:, column] |= some
+        return values, present
+
+    def _too_few(self) -> Fault:
+        message = f"Too few fields to mean anything. Send at least {self.task.min_fields}"
+        if self.task.needs_one_of:
+            message += f", with one of: {', '.join(self.task.needs_one_of)}"
+        return Fault("features", "too_few_features", f"{message}.")

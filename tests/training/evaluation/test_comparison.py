@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models.tasks.task import Task
+from tests.support.population import QUICK, TASK, cohort, trained, training_cohort
+from training.evaluation.comparison import compare
+from training.measures.outcomes import AS_RECORDED
+from training.train import train
+
+
+def compared(data):
+    held_out = train(data, "additive", protocol=QUICK, jobs=1).held_out[AS_RECORDED]
+    return compare(trained(), data, held_out)
+
+
+def changed_task(**changes):
+    return Task.model_validate(TASK.model_dump() | changes)
+
+
+def test_a_model_trained_on_a_shifted_clinic_beats_the_current_one():
+    found = compared(cohort(300, 1, offset=-1))
+    assert found.brier_change.high < 0
+    difference = found.new.brier.value - found.current.brier.value
+    assert found.brier_change.value == pytest.approx(difference, abs=1e-4)
+    assert not found.favours_current
+
+
+def test_fields_are_matched_by_name_and_both_models_get_the_same_rows():
+    local = cohort(200, 1)
+    local.values[:20, 1:] = np.nan
+    task = changed_task(fields=TASK.fields[::-1], min_fields=1)
+    found = compared(replace(local, task=task, values=local.values[:, ::-1]))
+    assert found.new.rows == found.current.rows == 180
+    assert found.current == compared(local).current
+
+
+def test_it_says_when_the_rows_are_not_held_out_from_the_current_model():
+    assert compared(training_cohort()).favours_current
+
+
+def test_a_field_in_another_unit_is_not_compared():
+    fields = [TASK.fields[0].model_copy(update={"unit": "mg"}), *TASK.fields[1:]]
+    assert compared(cohort(100, 1, task=changed_task(fields=fields))) is None

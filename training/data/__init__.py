@@ -1,0 +1,1 @@
+"""Labelled cases, from a site's file or a public cohort."""

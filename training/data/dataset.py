@@ -1,0 +1,75 @@
+"""Labelled cases, ready to learn from or to measure on."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from models.errors import TrainingError
+from models.record import Floats, Ints, Mask
+from models.store.card import Cohort
+from models.tasks.task import Task
+
+# A mean of fewer would be too close to one patient's values to store.
+MIN_PATIENTS = 5
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    source: str
+    credit: str = "not stated"
+    licence: str = "not stated"
+    faults: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    task: Task
+    values: Floats
+    """(rows, fields), with NaN for a gap and a category as its position."""
+    labels: Ints
+    """(rows,): positions in task.classes."""
+    patients: Ints
+    """(rows,): equal numbers mark one patient's rows."""
+    origin: Origin
+    sha256: str
+    set_aside: list[str] = field(default_factory=list)
+
+    def rows(self, which: Ints | Mask) -> Self:
+        return replace(
+            self,
+            values=self.values[which],
+            labels=self.labels[which],
+            patients=self.patients[which],
+        )
+
+    def patients_by_class(self) -> list[int]:
+        classes = range(len(self.task.classes))
+        return [len(np.unique(self.patients[self.labels == label])) for label in classes]
+
+    def cohort(self) -> Cohort:
+        counts = np.bincount(self.labels, minlength=len(self.task.classes)).tolist()
+        return Cohort(
+            **vars(self.origin),
+            set_aside=self.set_aside,
+            rows=len(self.labels),
+            patients=len(np.unique(self.patients)),
+            classes=dict(zip(self.task.classes, counts, strict=True)),
+        )
+
+    def require_trainable(self) -> None:
+        problems = [
+            f"Class '{name}' has {count} patient(s), and needs at least {MIN_PATIENTS}."
+            for name, count in zip(self.task.classes, self.patients_by_class(), strict=True)
+            if count < MIN_PATIENTS
+        ]
+        present = (~np.isnan(self.values)).sum(axis=0)
+        problems += [
+            f"Field '{name}' has {count} value(s), and needs at least {MIN_PATIENTS}: "
+            "fill it in, or remove it from a copy of the task file."
+            for name, count in zip(self.task.field_names, present, strict=True)
+            if count < MIN_PATIENTS
+        ]
+        if problems:
+            raise TrainingError("\n".join(["There is too little data to train on.", *problems]))

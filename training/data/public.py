@@ -1,0 +1,53 @@
+"""The public cohorts as data sets. Their layouts are in `models.tables.published`."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_breast_cancer
+
+from models.errors import TrainingError
+from models.record import Floats
+from models.tables.options import ReadOptions
+from models.tables.table import open_table
+from models.tasks.task import Task, find_task
+from training.data import downloads
+from training.data.dataset import Dataset
+from training.data.labelled import read_labelled
+from training.data.origins import ORIGINS
+
+PUBLIC = {
+    "breast-cytology": downloads.CYTOLOGY,
+    "breast-nuclei": downloads.WDBC,
+    "breast-recurrence": downloads.WPBC,
+    "mammographic-mass": downloads.MAMMOGRAPHY,
+    "glaucoma": downloads.KIM,
+}
+
+
+def load_public(task: Task | str, folder: Path | None = None) -> Dataset:
+    task = find_task(task) if isinstance(task, str) else task
+    if task.name not in PUBLIC:
+        raise TrainingError(f"{task.name} has no public data. Give a labelled file with --data.")
+    file = PUBLIC[task.name]
+    if file is downloads.WDBC and not downloads.local_copy(file, folder):
+        return _bundled_wdbc(task)
+    return read_labelled(task, downloads.fetch(file, folder))
+
+
+def _bundled_wdbc(task: Task) -> Dataset:
+    bundled = load_breast_cancer()
+    malignant = (1 - bundled.target).astype(np.intp)
+    table = np.column_stack([bundled.target, malignant, bundled.data])
+    values = bundled.data[:, find_task(task.name).positions(task.field_names)]
+    checksum = hashlib.sha256(table.tobytes()).hexdigest()
+    return Dataset(task, values, malignant, np.arange(len(values)), ORIGINS[task.name], checksum)
+
+
+def read_table(path: Path) -> Floats:
+    """A published file's cells as they stand. Letters count from 0, in alphabetical order."""
+    with path.open("rb") as file:
+        cells = pl.concat(rows.cells for rows in open_table(file, ReadOptions()))
+    letters = pl.when(pl.all().str.contains("^[A-Z]+$")).then(pl.all().rank("dense") - 1)
+    return cells.select(letters.otherwise(pl.all().cast(float, strict=False))).to_numpy(order="c")

@@ -1,0 +1,1 @@
+"""Measures a new model on held-out patients."""

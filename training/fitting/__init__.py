@@ -1,0 +1,1 @@
+"""Fits each step of a predictor, on the rows given and no others."""

@@ -1,0 +1,98 @@
+"""Fits a whole predictor. Every step learns from the rows given, and from no others."""
+
+import numpy as np
+
+from models.errors import TrainingError
+from models.inference.encoding import Layout
+from models.inference.explanation import Reference, shapley_values
+from models.inference.pipeline import Pipeline
+from models.inference.predictor import Predictor
+from models.inference.typicality import Typicality
+from models.record import Floats
+from models.scorers.centroid import CentroidScorer
+from training.data.dataset import Dataset
+from training.estimators.base import ScorerClassifier
+from training.estimators.centroid import class_centroids
+from training.fitting.calibration import calibrate
+from training.fitting.folds import grouped_folds
+from training.fitting.imputation import filled_values, fit_imputer, fit_scaler
+from training.methods import Method
+
+_CALIBRATION_FOLDS = 5
+_REFERENCE_ROWS = 300
+
+
+def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
+    """The predictor, and the method's fitted estimator."""
+    estimator = method.estimator(seed)
+    if "monotonic_cst" in estimator.get_params():
+        directions = np.array([field.direction for field in data.task.fields])
+        estimator.set_params(monotonic_cst=directions[Layout.of(data.task.fields).field].tolist())
+    pipeline, x = fit_pipeline(data, method, estimator, seed)
+    held_out = [
+        (fit_pipeline(data.rows(seen), method, estimator.settled(), seed)[0], unseen)
+        for seen, unseen in grouped_folds(data.labels, data.patients, _CALIBRATION_FOLDS, seed)
+    ]
+    calibration, limits = calibrate(pipeline, held_out, data, method.aims_at_sensitivity, seed)
+    scorer = pipeline.scorer
+    predictor = Predictor(
+        task=data.task,
+        pipeline=pipeline,
+        centroids=(
+            scorer
+            if isinstance(scorer, CentroidScorer)
+            else class_centroids(x, data.labels, "euclidean")
+        ),
+        calibration=calibration,
+        typicality=_typicality(pipeline, data, limits),
+    )
+    return predictor, estimator
+
+
+def fit_pipeline(
+    data: Dataset, method: Method, estimator: ScorerClassifier, seed: int
+) -> tuple[Pipeline, Floats]:
+    """Fits `estimator` in place. Gives the pipeline, and the columns that it learnt from."""
+    fields = data.task.fields
+    if len(np.unique(data.labels)) < len(data.task.classes):
+        raise TrainingError("A class has too few patients to appear in every fold. Add more.")
+    if method.fill_training_rows:
+        columns = Layout.of(fields).columns(data.values)
+        gappy = fit_scaler(columns)
+        completed = method.fill_training_rows(gappy.standardise(columns), data.patients, seed)
+        columns = gappy.restore(completed)
+        imputer = fit_imputer(fields, data.values, columns)
+    else:
+        imputer = fit_imputer(fields, data.values)
+        columns = imputer.layout.columns(filled_values(imputer, data.values))
+    scaler = fit_scaler(columns)
+    x = scaler.standardise(columns)
+    estimator.fit(x, data.labels, groups=data.patients, fields=imputer.layout.field)
+    return Pipeline(imputer=imputer, scaler=scaler, scorer=estimator.scorer_), x
+
+
+def _typicality(pipeline: Pipeline, data: Dataset, oddness_limits: Floats) -> Typicality:
+    imputer = pipeline.imputer
+    first = imputer.layout.first_columns
+    # With many fields and few rows, an ordinary case often sets a new record in one of them.
+    deviations = min(0.5 + 5 * len(first) / len(data.labels), 2)
+    knee, margin = imputer.knee[first], deviations * imputer.scaler.scale[first]
+    varies = imputer.high > imputer.low
+    low, high = (
+        np.where(varies, np.sinh(np.arcsinh(bound / knee) + side * margin) * knee, bound)
+        for bound, side in ((imputer.low, -1), (imputer.high, 1))
+    )
+    return Typicality(low=low, high=high, oddness_limits=oddness_limits)
+
+
+def fit_reference(pipeline: Pipeline, data: Dataset, seed: int) -> Reference:
+    layout = pipeline.imputer.layout
+    case = layout.values(pipeline.scaler.mean[None])[0]
+    rows = np.random.default_rng(seed).permutation(len(data.values))[:_REFERENCE_ROWS]
+    filled = pipeline.imputer.fill(data.values[rows]).values
+    gains = np.array([shapley_values(pipeline, case, row) for row in filled])
+    average = gains.mean(axis=0)
+    gains -= average
+    effect = np.abs(gains - gains.mean(axis=2, keepdims=True)).mean(axis=(0, 2))
+    effect = effect if effect.any() else np.ones_like(effect)
+    return Reference(case=case, average=average, shares=effect / effect.sum())

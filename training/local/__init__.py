@@ -1,0 +1,1 @@
+"""Validates and recalibrates a served model on a site's own patients."""

@@ -1,0 +1,114 @@
+"""Keeps a model's scores, and refits its probabilities and review thresholds on local cases."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from models.errors import TrainingError
+from models.inference.predictor import Predictor
+from models.store.card import Card
+from models.store.model import Model
+from training.data.dataset import Dataset
+from training.evaluation.cross_validation import Protocol, cross_validate
+from training.evaluation.model_card import build_card, provenance
+from training.fitting.calibration import calibrate
+from training.local.validation import often_missing, scorable_rows, validate
+from training.measures.quality import assess
+from training.measures.shift import trained_on
+from training.measures.verdict import FEWEST_TO_CHECK, classes_short_of
+from training.methods import find_method
+from training.packaging import package
+from training.train import Trained
+
+_INHERITED = "Original cohort: "
+
+
+def calibration_rows(model: Model, data: Dataset) -> Dataset:
+    """The rows to recalibrate on. It refuses those that would give unsafe thresholds."""
+    if trained_on(model, data):
+        raise TrainingError(
+            "This file is the model's own training data. Thresholds fitted on it would flag too "
+            "little: recalibrate on other patients, or use `clinfer train --data`."
+        )
+    data = scorable_rows(model, data)
+    if scarce := classes_short_of(FEWEST_TO_CHECK, data):
+        raise TrainingError(
+            f"Recalibrating needs at least {FEWEST_TO_CHECK} patients of each class. "
+            f"The file has {scarce}."
+        )
+    return data
+
+
+def recalibrate(
+    model: Model,
+    data: Dataset,
+    seed: int = 0,
+    protocol: Protocol | None = None,
+    jobs: int = -1,
+    on_fold: Callable[[], None] = lambda: None,
+) -> Trained:
+    data = calibration_rows(model, data)
+    protocol = protocol or Protocol.suited_to(data)
+    refit = partial(_refitted, model.predictor, find_method(model.name).aims_at_sensitivity)
+    predictor = refit(data, seed)
+    held_out = cross_validate(data, refit, protocol, seed, jobs, on_fold)
+    quality = assess(data, held_out, f"{protocol}, on the local cases; the scores stayed fixed")
+    source = model.card.provenance
+    made = provenance(data, seed, source.settings).model_copy(
+        update={"recalibrated_from": source.recalibrated_from or model.version}
+    )
+    card = build_card(_lineage(model.card), predictor, data, quality, made)
+    card = card.model_copy(
+        update={
+            "warnings": [*card.warnings, *_warnings(model, predictor, data)],
+            "cohort": card.cohort.model_copy(
+                update={"faults": [*card.cohort.faults, *_inherited_faults(model.card)]}
+            ),
+        }
+    )
+    return Trained(package(model.name, predictor, model.file.reference, card), held_out)
+
+
+def _refitted(predictor: Predictor, aims: bool, data: Dataset, seed: int) -> Predictor:
+    """What is atypical stays as it was: the scorer has still seen only its training cases."""
+    pipeline, every_row = predictor.pipeline, np.arange(len(data.labels))
+    calibration, _ = calibrate(pipeline, [(pipeline, every_row)], data, aims, seed)
+    # Not model_copy, which would carry over what was cached of the old calibration.
+    kept = {name: getattr(predictor, name) for name in Predictor.model_fields}
+    return Predictor(**kept | {"calibration": calibration})
+
+
+def _lineage(source: Card) -> str:
+    if source.provenance.recalibrated_from:
+        return source.method
+    cohort = source.cohort
+    return (
+        f"{source.method} Its scores were learnt from {cohort.patients} patients of {cohort.name} "
+        f"({cohort.source}; credit: {cohort.credit}; licence: {cohort.licence}). Only its "
+        "probabilities and review thresholds were refitted on local cases."
+    )
+
+
+def _inherited_faults(source: Card) -> list[str]:
+    if source.provenance.recalibrated_from:
+        return [fault for fault in source.cohort.faults if fault.startswith(_INHERITED)]
+    return [_INHERITED + fault for fault in source.cohort.faults]
+
+
+def _warnings(source: Model, predictor: Predictor, data: Dataset) -> list[str]:
+    task, warnings = data.task, []
+    needed = [math.ceil(1 / rate - 1e-9) - 1 for rate in task.miss_rates]
+    if predictor.scarce_classes:
+        wanted = [f"at least {needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
+        warnings.append(f"Unflagged answers need more local patients: {', '.join(wanted)}.")
+    if absent := often_missing(data):
+        warnings.append(
+            f"Most local cases lack {', '.join(absent)}, so it is not assessed on cases that have "
+            "them."
+        )
+    before = validate(source, data)
+    if before.verdict == "needs retraining":
+        warnings.append(f"On these cases, the original model needs retraining. {before.reason}")
+    return warnings

@@ -1,0 +1,116 @@
+"""Progress and closing tables for a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Column, Table
+
+from models.store.card import Cohort, Estimate, Measures
+from training.evaluation.comparison import Comparison
+from training.local.validation import SEEN_BEFORE, Validation
+from training.reports import wording
+
+_COLUMNS = {
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "auc": "AUC",
+    "brier": "Brier",
+    "missed_unflagged": "Missed, no flag",
+}
+
+
+def console(stderr: bool = False) -> Console:
+    """Names come from users' files, so they are never read as markup."""
+    plain = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not plain.is_terminal:
+        plain.width = 160
+    return plain
+
+
+@contextmanager
+def progress_bar(title: str, steps: int) -> Iterator[Callable[[], None]]:
+    with Progress(console=console(stderr=True)) as progress:
+        bar = progress.add_task(title, total=steps)
+        yield lambda: progress.advance(bar)
+
+
+def measures_table(title: str, rows: dict[str, Measures]) -> Table:
+    table = _table(title, "", *_COLUMNS.values(), "Flagged")
+    table.caption = "95% intervals below"
+    for name, measures in rows.items():
+        cells = [_cell(getattr(measures, key)) for key in _COLUMNS]
+        table.add_row(name, *cells, f"{measures.flag_rates.get('any', 0):.3f}")
+    return table
+
+
+def _cell(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return wording.NOT_ASSESSED
+    return f"{estimate.value:.3f}\n{estimate.low:.3f}-{estimate.high:.3f}"
+
+
+def _table(title: str, *headings: str) -> Table:
+    """In a narrow terminal a cell wraps: a figure is never cut short."""
+    columns = [Column(heading, overflow="fold") for heading in headings]
+    return Table(
+        *columns, title=title, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), title_justify="left"
+    )
+
+
+def show_cohort(screen: Console, cohort: Cohort) -> None:
+    classes = ", ".join(f"{rows} {name}" for name, rows in cohort.classes.items())
+    screen.print(f"{cohort.name}: {cohort.rows} rows from {cohort.patients} patients ({classes}).")
+    show_lines(screen, "Set aside", cohort.set_aside)
+
+
+def show_lines(screen: Console, kind: str, lines: list[str]) -> None:
+    for line in lines:
+        screen.print(f"{kind}: {line}", soft_wrap=True)
+
+
+def show_comparison(screen: Console, name: str, current: str, found: Comparison) -> None:
+    title = f"New {name} and current {current}, on the same {found.new.rows} held-out rows"
+    screen.print(_side_by_side(title, {"New": found.new, "Current": found.current}))
+    change = found.brier_change
+    outcome = "better than" if change.high < 0 else "worse than" if change.low > 0 else None
+    screen.print(
+        f"By Brier score, the new model is {outcome or 'not clearly different from'} the current "
+        f"one: {change.value:+.3f} ({change.low:+.3f} to {change.high:+.3f}).",
+        soft_wrap=True,
+    )
+    show_lines(screen, "Of the current model", [SEEN_BEFORE] if found.favours_current else [])
+
+
+def show_validation(screen: Console, found: Validation) -> None:
+    screen.print(f"{found.task}, {found.model}, version {found.model_version}")
+    show_cohort(screen, found.cohort)
+    measures = {"Local": found.local.overall, "Model card": found.card}
+    screen.print(_side_by_side("\nMeasures, with 95% intervals", measures))
+    if shifted := [shift for shift in found.fields if shift.shifted]:
+        table = _table("Fields that have shifted", "Field", *wording.SHIFT_HEADINGS)
+        for shift in shifted:
+            table.add_row(wording.shift_name(shift), *wording.shift_cells(shift))
+        screen.print(table)
+    else:
+        screen.print("No field is shown to have shifted.\n")
+    if found.checks:
+        table = _table("Checks", "Check", *wording.CHECK_HEADINGS)
+        for check in found.checks:
+            table.add_row(check.name, *wording.check_cells(check))
+        screen.print(table)
+    show_lines(screen, "Warning", found.warnings)
+    show_lines(screen, "Verdict", [f"{found.verdict}. {found.reason}"])
+
+
+def _side_by_side(title: str, columns: dict[str, Measures]) -> Table:
+    table = _table(title, "Measure", *columns)
+    for key, term in wording.TERMS.items():
+        table.add_row(term.label, *(term.in_full(getattr(own, key)) for own in columns.values()))
+    for code in wording.FLAGS:
+        rates = (f"{own.flag_rates[code]:.1%}" for own in columns.values())
+        table.add_row(f"Flagged: {code}", *rates)
+    return table
