@@ -6,7 +6,8 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from app.api import console, docs, files, operations, predictions, tasks
-from app.ehr import fhir, hooks
+from app.ehr.cds import routes as hooks
+from app.ehr.fhir import routes as fhir
 from app.http.gateway import Gateway
 from app.runtime import Runtime
 

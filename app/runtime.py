@@ -11,7 +11,7 @@ from app.auth.keys import Keyring
 from app.core.batcher import Batcher
 from app.core.reloading import Reloader, listing
 from app.core.service import Service
-from app.ehr.codemap import load_code_map
+from app.ehr.chart.codemap import load_code_map
 from app.http.workload import HeavyWork
 from app.settings import Settings
 from app.telemetry.metrics import Metrics

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from app.audit.trail import AuditUnavailableError
-from app.ehr.outcome import refusal_response
+from app.ehr.fhir.outcome import refusal_response
 from app.telemetry.logs import logger
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from app.ehr.dates import today
+from app.ehr.chart.dates import today
 
 LOINC, SNOMED, UCUM = "http://loinc.org", "http://snomed.info/sct", "http://unitsofmeasure.org"
 OWN = "http://clinfer.invalid/fhir"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.ehr import examples
+from app.ehr.fhir import examples
 from tests.support.ehr import (
     BODY_SITE,
     LOINC,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from app.ehr.codemap import load_code_map
+from app.ehr.chart.codemap import load_code_map
 
 PAGE = (Path(__file__).parents[3] / "docs" / "ehr.md").read_text(encoding="utf-8")
 

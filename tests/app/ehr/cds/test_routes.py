@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from app.ehr.cards import as_text
+from app.ehr.cds.cards import as_text
 from tests.support.data import outside_file
 from tests.support.ehr import (
     BODY_SITE,

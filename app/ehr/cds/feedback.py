@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 from app import limits
 from app.audit.entry import Entry, new_ids, now_us
 from app.core.service import Call, Service
-from app.ehr.dates import read_when
-from app.ehr.shapes import Many, checked
-from app.ehr.terms import Json
+from app.ehr.chart.dates import read_when
+from app.ehr.fhir.reading.shapes import Many, checked
+from app.ehr.fhir.terms import Json
 from app.http.problems import Refusal
 from models.errors import Fault, InputError, TooLargeError
 

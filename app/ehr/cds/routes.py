@@ -7,15 +7,15 @@ from fastapi import APIRouter, Path, Response
 
 from app.api import schemas as api
 from app.api.parsing import parse_json
-from app.ehr import examples, schemas
-from app.ehr.cards import answer_card, unscored_cards
-from app.ehr.contents import IncompleteError
-from app.ehr.dates import Window
-from app.ehr.feedback import store_feedback
-from app.ehr.prefetch import read_hook, templates
+from app.ehr.cds.cards import answer_card, unscored_cards
+from app.ehr.cds.feedback import store_feedback
+from app.ehr.cds.prefetch import read_hook, templates
+from app.ehr.chart.dates import Window
+from app.ehr.fhir import examples, schemas
+from app.ehr.fhir.reading.contents import IncompleteError
+from app.ehr.fhir.reading.record import score
+from app.ehr.fhir.terms import Json
 from app.ehr.query import only_parameters
-from app.ehr.record import score
-from app.ehr.terms import Json
 from app.http.context import CurrentCall, CurrentRuntime
 from app.http.problems import Refusal
 from app.runtime import Runtime

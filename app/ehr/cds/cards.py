@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from app.ehr import wording
-from app.ehr.cases import SideCase
-from app.ehr.record import Record
-from app.ehr.terms import Json
+from app.ehr.chart import wording
+from app.ehr.chart.cases import SideCase
+from app.ehr.fhir.reading.record import Record
+from app.ehr.fhir.terms import Json
 from models.answers import Answer
 from models.notice import NOTICE
 from models.tasks.task import Task

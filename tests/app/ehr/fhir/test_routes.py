@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from app.ehr import conformance
-from app.ehr.wording import percent
+from app.ehr.chart.wording import percent
+from app.ehr.fhir import conformance
 from tests.support.data import outside_file
 from tests.support.ehr import (
     AGE,

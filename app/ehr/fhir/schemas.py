@@ -3,8 +3,8 @@
 from typing import Any
 
 from app.api import schemas
-from app.ehr import terms
-from app.ehr.terms import Json
+from app.ehr.fhir import terms
+from app.ehr.fhir.terms import Json
 
 _TEXT = {"type": "string"}
 _TIME = _TEXT | {"format": "date-time"}

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.ehr import shapes, terms
-from app.ehr.codemap import CodeMap, Meaning, look_up
-from app.ehr.contents import Contents, Held, effective
-from app.ehr.findings import MODIFIED, NO_SIDE, Finding, why_no_value, why_not_current
-from app.ehr.notes import Reason, Skip, Source
-from app.ehr.sites import Place, Sites, in_words
+from app.ehr.chart.codemap import CodeMap, Meaning, look_up
+from app.ehr.chart.findings import MODIFIED, NO_SIDE, Finding, why_no_value, why_not_current
+from app.ehr.chart.notes import Reason, Skip, Source
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents, Held, effective
+from app.ehr.fhir.reading.sites import Place, Sites, in_words
 from models.tasks.task import Task
 
 _FINISHED = ("final", "amended", "corrected")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from app import limits
-from app.ehr import shapes
-from app.ehr.dates import When, Window, read_when
-from app.ehr.notes import Notes, Reason, Source
-from app.ehr.shapes import checked, resource_type
+from app.ehr.chart.dates import When, Window, read_when
+from app.ehr.chart.notes import Notes, Reason, Source
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError, TooLargeError
 
 T = TypeVar("T")

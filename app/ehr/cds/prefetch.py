@@ -9,12 +9,12 @@ from urllib.parse import quote
 from pydantic import StringConstraints
 from typing_extensions import TypedDict
 
-from app.ehr import terms
-from app.ehr.codemap import CodeMap
-from app.ehr.contents import Contents, IncompleteError
-from app.ehr.dates import Window
-from app.ehr.record import Record, read_record
-from app.ehr.shapes import checked, resource_type
+from app.ehr.chart.codemap import CodeMap
+from app.ehr.chart.dates import Window
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading.contents import Contents, IncompleteError
+from app.ehr.fhir.reading.record import Record, read_record
+from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError
 from models.store.model import Model
 from models.tasks.task import Task

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import cast
 
-from app.ehr import shapes, terms, units
-from app.ehr.codemap import CodeMap, look_up
-from app.ehr.dates import When, Window
-from app.ehr.notes import Reason, Source
-from app.ehr.subjects import names_a_patient
+from app.ehr.chart import units
+from app.ehr.chart.codemap import CodeMap, look_up
+from app.ehr.chart.dates import When, Window
+from app.ehr.chart.notes import Reason, Source
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.subjects import names_a_patient
 from models.errors import Fault
 from models.tasks.field import Field
 

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from app.ehr.codemap import CodeMap
-from app.ehr.findings import Finding, value_of
-from app.ehr.notes import Skip
+from app.ehr.chart.codemap import CodeMap
+from app.ehr.chart.findings import Finding, value_of
+from app.ehr.chart.notes import Skip
 from models.errors import Fault
 from models.tasks.task import Task
 

@@ -2,9 +2,10 @@
 
 from importlib.metadata import version
 
-from app.ehr import terms, units
-from app.ehr.dates import today
-from app.ehr.terms import Json
+from app.ehr.chart import units
+from app.ehr.chart.dates import today
+from app.ehr.fhir import terms
+from app.ehr.fhir.terms import Json
 from models.notice import NOTICE
 from models.tasks.field import Field
 from models.tasks.task import Task

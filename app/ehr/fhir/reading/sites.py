@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from app.ehr import shapes, terms
-from app.ehr.codemap import CodeMap, Site, look_up
-from app.ehr.contents import Contents, split_reference
+from app.ehr.chart.codemap import CodeMap, Site, look_up
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents, split_reference
 
 _BODY_SITE = f"{terms.HL7_EXTENSIONS}/bodySite"
 # SNOMED CT can refine a site with a laterality: 71341001:272741003=7771000.

@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 from html import escape
 from uuid import uuid4
 
-from app.ehr import terms, units, wording
-from app.ehr.cases import SideCase
-from app.ehr.outcome import outcome
-from app.ehr.record import Record
-from app.ehr.terms import Json
+from app.ehr.chart import units, wording
+from app.ehr.chart.cases import SideCase
+from app.ehr.fhir import terms
+from app.ehr.fhir.outcome import outcome
+from app.ehr.fhir.reading.record import Record
+from app.ehr.fhir.terms import Json
 from models.answers import Answer
 from models.notice import NOTICE
 from models.tasks.field import Field

@@ -7,14 +7,15 @@ from fastapi import APIRouter, Path, Query, Response
 
 from app.api.parsing import parse_json
 from app.api.tasks import named_in_path
-from app.ehr import conformance, examples, schemas, shapes, terms
-from app.ehr.assessment import assessments
-from app.ehr.contents import Contents
-from app.ehr.dates import Window, read_when
-from app.ehr.forms import task_answered
-from app.ehr.outcome import fhir_response, refusal_response
+from app.ehr.chart.dates import Window, read_when
+from app.ehr.fhir import conformance, examples, schemas, terms
+from app.ehr.fhir.assessment import assessments
+from app.ehr.fhir.outcome import fhir_response, refusal_response
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents
+from app.ehr.fhir.reading.forms import task_answered
+from app.ehr.fhir.reading.record import Record, read_record, score
 from app.ehr.query import only_parameters
-from app.ehr.record import Record, read_record, score
 from app.http.context import CurrentCall, CurrentRuntime
 from app.runtime import Runtime
 from models.errors import Fault, InputError

@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.ehr import shapes, terms, units
-from app.ehr.codemap import CodeMap, look_up
-from app.ehr.contents import Contents, Held, limit_depth
-from app.ehr.dates import When, read_when
-from app.ehr.findings import MODIFIED, NO_SIDE, Finding, concept_of, why_no_value, why_not_current
-from app.ehr.notes import Reason, Skip, Source
-from app.ehr.sites import in_words
+from app.ehr.chart import units
+from app.ehr.chart.codemap import CodeMap, look_up
+from app.ehr.chart.dates import When, read_when
+from app.ehr.chart.findings import (
+    MODIFIED,
+    NO_SIDE,
+    Finding,
+    concept_of,
+    why_no_value,
+    why_not_current,
+)
+from app.ehr.chart.notes import Reason, Skip, Source
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents, Held, limit_depth
+from app.ehr.fhir.reading.sites import in_words
 from models.errors import Fault, InputError
 from models.tasks.names import KnownNames
 from models.tasks.task import Task

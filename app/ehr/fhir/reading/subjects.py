@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from app.ehr import shapes
-from app.ehr.contents import Contents, Held, is_plain_url, split_reference
-from app.ehr.terms import Json
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents, Held, is_plain_url, split_reference
+from app.ehr.fhir.terms import Json
 from models.errors import InputError
 
 _MIXED = (

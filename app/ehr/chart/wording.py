@@ -1,6 +1,6 @@
 """An answer in words, for a RiskAssessment and a card alike."""
 
-from app.ehr.cases import SideCase
+from app.ehr.chart.cases import SideCase
 from models.answers import Answer
 from models.tasks.field import Field
 from models.tasks.task import Task

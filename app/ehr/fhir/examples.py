@@ -1,8 +1,8 @@
 """Made-up requests, for the API docs. They are dated today, so that they are within the limit."""
 
-from app.ehr import terms
-from app.ehr.dates import today
-from app.ehr.terms import Json
+from app.ehr.chart.dates import today
+from app.ehr.fhir import terms
+from app.ehr.fhir.terms import Json
 
 _PATIENT = {"resourceType": "Patient", "id": "made-up", "birthDate": "1958-04-12"}
 _SUBJECT = {"reference": "Patient/made-up"}

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from app.ehr.dates import Window, age_on, read_when
+from app.ehr.chart.dates import Window, age_on, read_when
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from app.ehr.codemap import CodeMap
-from app.ehr.dates import When, age_on
-from app.ehr.findings import Finding, value_of
-from app.ehr.lesions import several_lesions
-from app.ehr.notes import Notes, Reason, Skip, Source
+from app.ehr.chart.codemap import CodeMap
+from app.ehr.chart.dates import When, age_on
+from app.ehr.chart.findings import Finding, value_of
+from app.ehr.chart.lesions import several_lesions
+from app.ehr.chart.notes import Notes, Reason, Skip, Source
 from models.errors import Fault
 from models.store.model import Model
 from models.tasks.field import Field

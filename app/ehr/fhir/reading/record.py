@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 from app import limits
 from app.core.service import Call, Case, Service
-from app.ehr import shapes, terms
-from app.ehr.cases import Birth, CaseBuilder, SideCase
-from app.ehr.codemap import CodeMap
-from app.ehr.contents import Contents
-from app.ehr.dates import read_when
-from app.ehr.findings import Finding
-from app.ehr.forms import read_forms, read_lone_form
-from app.ehr.notes import Note, Notes, Reason, Source
-from app.ehr.observations import ObservationReader
-from app.ehr.subjects import UNIDENTIFIED, Subject, names_a_patient
+from app.ehr.chart.cases import Birth, CaseBuilder, SideCase
+from app.ehr.chart.codemap import CodeMap
+from app.ehr.chart.dates import read_when
+from app.ehr.chart.findings import Finding
+from app.ehr.chart.notes import Note, Notes, Reason, Source
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.contents import Contents
+from app.ehr.fhir.reading.forms import read_forms, read_lone_form
+from app.ehr.fhir.reading.observations import ObservationReader
+from app.ehr.fhir.reading.subjects import UNIDENTIFIED, Subject, names_a_patient
 from models.answers import Answer
 from models.errors import Fault, InputError
 from models.store.model import Model

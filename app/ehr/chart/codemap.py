@@ -6,8 +6,9 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import StrictFloat, StringConstraints
 
-from app.ehr import terms, units
-from app.ehr.shapes import Coding
+from app.ehr.chart import units
+from app.ehr.fhir import terms
+from app.ehr.fhir.reading.shapes import Coding
 from models.errors import DefinitionError, Fault
 from models.record import Record
 from models.store.catalog import Catalog

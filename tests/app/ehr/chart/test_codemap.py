@@ -1,6 +1,6 @@
 import pytest
 
-from app.ehr.codemap import load_code_map, mistakes
+from app.ehr.chart.codemap import load_code_map, mistakes
 from models.errors import DefinitionError
 from tests.support.data import generated
 from tests.support.ehr import (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from app.ehr.dates import When
+from app.ehr.chart.dates import When
 from models.errors import Fault
 
 _MOST_NAMED = 20

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 import orjson
 from starlette.responses import Response
 
-from app.ehr import terms
-from app.ehr.notes import Note
-from app.ehr.terms import Json
+from app.ehr.chart.notes import Note
+from app.ehr.fhir import terms
+from app.ehr.fhir.terms import Json
 from models.errors import Fault
 
 _TYPE_BY_STATUS = {

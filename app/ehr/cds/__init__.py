@@ -1,0 +1,1 @@
+"""Speaks CDS Hooks 2.0: discovery, prefetch, cards and feedback."""

@@ -1,0 +1,1 @@
+"""Reads FHIR resources into the findings of a chart."""
