@@ -16,6 +16,7 @@ FieldName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 Limit = Annotated[float, pydantic.Field(ge=-1e15, le=1e15)]
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
+_BOOLEAN_WORDS = [("false", "true"), ("no", "yes")]
 _is_plain_number = re.compile(PLAIN_NUMBER).fullmatch
 # A sign that starts or ends a word stays, so that "ER-" and "ER+" differ from "ER".
 _separators = re.compile(r"[\s_]+|(?<=\w)\s*[-–]\s*(?=\w)")
@@ -95,7 +96,9 @@ class Field(Record):
         """The number that `sent` stands for, or NaN if it is missing. Limits are not checked."""
         if isinstance(sent, str):
             return self._parse_text(sent.strip())
-        if isinstance(sent, bool) or not isinstance(sent, (int, float)):
+        if isinstance(sent, bool):
+            return self._parse_boolean(sent)
+        if not isinstance(sent, (int, float)):
             return math.nan if sent is None else self._unreadable()
         if sent != sent:  # NaN, as a DataFrame marks a gap.
             return math.nan
@@ -105,6 +108,13 @@ class Field(Record):
             return float(sent)
         except OverflowError:
             return math.inf if sent > 0 else -math.inf
+
+    def _parse_boolean(self, sent: bool) -> float | Fault:
+        """Only where the categories have both words of a pair: "no" alone may mean "none"."""
+        for no, yes in _BOOLEAN_WORDS:
+            if self.categories and no in self._words and yes in self._words:
+                return self._words[yes if sent else no]
+        return self._unreadable()
 
     def _parse_text(self, text: str) -> float | Fault:
         if not text:
