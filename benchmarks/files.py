@@ -85,7 +85,7 @@ def commands(data, folder, sizes, repeats):
         rival = [sys.executable, "-c", RIVAL, fitted, source, out]
         own_seconds, own_classes = None, None
         for name, command in {
-            "clinfer score": [CLINFER, "score", TASK, source, "--out", out],
+            "clinfer score": [CLINFER, "score", TASK, source, "--out", out, "--overwrite"],
             "pandas + scikit-learn, cells as numbers": rival,
             "pandas + scikit-learn, cells as text": [*rival, "text"],
         }.items():

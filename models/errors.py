@@ -4,13 +4,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fault:
-    """One thing wrong with an input, and how to mend it."""
+    """One thing wrong with an input, and how to mend it.
+
+    The keys after `message` hold what it says as data. They are left out where they do not apply.
+    """
 
     field: str | None
     code: str
     message: str
+    fields: tuple[str, ...] | None = None
+    """The task's fields that the message names."""
+    row: int | None = None
+    """A table's row, as a spreadsheet numbers it."""
+    column: int | None = None
+    """A table's column, from 1."""
+    option: str | None = None
+    """The reading option that settles it, by its name in a profile or a query: `header_row`."""
+    choices: tuple[str, ...] | None = None
+    """The values that the option could take, such as a workbook's sheets."""
+
+    def __post_init__(self) -> None:
+        # orjson writes an instance's own attributes. One that is dropped reads as the default.
+        for key in ("fields", "row", "column", "option", "choices"):
+            if vars(self)[key] is None:
+                del vars(self)[key]
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message

@@ -12,8 +12,9 @@ from app.api import schemas
 from app.api.tasks import named_in_path
 from app.core.service import CASES_AT_ONCE, Call, Case, Service
 from app.http.context import CurrentCall, CurrentRuntime
-from app.http.problems import Refusal
-from app.uploads.client import ScoredUpload, Upload, UploadReader
+from app.http.problems import RETRY_SOON, Refusal
+from app.telemetry.logs import logger
+from app.uploads.client import ReaderDiedError, ScoredUpload, Upload, UploadReader
 from models.record import Record
 from models.store.model import Model
 from models.tables.options import Decimal, Delimiter, ReadOptions
@@ -82,7 +83,12 @@ async def predict_file(
     options = ReadOptions(**query.model_dump(exclude={"task", "model", "messages"}))
     async with runtime.heavy_work:
         upload = Upload(call.body, model.content, options, query.messages)
-        scored = await asyncio.to_thread(_reader.score, upload)
+        try:
+            scored = await asyncio.to_thread(_reader.score, upload)
+        except ReaderDiedError as error:
+            logger.error("The upload reader %s.", error)
+            message = "The process that reads uploads stopped. Nothing was stored. Try again."
+            raise Refusal.because(503, "reader_unavailable", message, RETRY_SOON) from None
         await _record(runtime.service, model, call, scored)
     counts = (scored.rows, scored.failed, scored.flagged, ", ".join(scored.absent))
     headers = dict(zip(_HEADERS, map(str, counts), strict=True))

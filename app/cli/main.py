@@ -1,6 +1,7 @@
 """The entry point, which gathers the commands."""
 
 import os
+import signal
 import sys
 
 import typer
@@ -35,6 +36,23 @@ cli.command()(reproduce)
 cli.add_typer(task, name="task")
 cli.add_typer(keys, name="keys")
 cli.add_typer(audit, name="audit")
+
+
+@cli.callback()
+def _unwind_when_stopped(context: typer.Context) -> None:
+    # By default these signals end Python on the spot, which leaves drafts and workers behind.
+    if context.invoked_subcommand == "serve":  # It drains on one, and reloads on the other.
+        return
+    stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
+
+    def unwind(number: int, _frame: object) -> None:
+        for stop in stops:  # A closing terminal sends two, and the second must not cut this short.
+            signal.signal(stop, lambda *_: None)
+        sys.exit(128 + number)
+
+    for stop in stops:
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(stop, unwind)
 
 
 def main() -> None:

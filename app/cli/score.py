@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from app.cli.options import DefaultModels, ModelName, Models, by_task
+from app.cli.options import DefaultModels, ModelName, Models, Overwrite, by_task
 from app.cli.reading import reads_cases
 from models.errors import ClinferError
 from models.output import replacing
@@ -38,6 +38,7 @@ def score(
             "--messages", envvar="CLINFER_MESSAGES", help="Add a column that explains each flag."
         ),
     ] = False,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -47,7 +48,7 @@ def score(
     from models.tables.scoring import TableScorer
 
     served = load_catalog(models, by_task(default_model)).model(task, model)
-    with file.open("rb") as source, _destination(out, file) as destination:
+    with file.open("rb") as source, _destination(out, file, overwrite) as destination:
         reader = CaseReader(served.task, source, reading)
         scorer = TableScorer(served, reader, messages)
         hidden = not sys.stderr.isatty()
@@ -60,7 +61,7 @@ def score(
 
 
 @contextmanager
-def _destination(out: Path | None, source: Path) -> Iterator[BinaryIO]:
+def _destination(out: Path | None, source: Path, overwrite: bool) -> Iterator[BinaryIO]:
     """Nothing reaches it unless the whole file does."""
     if out is None:
         with tempfile.TemporaryFile() as draft:
@@ -75,7 +76,9 @@ def _destination(out: Path | None, source: Path) -> Iterator[BinaryIO]:
         raise ClinferError("The result is CSV, which spreadsheets open. End --out with .csv.")
     if not out.parent.is_dir() or (out.exists() and not out.is_file()):
         raise ClinferError("--out must be an ordinary file, in a folder that exists.")
-    with replacing(out.resolve()) as file:
+    if out.exists() and not overwrite:
+        raise ClinferError(f"Already there: {out}. Choose another --out, or pass --overwrite.")
+    with replacing(out, private=True) as file:
         yield file
 
 

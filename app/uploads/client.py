@@ -6,6 +6,7 @@ the server down. The process ends when its input closes, so it never outlives th
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -19,12 +20,16 @@ from models.tables.options import ReadOptions
 
 # After a larger result, the process is ended to give its memory back.
 _KEEP_UP_TO_BYTES = 2 * limits.MIB
-_GAVE_UP = Fault(
+_TOO_SLOW = Fault(
     None,
     "unreadable_file",
-    f"The file is damaged, or took over {limits.MAX_UPLOAD_SECONDS} seconds to read. "
+    f"The file took over {limits.MAX_UPLOAD_SECONDS} seconds to read. "
     "Save it again as CSV, or use `clinfer score`.",
 )
+
+
+class ReaderDiedError(Exception):
+    """The child process ended without an answer. The message says how."""
 
 
 @dataclass(frozen=True)
@@ -71,15 +76,25 @@ class UploadReader:
         process = self._process
         assert process.stdin
         assert process.stdout
-        deadline = threading.Timer(limits.MAX_UPLOAD_SECONDS, process.kill)
+        overdue = threading.Event()
+
+        def give_up() -> None:
+            overdue.set()
+            process.kill()
+
+        deadline = threading.Timer(limits.MAX_UPLOAD_SECONDS, give_up)
         deadline.start()
         try:
             pickle.dump(upload, process.stdin)
             process.stdin.flush()
             result: ScoredUpload | InputError | RuntimeError = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)  # Its pipes close just before it has a status.
             self._stop()
-            return MalformedInputError([_GAVE_UP])
+            if overdue.is_set():
+                return MalformedInputError([_TOO_SLOW])
+            raise ReaderDiedError(_ending(process.returncode)) from None
         finally:
             deadline.cancel()
         return result
@@ -89,6 +104,13 @@ class UploadReader:
             with suppress(OSError), self._process as process:
                 process.kill()
             self._process = None
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    name = signal.Signals(-status).name
+    return f"was ended by {name}" + ", as happens when memory runs out" * (name == "SIGKILL")
 
 
 def _start() -> subprocess.Popen[bytes]:

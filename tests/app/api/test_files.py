@@ -1,6 +1,8 @@
 import json
 import os
+import select
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -137,3 +139,22 @@ def test_the_reader_is_replaced_if_it_dies_and_ends_with_the_server(tmp_path):
         upload(server, CLEAN).raise_for_status()
         (second,) = readers()
     eventually(lambda: has_ended(second))
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux's /proc")
+def test_a_reader_that_dies_at_work_is_not_blamed_on_the_file(tmp_path):
+    def has_unread_input(pid):
+        with Path(f"/proc/{pid}/fd/0").open("rb") as pipe:
+            return select.select([pipe], [], [], 0)[0]
+
+    with serving(tmp_path) as server, ThreadPoolExecutor() as pool:
+        upload(server, CLEAN).raise_for_status()
+        lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+        (reader,) = (int(pid) for path in lists for pid in path.read_text().split())
+        os.kill(reader, signal.SIGSTOP)
+        waiting = pool.submit(upload, server, CLEAN)
+        eventually(lambda: has_unread_input(reader))
+        os.kill(reader, signal.SIGKILL)
+        assert waiting.result().status_code == 503
+        assert "The upload reader was ended by SIGKILL" in server.log.read_text()
+        upload(server, CLEAN).raise_for_status()

@@ -1,6 +1,11 @@
+import os
+import signal
+import stat
+import subprocess
+
 import pytest
 
-from tests.support.server import clinfer
+from tests.support.server import CLINFER, clinfer, environment, eventually
 from tests.support.tables import EYES, HEADER, as_csv, rows_of
 
 CLEAN = as_csv([HEADER, *EYES])
@@ -32,16 +37,60 @@ def test_failed_rows_are_counted_and_set_the_status(file):
 
 def test_the_input_is_never_overwritten(file):
     (link := file.with_name("link.csv")).symlink_to(file)
-    done = clinfer("score", "glaucoma", file, "--out", link)
+    done = clinfer("score", "glaucoma", file, "--out", link, "--overwrite")
     assert (done.returncode, file.read_text()) == (1, CLEAN)
 
 
 def test_a_late_failure_leaves_no_half_result(file):
     file.write_bytes((CLEAN + "x,60,17,-2,3,,540\n" * 40_000).encode() + b"\xff\n")
     (out := file.with_name("out.csv")).write_text("earlier")
-    for more in (["--out", out], []):
+    for more in (["--out", out, "--overwrite"], []):
         done = clinfer("score", "glaucoma", file, "--encoding", "utf-8", *more)
         assert (done.returncode, done.stdout) == (1, "")
         assert done.stderr.startswith("clinfer: The file is not all utf-8")
     assert out.read_text() == "earlier"
     assert sorted(file.parent.iterdir()) == [file, out]
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_a_result_is_private_and_is_replaced_only_on_request(file):
+    command = ["score", "glaucoma", file, "--out", out := file.with_name("out.csv")]
+    assert (clinfer(*command).returncode, mode(out)) == (0, 0o600)
+    out.write_text("earlier")
+    out.chmod(0o640)
+    refused = clinfer(*command)
+    assert (refused.returncode, out.read_text()) == (1, "earlier")
+    assert "--overwrite" in refused.stderr
+    assert clinfer(*command, "--overwrite").returncode == 0
+    assert (len(rows_of(out.read_text())), mode(out)) == (3, 0o640)
+
+
+def waiting_for_rows(folder, *before):
+    """`score`, held with its draft open by a pipe that has no rows yet."""
+    os.mkfifo(pipe := folder / "eyes.csv")
+    command = [*before, CLINFER, "score", "glaucoma", pipe, "--out", folder / "out.csv"]
+    process = subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL)
+    rows = pipe.open("w")
+    (draft,) = eventually(lambda: list(folder.glob(".*.part")))
+    return process, rows, draft
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_stopped_command_leaves_no_draft(tmp_path, stop):
+    process, rows, draft = waiting_for_rows(tmp_path)
+    with process, rows:
+        draft_mode = mode(draft)
+        process.send_signal(stop)
+    assert [path.name for path in tmp_path.iterdir()] == ["eyes.csv"]
+    assert (process.returncode, draft_mode) == (128 + stop, 0o600)
+
+
+def test_nohup_still_shields_a_command(tmp_path):
+    process, rows, _ = waiting_for_rows(tmp_path, "nohup")
+    with process, rows:
+        process.send_signal(signal.SIGHUP)
+        rows.write(CLEAN)
+    assert process.returncode == 0
