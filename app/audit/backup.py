@@ -1,4 +1,4 @@
-"""Backup and restore. A backup is a SQLite file, whichever database it came from."""
+"""Copies a trail of either database into one SQLite file, and restores it from there."""
 
 import os
 from pathlib import Path
@@ -11,10 +11,10 @@ from app.audit.entry import event
 from app.audit.errors import AuditError
 from app.audit.records import pages
 from app.audit.store import Store, extend, read_head
-from app.audit.verification import Report, read_start, verify
+from app.audit.verification import Verification, read_start, verify
 
 
-def back_up(store: Store, path: Path) -> Report:
+def back_up(store: Store, path: Path) -> Verification:
     """Copy a store, which may be in use, to a new file. The report is on the copy."""
     if path.exists():
         raise AuditError(f"{path} exists, and a backup never replaces a file. Name a new one.")
@@ -66,7 +66,11 @@ def _copy(source: Store, target: Connection) -> None:
 
 
 def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+    """Make the new name durable, where the system lets a folder be opened. Windows does not."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:
+        return
     try:
         os.fsync(descriptor)
     finally:

@@ -1,4 +1,4 @@
-"""The hash chain. Stored trails depend on these bytes, so they change only with the schema.
+"""Links records into a hash chain. Stored trails depend on these very bytes.
 
 digest = SHA-256(JSON array of the nine plain fields and the input's length + input + result)
 hash = SHA-256(the previous record's hash + digest)
@@ -46,7 +46,7 @@ def _content(fields: Row) -> tuple[bytes, bytes]:
 
 def digested(entries: Iterable[Entry]) -> list[Digested]:
     """Each entry, made storable, with its digest: the work that needs no lock."""
-    found = []
+    ready = []
     for entry in entries:
         try:
             header, content = _content(entry)
@@ -56,8 +56,8 @@ def digested(entries: Iterable[Entry]) -> list[Digested]:
         if not clean:
             entry = Entry._make(storable(f) if isinstance(f, str) else f for f in entry)
             _, content = _content(entry)
-        found.append((entry, sha256(content).digest()))
-    return found
+        ready.append((entry, sha256(content).digest()))
+    return ready
 
 
 def linked(head: Link, entries: Sequence[Digested]) -> list[Row]:

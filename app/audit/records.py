@@ -1,4 +1,4 @@
-"""Reading records, and their JSON form."""
+"""Reads records in pages, and gives each its JSON form."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +12,9 @@ from app.audit.chain import Row
 from app.audit.entry import storable
 from app.audit.errors import AuditError
 from app.audit.store import Store
+
+DAY_US = 86_400_000_000
+BEFORE_ANY = -(2**63)  # An edit can give a record any number.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -42,7 +45,12 @@ def moment(time_us: int) -> datetime:
 
 
 def pages(
-    store: Store, wanted: Filter = EVERYTHING, *, after: int = -(2**63), through: int | None = None
+    store: Store,
+    wanted: Filter = EVERYTHING,
+    *,
+    after: int = BEFORE_ANY,
+    through: int | None = None,
+    columns: str = "*",
 ) -> Iterator[list[Row]]:
     """The matching records in order, up to number `through` or else the newest at the start.
 
@@ -50,7 +58,7 @@ def pages(
     """
     given = {name: value for name, value in asdict(wanted).items() if value is not None}
     matches = " AND ".join(_COMPARISONS.get(name, f"{name} = ?") for name in given) or "TRUE"
-    query = f"SELECT * FROM audit_records WHERE {matches}"
+    query = f"SELECT {columns} FROM audit_records WHERE {matches}"
     values = [storable(value) if isinstance(value, str) else value for value in given.values()]
     run = store.database.run
     if wanted.id is not None:  # It has an index, so there is nothing to scan.
@@ -83,8 +91,8 @@ def as_line(row: Row) -> bytes:
 def parsed(record_id: str, content: bytes) -> dict[str, Any]:
     """A JSON object out of that record."""
     with suppress(orjson.JSONDecodeError):
-        if isinstance(found := orjson.loads(content), dict):
-            return found
+        if isinstance(decoded := orjson.loads(content), dict):
+            return decoded
     raise _damaged(record_id)
 
 

@@ -1,4 +1,4 @@
-"""Refused keys, gathered into few enough records that a flood cannot fill the disk."""
+"""Gathers refused keys into few enough records that a flood cannot fill the disk."""
 
 from collections import Counter
 
@@ -9,7 +9,7 @@ SECONDS_PER_RECORD = 60
 SOURCES_PER_RECORD = 10
 _TEXT_LIMIT = 64
 
-Source = tuple[str, str, str | None]
+_RefusedCaller = tuple[str, str, str | None]
 
 
 class Refusals:
@@ -17,7 +17,7 @@ class Refusals:
 
     def __init__(self) -> None:
         self._count = 0
-        self._sources: Counter[Source] = Counter()
+        self._sources: Counter[_RefusedCaller] = Counter()
         self._next_due = float("-inf")
 
     def note(self, route: str, client: str, revoked_name: str | None) -> None:

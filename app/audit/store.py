@@ -1,4 +1,4 @@
-"""The store: records, model files and used tokens, over either database."""
+"""Opens either database, and writes records, model files and used tokens to it."""
 
 import json
 import os

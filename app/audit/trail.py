@@ -1,4 +1,4 @@
-"""The store as the service sees it: asynchronous, and bounded in time."""
+"""Gives the service the store's work as coroutines that end in bounded time."""
 
 import asyncio
 import logging

@@ -15,7 +15,7 @@ _PROBLEMS_KEPT = 50
 
 
 @dataclass
-class Report:
+class Verification:
     """What a walk along the chain has found so far."""
 
     start: Link  # The last record that was purged.
@@ -55,7 +55,7 @@ def read_start(reader: Connection | Database) -> Link:
         return ORIGIN  # The walk then reports that record, and those it should account for.
 
 
-def verify(store: Store, anchors: Iterable[Link] = ()) -> Report:
+def verify(store: Store, anchors: Iterable[Link] = ()) -> Verification:
     """Check every record and model file, and that the trail passes through each anchor."""
     while True:
         start = read_start(store.database)
@@ -65,8 +65,8 @@ def verify(store: Store, anchors: Iterable[Link] = ()) -> Report:
             return report
 
 
-def _check(store: Store, start: Link, anchors: Iterable[Link]) -> Report:
-    report = Report(start, start)
+def _check(store: Store, start: Link, anchors: Iterable[Link]) -> Verification:
+    report = Verification(start, start)
     [(newest,)] = store.database.run("SELECT coalesce(max(sequence), 0) FROM audit_records")
     head = read_head(store.database)
     versions: set[str] = set()
@@ -89,7 +89,7 @@ def _missing(first: int, last: int) -> str:
     return f"Records {first} to {last} are missing."
 
 
-def _check_models(store: Store, named: set[str], report: Report) -> None:
+def _check_models(store: Store, named: set[str], report: Verification) -> None:
     stored = {version for (version,) in store.database.run("SELECT version FROM audit_models")}
     for version in sorted(named | stored, key=str):
         content = store.model_file(version)
@@ -103,7 +103,7 @@ def is_version(content: object, version: str) -> bool:
     return isinstance(content, bytes) and sha256(content).hexdigest().startswith(version)
 
 
-def _check_anchor(store: Store, anchor: Link, report: Report) -> None:
+def _check_anchor(store: Store, anchor: Link, report: Verification) -> None:
     number = anchor.sequence
     if anchor == report.start:
         return

@@ -1,4 +1,4 @@
-"""Group commit: a thread that stores whatever has queued up in one transaction."""
+"""Stores whatever has queued up in one transaction, on a thread of its own (group commit)."""
 
 import asyncio
 import threading

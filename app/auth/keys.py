@@ -1,6 +1,6 @@
-"""API keys: one name for each calling system. Only a key's SHA-256 is stored.
+"""Makes, revokes and checks API keys, under one name for each calling system.
 
-A key is 256 random bits, so a slow password hash would add nothing.
+Only a key's SHA-256 is stored. It has 256 random bits, so a slow password hash would add nothing.
 """
 
 import logging
@@ -31,7 +31,7 @@ _ID_BYTES = 6
 logger = logging.getLogger("clinfer.audit")
 
 
-class Key(NamedTuple):
+class ApiKey(NamedTuple):
     name: str
     hash: bytes
     added_us: int
@@ -42,13 +42,13 @@ class Key(NamedTuple):
         return self.hash[:_ID_BYTES].hex()
 
 
-def list_keys(store: Store) -> list[Key]:
+def list_keys(store: Store) -> list[ApiKey]:
     """Every key there has ever been, oldest first."""
     return _read(store.database)
 
 
-def _read(reader: Connection | Database) -> list[Key]:
-    return [Key(*row) for row in reader.run("SELECT * FROM audit_keys ORDER BY added_us")]
+def _read(reader: Connection | Database) -> list[ApiKey]:
+    return [ApiKey(*row) for row in reader.run("SELECT * FROM audit_keys ORDER BY added_us")]
 
 
 def add_key(store: Store, name: str, actor: str = "cli:", *, rotate: bool = False) -> str:
@@ -70,7 +70,7 @@ def add_key(store: Store, name: str, actor: str = "cli:", *, rotate: bool = Fals
         # Later than the key that it replaces, whatever this host's clock says.
         added_us = max([now_us(), *(key.added_us + 1 for key in namesakes)])
         name = namesakes[0].name if namesakes else name
-        key = Key(name, sha256(secret.encode()).digest(), added_us, None)
+        key = ApiKey(name, sha256(secret.encode()).digest(), added_us, None)
         connection.insert("audit_keys", [key])
         _note(connection, "key_added", actor, key)
     return secret
@@ -78,7 +78,7 @@ def add_key(store: Store, name: str, actor: str = "cli:", *, rotate: bool = Fals
 
 def revoke_keys(
     store: Store, name: str, actor: str = "cli:", *, keep_newest: bool = False
-) -> list[Key]:
+) -> list[ApiKey]:
     """Revoke the name's keys, and return those that were active."""
     with store.database.transaction() as connection:
         namesakes = [key for key in _read(connection) if key.name.lower() == name.lower()]
@@ -94,7 +94,7 @@ def revoke_keys(
     return active
 
 
-def _note(connection: Connection, kind: str, actor: str, key: Key) -> None:
+def _note(connection: Connection, kind: str, actor: str, key: ApiKey) -> None:
     extend(connection, digested([event(kind, actor, {"name": key.name, "key_id": key.id})]))
 
 
@@ -124,17 +124,17 @@ class Keyring:
 
     def caller(self, key: bytes) -> str | None:
         """The name of an active key. While the keyring is stale, no key has one."""
-        found = self._find(key)
-        return found.name if found and found.revoked_us is None and not self.stale else None
+        known = self._find(key)
+        return known.name if known and known.revoked_us is None and not self.stale else None
 
     def revoked_name(self, key: bytes) -> str | None:
-        found = self._find(key)
-        return found.name if found and found.revoked_us is not None else None
+        known = self._find(key)
+        return known.name if known and known.revoked_us is not None else None
 
-    def _find(self, key: bytes) -> Key | None:
+    def _find(self, key: bytes) -> ApiKey | None:
         digest = sha256(key).digest()
-        found = self._by_id.get(digest[:_ID_BYTES])
-        return found if found and compare_digest(found.hash, digest) else None
+        known = self._by_id.get(digest[:_ID_BYTES])
+        return known if known and compare_digest(known.hash, digest) else None
 
     def refresh(self) -> None:
         asked = monotonic()

@@ -1,6 +1,9 @@
 """`clinfer audit`: read, check and keep the audit trail."""
 
+import os
+import stat
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,13 +14,11 @@ from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, State
 
 if TYPE_CHECKING:
-    from app.audit.verification import Report
+    from app.audit.verification import Verification
 
 audit = typer.Typer(
     help="Export, verify, replay, purge and back up the trail.", no_args_is_help=True
 )
-
-_DAY_US = 86_400_000_000
 
 
 def _time_us(text: str) -> int:
@@ -37,21 +38,29 @@ def _time(help: str) -> typer.models.OptionInfo:
     return option
 
 
-Since = Annotated[int | None, _time("From this time on.")]
-Until = Annotated[int | None, _time("Up to, and not including, this time.")]
-Caller = Annotated[str | None, typer.Option(help="Only this key name's.")]
-Task = Annotated[str | None, typer.Option(help="Only this task's.")]
-Reference = Annotated[str | None, typer.Option(help="Only those with this reference.")]
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
+SinceOption = Annotated[int | None, _time("From this time on.")]
+UntilOption = Annotated[int | None, _time("Up to, and not including, this time.")]
+CallerOption = Annotated[str | None, typer.Option(help="Only this key name's.")]
+TaskOption = Annotated[str | None, typer.Option(help="Only this task's.")]
+ReferenceOption = Annotated[str | None, typer.Option(help="Only those with this reference.")]
+BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
+
+
+def _keep_output_private() -> None:
+    """Make a new file that the shell opened for our output owner-only: it gets patients' values."""
+    with suppress(OSError, AttributeError):  # No file, somebody else's, or a system with no modes.
+        status = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(status.st_mode) and not status.st_size:
+            os.fchmod(sys.stdout.fileno(), status.st_mode & 0o700)
 
 
 @audit.command()
 def export(
-    since: Since = None,
-    until: Until = None,
-    caller: Caller = None,
-    task: Task = None,
-    reference: Reference = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    caller: CallerOption = None,
+    task: TaskOption = None,
+    reference: ReferenceOption = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind, such as prediction.")] = None,
     state: State = DEFAULT_STATE,
     url: Audit = None,
@@ -60,6 +69,7 @@ def export(
     from app.audit.records import Filter, as_line, pages
     from app.audit.store import open_store
 
+    _keep_output_private()
     with open_store(state, url, create=False) as store:
         for rows in pages(store, Filter(since, until, kind, caller, task, reference)):
             sys.stdout.buffer.write(b"".join(map(as_line, rows)))
@@ -88,7 +98,7 @@ def verify(
         _conclude(verification.verify(store, anchors), "The trail")
 
 
-def _conclude(report: "Report", subject: str) -> None:
+def _conclude(report: "Verification", subject: str) -> None:
     if report.problems:
         typer.echo("\n".join(report.problems), err=True)
         typer.echo(f"{subject} is NOT intact. Problems found: {report.problem_count}.", err=True)
@@ -101,11 +111,11 @@ def _conclude(report: "Report", subject: str) -> None:
 @audit.command()
 def replay(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="One prediction.")] = None,
-    since: Since = None,
-    until: Until = None,
-    caller: Caller = None,
-    task: Task = None,
-    reference: Reference = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    caller: CallerOption = None,
+    task: TaskOption = None,
+    reference: ReferenceOption = None,
     state: State = DEFAULT_STATE,
     url: Audit = None,
 ) -> None:
@@ -118,6 +128,7 @@ def replay(
 
     wanted = Filter(since, until, "prediction", caller, task, reference, id and id.strip().lower())
     total = matched = 0
+    _keep_output_private()
     with open_store(state, url, create=False) as store:
         for outcome in replaying.replay(store, pages(store, wanted)):
             total, matched = total + 1, matched + outcome.matches
@@ -152,10 +163,11 @@ def purge(
     """Remove old records for good. Keys and model files stay, and verify still passes."""
     from app.audit import retention
     from app.audit.entry import now_us
+    from app.audit.records import DAY_US
     from app.audit.store import open_store
 
     limits = [] if before is None else [before]
-    limits += [] if older_than is None else [now_us() - older_than * _DAY_US]
+    limits += [] if older_than is None else [now_us() - older_than * DAY_US]
     if not limits:
         raise typer.BadParameter("say what to remove, with --older-than DAYS or --before TIME.")
     with open_store(state, url, create=False) as store:
@@ -168,7 +180,7 @@ def purge(
 
 
 @audit.command()
-def backup(file: File, state: State = DEFAULT_STATE, url: Audit = None) -> None:
+def backup(file: BackupFile, state: State = DEFAULT_STATE, url: Audit = None) -> None:
     """Copy the records, keys and model files to a new file while the service runs."""
     from app.audit.backup import back_up
     from app.audit.store import open_store
@@ -179,7 +191,7 @@ def backup(file: File, state: State = DEFAULT_STATE, url: Audit = None) -> None:
 
 @audit.command()
 def restore(
-    file: File,
+    file: BackupFile,
     force: Annotated[bool, typer.Option("--force", help="Even if it fails to verify.")] = False,
     state: State = DEFAULT_STATE,
     url: Audit = None,

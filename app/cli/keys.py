@@ -60,11 +60,11 @@ def list_(state: State = DEFAULT_STATE, audit: Audit = None) -> None:
     from app.auth.keys import list_keys
 
     with open_store(state, audit, create=False) as store:
-        found = list_keys(store)
-    if not found:
+        every_key = list_keys(store)
+    if not every_key:
         typer.echo("There are no keys, so only loopback callers are answered.", err=True)
-    width = max((len(key.name) for key in found), default=0)
-    for key in found:
+    width = max((len(key.name) for key in every_key), default=0)
+    for key in every_key:
         added = f"added {moment(key.added_us):%Y-%m-%dT%H:%M:%SZ}"
         status = (
             f"revoked {moment(key.revoked_us):%Y-%m-%dT%H:%M:%SZ}" if key.revoked_us else "active"

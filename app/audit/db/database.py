@@ -1,15 +1,15 @@
-"""What the store needs of a database, and the pooling that both kinds share."""
+"""Defines what the store needs of a database, and the pooling that both kinds share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from app.audit.chain import Row
 from app.audit.errors import AuditUnavailableError
 
 TIMEOUT_SECONDS = 5
 
+Row = tuple[Any, ...]
 T = TypeVar("T")
 
 

@@ -1,4 +1,4 @@
-"""PostgreSQL: one trail for replicas on several hosts."""
+"""Keeps the trail in PostgreSQL: one trail for replicas on several hosts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from app.audit.chain import Row
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database
+from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row
 from app.audit.db.schema import TABLES
 from app.audit.errors import AuditError, AuditUnavailableError
 
@@ -44,7 +43,7 @@ class PostgreSQL(Database):
             raw = psycopg.connect(autocommit=True, **self._parameters)
         except psycopg.Error as error:
             raise self.failure(error) from None
-        connection = _Connection(self, raw)
+        connection = PostgreSQLConnection(self, raw)
         try:
             # In another encoding, one caller's reference could fail everyone's records.
             if raw.info.parameter_status("server_encoding") != "UTF8":
@@ -78,7 +77,7 @@ def _parse(url: str) -> dict[str, Any]:
     )
 
 
-class _Connection(Connection):
+class PostgreSQLConnection(Connection):
     def __init__(self, database: PostgreSQL, raw: psycopg.Connection[Row]) -> None:
         super().__init__()
         self._database = database

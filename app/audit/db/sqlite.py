@@ -1,18 +1,28 @@
-"""SQLite: one owner-only file, shared by the processes of one host."""
+"""Keeps the trail in SQLite: one owner-only file, shared by the processes of one host.
+
+apsw's wheel carries its own SQLite. Python's module uses the system's, and versions up to 3.51.2
+can lose a committed write when one connection writes while another checkpoints.
+"""
 
 import os
-import sqlite3
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from app.audit.chain import Row
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database
-from app.audit.errors import AuditUnavailableError
+import apsw
 
+from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row
+from app.audit.errors import AuditError, AuditUnavailableError
+
+OLDEST_SAFE_VERSION = (3, 51, 3)
+
+_LOG, _LOG_INDEX = "-wal", "-shm"
+_ABSENT = -1  # In place of an inode number.
 _ROWS_PER_INSERT = 64
 _SETTINGS = (
     "page_size = 16384",
@@ -31,11 +41,14 @@ class SQLite(Database):
     def __init__(self, path: Path, *, shared: bool = True) -> None:
         """A file that is not `shared` has no write-ahead log, so it is whole on its own."""
         super().__init__()
+        _check_library()
         self.path = path.absolute()
         self.name = str(path)
         self.types = {"int8": "INTEGER", "text": "TEXT", "bytea": "BLOB"}
         self.shared = shared
-        self._inode = path.stat().st_ino
+        self._inodes = {str(self.path): path.stat().st_ino}
+        self._keeper: SQLiteConnection | None = None
+        self._keeper_lock = threading.Lock()
 
     @classmethod
     def create(cls, path: Path, *, shared: bool = True) -> "SQLite":
@@ -44,59 +57,112 @@ class SQLite(Database):
         # Exclusively: closing a file that SQLite has open would drop this process's locks on it.
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-        for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        for file in (path, Path(f"{path}{_LOG}"), Path(f"{path}{_LOG_INDEX}")):
             with suppress(FileNotFoundError):
                 if file.stat().st_mode & 0o077:
                     file.chmod(0o600)
         return cls(path, shared=shared)
 
     def connect(self) -> Connection:
-        connection = _Connection(self)
-        try:
-            for setting in _SETTINGS:
-                connection.run(f"PRAGMA {setting}")
-            if self.shared:
-                connection.run("PRAGMA journal_mode = WAL")
-        except AuditUnavailableError:
-            connection.close()
-            raise
-        return connection
+        self.check_in_place()
+        with self._keeper_lock:
+            if self.shared and self._keeper is None:
+                # SQLite removes its side files with the last connection. While this one stays
+                # open, only somebody else can have removed them.
+                self._keeper = SQLiteConnection(self)
+                side_files = (f"{self.path}{_LOG}", f"{self.path}{_LOG_INDEX}")
+                self._inodes = self._inodes | {file: _inode(file) for file in side_files}
+        return SQLiteConnection(self)
+
+    def close(self) -> None:
+        super().close()
+        if keeper := self._keeper:
+            keeper.close()
+            self._keeper = None
+            self._inodes = {str(self.path): self._inodes[str(self.path)]}
 
     def scrub(self) -> None:
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def displaced(self) -> list[str]:
+        """The files that are no longer the ones that this process has open."""
+        return [file for file, inode in self._inodes.items() if _inode(file) != inode]
+
     def check_in_place(self) -> None:
         """SQLite would go on writing to a deleted file, and every such record would be lost."""
-        with suppress(OSError):
-            if self.path.stat().st_ino == self._inode:
+        if displaced := self.displaced():
+            self._rescue_log()
+            name = Path(displaced[0]).name
+            raise self.failure(
+                f"{name} was moved or replaced while in use. Put it back, or restart"
+            )
+
+    def _rescue_log(self) -> None:
+        """Copy into the main file the records that only a deleted log holds."""
+        log, index = f"{self.path}{_LOG}", f"{self.path}{_LOG_INDEX}"
+        if not self._keeper or log not in self.displaced():
+            return
+        # If another process has begun a log of its own, ours is out of date and would do harm.
+        with suppress(FileNotFoundError):
+            if Path(log).stat().st_size:
                 return
-        raise self.failure("it was moved or replaced while in use. Put it back, or restart")
+        if _inode(index) in (_ABSENT, self._inodes[index]):
+            with self._keeper_lock:
+                self._keeper.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def may_checkpoint_on_close(self) -> bool:
+        """Closing would otherwise trust side files that are no longer the database's."""
+        with suppress(AuditUnavailableError):
+            self._rescue_log()
+        return not set(self.displaced()) - {str(self.path)}
 
     def failure(self, cause: object) -> AuditUnavailableError:
         return AuditUnavailableError(f"The audit trail in {self.name} cannot be used: {cause}.")
 
 
-class _Connection(Connection):
+def _inode(file: str) -> int:
+    try:
+        return os.stat(file).st_ino  # noqa: PTH116 - before every commit
+    except OSError:
+        return _ABSENT
+
+
+def _check_library() -> None:
+    """An apsw that was built from source may use the system's SQLite."""
+    version = apsw.sqlite_lib_version()
+    if tuple(map(int, version.split("."))) < OLDEST_SAFE_VERSION:
+        raise AuditError(
+            f"apsw was built with SQLite {version}, which can lose committed records. "
+            "Install its wheel: pip install --force-reinstall --only-binary apsw apsw"
+        )
+
+
+class SQLiteConnection(Connection):
     def __init__(self, database: SQLite) -> None:
         super().__init__()
         self._database = database
-        uri = f"{database.path.as_uri()}?mode=rw"  # Never a new, empty file.
-        try:
-            self._raw = sqlite3.connect(
-                uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
-            )
-        except sqlite3.Error as error:
+        try:  # Never a new, empty file.
+            self._raw = apsw.Connection(str(database.path), flags=apsw.SQLITE_OPEN_READWRITE)
+        except apsw.Error as error:
             raise database.failure(error) from None
+        try:
+            for setting in _SETTINGS:
+                self.run(f"PRAGMA {setting}")
+            if database.shared:
+                self.run("PRAGMA journal_mode = WAL")
+                self.run("PRAGMA schema_version")  # A read, which opens the side files.
+        except AuditUnavailableError:
+            self._raw.close()
+            raise
 
-    def run(self, sql: str, *values: object) -> list[Row]:
+    def run(self, sql: str, *values: Any) -> list[Row]:
         # SQLite's own waiting backs off to 100 ms, which lets one busy worker starve the others.
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             try:
                 return self._raw.execute(sql, values).fetchall()
-            except sqlite3.Error as error:
-                busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                if not busy or time.monotonic() > deadline:
+            except (apsw.Error, UnicodeDecodeError) as error:
+                if not isinstance(error, apsw.BusyError) or time.monotonic() > deadline:
                     raise self._database.failure(error) from None
             time.sleep(0.0003)
 
@@ -115,6 +181,8 @@ class _Connection(Connection):
             self.run("ROLLBACK")
 
     def close(self) -> None:
+        if not self._database.may_checkpoint_on_close():
+            self._raw.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         self._raw.close()
 
 

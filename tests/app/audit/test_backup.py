@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 
@@ -36,6 +37,18 @@ def test_a_backup_restores_into_either_database(place, store, new_place, tmp_pat
         assert not restored.claim_token("a", "b", 2**40)
         restored.append(predictions(1))
         assert verify(restored, [anchor]).problems == []
+
+
+def test_a_backup_finishes_where_a_folder_cannot_be_opened(place, store, tmp_path, monkeypatch):
+    open_file = os.open
+
+    def as_on_windows(path, *arguments, **options):
+        if path == tmp_path:
+            raise PermissionError
+        return open_file(path, *arguments, **options)
+
+    monkeypatch.setattr(os, "open", as_on_windows)
+    assert place.run("audit", "backup", tmp_path / "copy").exit_code == 0
 
 
 def test_nothing_is_overwritten(place, store, tmp_path):

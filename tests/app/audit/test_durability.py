@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from app.audit.store import open_store
 from app.audit.verification import verify
 from tests.support.audit import MODELS, exported, ids, predictions, started, until
 from tests.support.postgres import PASSWORD, running_postgres
+from tests.support.server import serving
 
 pytestmark = pytest.mark.anyio
 
@@ -68,6 +70,24 @@ def test_kill_9_loses_nothing_that_was_acknowledged(place):
                 process.kill()
                 answered += process.stdout.read().split()
     with place.open() as store:
+        assert_intact(store, answered)
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+@pytest.mark.parametrize("endings", [["-wal"], ["-shm"], ["-wal", "-shm"]])
+def test_a_side_file_that_goes_gives_503_and_loses_no_answer(tmp_path, endings, replaced):
+    case = {"task": "mammographic-mass", "features": {"birads": "4B", "shape": "irregular"}}
+    with serving(tmp_path) as server:
+        answered = [server.client.post("/predict", json=case).json()["id"] for _ in range(3)]
+        for file in (server.state / f"audit.db{ending}" for ending in endings):
+            if replaced:
+                Path(shutil.copy(file, tmp_path / "copy")).replace(file)
+            else:
+                file.unlink()
+        assert server.client.post("/predict", json=case).status_code == 503
+        server.process.kill()
+        server.process.wait()
+    with open_store(server.state, None) as store:
         assert_intact(store, answered)
 
 

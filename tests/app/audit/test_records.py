@@ -1,9 +1,12 @@
 import json
+import stat
+import subprocess
 
 import pytest
 
 from app.audit.errors import AuditError
 from tests.support.audit import MODELS, ids, predictions
+from tests.support.server import CLINFER
 
 DAY = 86_400_000_000
 
@@ -39,6 +42,18 @@ def test_a_record_is_one_line_and_keeps_its_numbers(place, store):
     [line] = place.run("audit", "export").stdout.splitlines()
     assert "1.10" in line
     assert json.loads(line)["input"] == {"iop": 1.1, "a": "\n"}
+
+
+@pytest.mark.parametrize("command", ["export", "replay"])
+def test_output_that_is_sent_to_a_new_file_is_owner_only(new_place, tmp_path, command):
+    place, file = new_place("sqlite"), tmp_path / "records.jsonl"
+    with place.open() as store:
+        store.append(predictions(1), MODELS)
+    with file.open("wb") as output:
+        file.chmod(0o644)
+        subprocess.run([CLINFER, "audit", command, "--state", place.state], stdout=output)
+    assert file.stat().st_size
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
 def test_an_ambiguous_date_is_refused(place):

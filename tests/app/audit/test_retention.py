@@ -53,6 +53,23 @@ def test_a_newer_record_is_never_removed(store):
         purge(store, now_us() + 10**9, "cli:test")
 
 
+@pytest.mark.parametrize(
+    ("ages", "removed", "held"),
+    [
+        ([40, -3650, 40, 40, 3], 4, 0),  # A clock ten years ahead.
+        ([-3650, -3650, 40], 3, 0),
+        ([40, -3650, 3], 1, 0),  # It may have been written three days ago.
+        ([400, 10, 399, 398, 397, 3], 5, 0),  # A year ahead, and that year has passed.
+        ([40, 20, 10, 39, 38, 3], 1, 2),  # A clock that was set back.
+        ([40, 3, 20_000, 19_999, 19_998], 1, 3),  # A clock that lost its battery.
+    ],
+)
+def test_a_wrong_clock_neither_blocks_a_purge_nor_hastens_it(store, ages, removed, held):
+    store.append([entry for days in ages for entry in aged(1, days)], MODELS)
+    assert purge(store, aged(1, 30)[0].time_us, "cli:test") == (removed, held)
+    assert verify(store).problems == []
+
+
 def test_purge_does_not_hide_tampering(store):
     store.append(predictions(8), MODELS)
     store.database.run("UPDATE audit_records SET time_us = 0 WHERE sequence = 6")
@@ -69,6 +86,9 @@ def test_a_purge_at_the_same_time_breaks_nothing(store, monkeypatch, module):
     pages = module.pages
 
     def interrupted(*arguments, **options):
+        if "columns" in options:
+            yield from pages(*arguments, **options)
+            return
         monkeypatch.setattr(module, "pages", pages)
         for rows in pages(*arguments, **options):
             purge(store, aged(1, 5)[0].time_us, "cli:other")

@@ -1,5 +1,4 @@
 import shutil
-import sqlite3
 import stat
 import subprocess
 import sys
@@ -7,6 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 
 from app.audit.errors import AuditError, AuditUnavailableError
@@ -38,8 +38,8 @@ def test_a_failed_group_leaves_nothing_and_its_model_is_stored_next_time(store):
 
 def test_a_trail_of_schema_version_1_still_opens(tmp_path):
     """Sites keep these for years. Add a file for each new version, and never change one."""
-    with closing(sqlite3.connect(tmp_path / "audit.db")) as connection:
-        connection.executescript(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
+    with closing(apsw.Connection(str(tmp_path / "audit.db"))) as connection:
+        connection.execute(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
     with open_store(tmp_path, None, create=False) as store:
         store.append(predictions(1), MODELS)
         assert verify(store).problems == []
@@ -84,6 +84,15 @@ def test_nothing_is_written_to_a_deleted_file(tmp_path):
         shutil.rmtree(tmp_path / "state")
         with pytest.raises(AuditUnavailableError, match="moved or replaced"):
             store.append(predictions(1), MODELS)
+
+
+def test_a_sqlite_that_can_lose_records_is_never_used(tmp_path, monkeypatch):
+    with open_store(tmp_path, None) as store:
+        [(version,)] = store.database.run("SELECT sqlite_version()")
+    assert tuple(map(int, version.split("."))) > (3, 51, 2)
+    monkeypatch.setattr(apsw, "sqlite_lib_version", lambda: "3.51.2")
+    with pytest.raises(AuditError, match="can lose committed records"):
+        open_store(tmp_path, None)
 
 
 def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
