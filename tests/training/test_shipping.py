@@ -9,6 +9,7 @@ from models.answers import same_answer
 from models.store.catalog import SHIPPED_MODELS, model_files
 from tests.support.data import public
 from training.fitting.predictor import fit_predictor
+from training.measures.outcomes import gap_scenarios, outcomes_of
 from training.methods import METHODS
 from training.train import train
 
@@ -21,11 +22,16 @@ def test_exactly_the_contracts_models_are_shipped():
 
 
 @pytest.mark.parametrize(("task", "name"), SHIPPED)
-def test_retraining_gives_the_shipped_model(catalog, task, name):
-    shipped = catalog.model(task, name)
-    again, _ = fit_predictor(public(task), METHODS[name], shipped.card.provenance.seed)
-    stored, fitted = (p.model_dump(mode="json") for p in (shipped.predictor, again))
-    assert [part for part in stored if not same_answer(stored[part], fitted[part], 1e-4)] == []
+def test_retraining_gives_the_shipped_models_answers(catalog, task, name):
+    shipped, data = catalog.model(task, name), public(task)
+    again, _ = fit_predictor(data, METHODS[name], shipped.card.provenance.seed)
+    for hidden in gap_scenarios(data.task, len(data.labels), seed=0).values():
+        values, rows = np.where(hidden, np.nan, data.values), np.arange(len(data.labels))
+        stored, fitted = (outcomes_of(p, values, rows) for p in (shipped.predictor, again))
+        np.testing.assert_allclose(fitted.probabilities, stored.probabilities, atol=1e-4)
+        # A case that sets a threshold lies on it, and rounding can put it on either side.
+        differs = (fitted.answer != stored.answer) | (fitted.flags != stored.flags).any(axis=1)
+        assert differs.sum() <= 2
 
 
 def test_evaluating_again_gives_the_shipped_card(catalog):

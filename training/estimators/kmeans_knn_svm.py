@@ -1,8 +1,9 @@
-"""kmeans-KNN + SVM (Deng 2021)."""
+"""Fits kmeans-KNN + SVM (Deng 2021): gaps filled from near rows, then a linear SVM."""
 
 import numpy as np
-from sklearn import config_context
-from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.impute import SimpleImputer
+from sklearn.metrics.pairwise import nan_euclidean_distances
+from sklearn.utils import gen_batches
 
 from models.record import Floats, Ints
 from models.scorers.kmeans_knn_svm import KMeansKnnSvmScorer
@@ -10,7 +11,8 @@ from training.estimators.base import ScorerClassifier
 from training.estimators.clusters import kmeans
 from training.estimators.linear_svm import fit_linear_svm
 
-_WORKING_MEGABYTES = 32
+_ROWS_AT_ONCE = 128
+_ROUNDING = 1e-9
 
 
 def kmeans_knn_fill(x: Floats, seed: int = 0, clusters: int = 3, neighbours: int = 5) -> Floats:
@@ -31,12 +33,28 @@ def kmeans_knn_fill(x: Floats, seed: int = 0, clusters: int = 3, neighbours: int
         cluster[complete] = fitted.labels_
     filled = x.copy()
     for index in np.unique(cluster[~complete]):
-        # A column that nobody in the cluster has is filled with 0, which this makes its centre.
-        offsets = x[cluster == index] - centres[index]
-        imputer = KNNImputer(n_neighbors=neighbours, keep_empty_features=True)
-        with config_context(working_memory=_WORKING_MEGABYTES):
-            filled[cluster == index] = imputer.fit_transform(offsets) + centres[index]
-    return np.where(np.isnan(x), filled, x)
+        members = cluster == index
+        filled[members] = _filled_from_neighbours(x[members], centres[index], neighbours)
+    return filled
+
+
+def _filled_from_neighbours(x: Floats, centre: Floats, neighbours: int) -> Floats:
+    """Each gap as the mean of the nearest rows that have its column, or else as the centre.
+
+    Rows that tie with the last neighbour all count. Graded fields tie often, and scikit-learn's
+    KNNImputer chooses among them by rounding error, which differs between processors.
+    """
+    gaps = np.isnan(x)
+    filled = np.where(gaps, centre, x)
+    for column in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
+        donors, lacking = x[~gaps[:, column]], np.flatnonzero(gaps[:, column])
+        last = min(neighbours, len(donors)) - 1
+        for batch in gen_batches(len(lacking), _ROWS_AT_ONCE):
+            distances = nan_euclidean_distances(x[lacking[batch]], donors, squared=True)
+            distances[np.isnan(distances)] = np.inf
+            near = distances <= np.partition(distances, last)[:, [last]] + _ROUNDING
+            filled[lacking[batch], column] = near @ donors[:, column] / near.sum(axis=1)
+    return filled
 
 
 class KMeansKnnSvmClassifier(ScorerClassifier):

@@ -1,6 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.impute import KNNImputer
 
 from training.estimators.kmeans_knn_svm import kmeans_knn_fill
 
@@ -27,3 +28,14 @@ def test_any_gaps_are_filled_within_range_and_values_stay(rows, share, seed):
     filled = kmeans_knn_fill(np.where(absent, np.nan, full))
     np.testing.assert_array_equal(filled[~absent], full[~absent])
     assert (np.abs(filled) <= 2 + 1e-9).all()
+
+
+def test_rows_that_tie_with_the_last_neighbour_all_count():
+    rows = np.array([[0.1, 10], [0.3, 20], [0.9, 90], [0.2, np.nan]])
+    assert kmeans_knn_fill(rows, clusters=1, neighbours=1)[-1, 1] == 15
+
+
+def test_without_ties_one_cluster_is_scikit_learns_knn_imputer():
+    generator = np.random.default_rng(0)
+    rows = np.where(generator.random((400, 6)) < 0.1, np.nan, generator.normal(size=(400, 6)))
+    np.testing.assert_allclose(kmeans_knn_fill(rows, clusters=1), KNNImputer().fit_transform(rows))
