@@ -10,6 +10,8 @@ from app.http.context import CurrentRuntime
 from app.http.problems import Refusal
 from models.errors import InputError
 from models.notice import NOTICE
+from models.reports.blocks import Report
+from models.reports.card import card_report
 from models.store.card import Card
 from models.store.catalog import Catalog
 from models.tasks.field import Field
@@ -82,3 +84,11 @@ async def get_model_card(runtime: CurrentRuntime, task: str, model: str) -> Mode
         fields=definition.fields,
         miss_rates=dict(zip(definition.classes, definition.miss_rates, strict=True)),
     )
+
+
+@router.get("/tasks/{task}/models/{model}/report", responses=schemas.problems(404))
+async def get_model_card_report(runtime: CurrentRuntime, task: str, model: str) -> Report:
+    """The model card in words, as sections to lay out. The console and `clinfer card` show it."""
+    with named_in_path():
+        served = runtime.service.catalog.model(task, model)
+    return card_report(served)

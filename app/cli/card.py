@@ -19,7 +19,7 @@ def card(
     from models.store.catalog import load_catalog
     from training.reports.pages import card_page, check_page_path, write_page
 
-    found = load_catalog(models).model(task, model)
+    chosen = load_catalog(models).model(task, model)
     check_page_path(out, overwrite)
-    write_page(card_page(found), out)
-    typer.echo(f"Wrote {out}, for {found.name} version {found.version}.")
+    write_page(card_page(chosen), out)
+    typer.echo(f"Wrote {out}, for {chosen.name} version {chosen.version}.")

@@ -1,5 +1,6 @@
-"""Renders the pages. Every name and note is escaped, since it can come from a user's file."""
+"""Draws a report as one HTML page. All text is escaped, since it can come from a user's file."""
 
+import re
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -7,10 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from models.errors import ClinferError
 from models.notice import NOTICE
 from models.output import replacing
+from models.reports.blocks import Report
+from models.reports.card import card_report
 from models.store.model import Model
 from training.local.validation import Validation
-from training.reports import wording
-from training.reports.plots import plot
+from training.reports.plots import plot_svg
+from training.reports.validation import validation_report
 
 _templates = Environment(
     loader=PackageLoader("training.reports"),
@@ -19,16 +22,20 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(vars(wording), NOTICE=NOTICE, plot=plot)
-_templates.filters["styled"] = format
+_templates.globals.update(NOTICE=NOTICE, plot_svg=plot_svg)
+_templates.filters["split_at_commands"] = re.compile("`([^`]+)`").split
+
+
+def report_page(report: Report) -> str:
+    return _templates.get_template("page.html").render(report=report)
 
 
 def card_page(model: Model) -> str:
-    return _render("card.html", model)
+    return report_page(card_report(model))
 
 
-def validation_page(model: Model, found: Validation) -> str:
-    return _render("validation.html", model, found=found)
+def validation_page(model: Model, validation: Validation) -> str:
+    return report_page(validation_report(model, validation))
 
 
 def check_page_path(path: Path, overwrite: bool) -> None:
@@ -43,9 +50,3 @@ def write_page(page: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(page.encode())
-
-
-def _render(template: str, model: Model, **more: object) -> str:
-    return _templates.get_template(template).render(
-        model=model, task=model.task, card=model.card, **more
-    )

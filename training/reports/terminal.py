@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
 from models.store.card import Cohort, Estimate, Measures
 from training.evaluation.comparison import Comparison
 from training.local.validation import SEEN_BEFORE, Validation
@@ -49,7 +50,7 @@ def measures_table(title: str, rows: dict[str, Measures]) -> Table:
 
 def _cell(estimate: Estimate | None) -> str:
     if estimate is None:
-        return wording.NOT_ASSESSED
+        return NOT_ASSESSED
     return f"{estimate.value:.3f}\n{estimate.low:.3f}-{estimate.high:.3f}"
 
 
@@ -108,9 +109,9 @@ def show_validation(screen: Console, found: Validation) -> None:
 
 def _side_by_side(title: str, columns: dict[str, Measures]) -> Table:
     table = _table(title, "Measure", *columns)
-    for key, term in wording.TERMS.items():
+    for key, term in TERMS.items():
         table.add_row(term.label, *(term.in_full(getattr(own, key)) for own in columns.values()))
-    for code in wording.FLAGS:
+    for code in FLAGS:
         rates = (f"{own.flag_rates[code]:.1%}" for own in columns.values())
         table.add_row(f"Flagged: {code}", *rates)
     return table

@@ -1,13 +1,13 @@
 // Starts the console, and shows the view that the address names: #/TASK/VIEW.
 
-import { getTasks } from "./api.js";
-import { cardView } from "./card/view.js";
 import { caseView } from "./case/view.js";
-import { h } from "./dom.js";
 import { fileView } from "./file/view.js";
 import { homeView, untrainedView } from "./home.js";
-import { Slot } from "./slot.js";
-import { problem, waiting } from "./widgets.js";
+import { cardView } from "./report/card.js";
+import { getTasks } from "./service/api.js";
+import { h } from "./ui/dom.js";
+import { Slot } from "./ui/slot.js";
+import { problem, waiting } from "./ui/widgets.js";
 
 const VIEWS = [
   { name: "case", title: "One case", build: caseView },

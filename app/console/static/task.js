@@ -1,6 +1,6 @@
 // Reading a task's definition.
 
-import { number, words } from "./format.js";
+import { number, words } from "./ui/format.js";
 
 export const inputsOf = (task) => [...task.fields, ...task.parts];
 

@@ -22,7 +22,7 @@ def test_a_file_gives_a_summary_its_failed_rows_and_a_download(console):
     console.upload(CLINIC)
     expect(figures(console)).to_have_text(["3", "2", "1", "1"])
     page = console.page
-    expect(page.locator(".numbers tbody tr")).to_have_text(["Glaucoma01", "Healthy10"])
+    expect(page.locator(".part:has(td.numeric) tbody tr")).to_have_text(["Glaucoma01", "Healthy10"])
     expect(page.locator(".failures tbody tr")).to_contain_text("Must be from 0 to 90 mmHg")
     expect(page.locator(".callout", has_text="no column")).to_contain_text("Central corneal")
     saved = console.download("Download the results")

@@ -59,7 +59,7 @@ def test_a_number_with_commas_of_either_kind_is_never_misread(page, digits, plac
 @example(0.996)
 @example(1.0)
 def test_a_probability_is_never_certain(page, share):
-    shown = call(page, "format", "percent", share)
+    shown = call(page, "ui/format", "percent", share)
     if 0.01 <= share <= 0.99:
         assert abs(int(shown.removesuffix("%")) - share * 100) <= 0.5
     else:
@@ -75,7 +75,7 @@ def test_any_table_is_read_back(page, rows):
 
 def test_work_that_finishes_late_is_not_shown(page):
     script = """async () => {
-        const slot = new (await import("./static/console/slot.js")).Slot();
+        const slot = new (await import("./static/console/ui/slot.js")).Slot();
         const load = (work) => slot.load({ work, render: String, recover: String });
         const [slow, failing] = [Promise.withResolvers(), Promise.withResolvers()];
         const older = [load(() => slow.promise), load(() => failing.promise)];

@@ -30,17 +30,3 @@ def test_every_state_is_accessible_and_fits_the_window(console, width):
     check(".failures")
     console.open("glaucoma/card")
     check(".plot")
-
-
-def test_the_card_shows_the_chosen_models_own_figures(console, catalog):
-    page, model = console.page, catalog.model("breast-recurrence", "centroid-cosine")
-    quality = model.card.quality
-    console.open("breast-recurrence/card")
-    console.field("Model").select_option(model.name)
-    expect(page.get_by_role("heading", name=model.version)).to_be_visible()
-    expect(page.locator(".caution li")).to_have_text(model.card.warnings)
-    auc = page.locator(".figures div", has_text="AUC").locator("b").inner_text()
-    assert float(auc) == pytest.approx(quality.overall.auc.value, abs=0.0006)
-    expect(page.locator(".plot svg")).to_have_count(3)
-    roc = page.get_by_role("img", name="ROC curve").locator(".line")
-    assert len(roc.get_attribute("points").split()) == len(quality.curves[0].roc)

@@ -51,7 +51,7 @@ def test_a_shipped_card_gives_its_files_own_facts_and_fits_the_paper(page, catal
 def test_a_weak_models_warnings_come_first_and_what_is_unknown_is_said(page, catalog):
     text = shown(page, card_page(catalog.model("breast-recurrence")))
     assert page.locator("h2").first.inner_text() == "Warnings"
-    assert "only 29 patients" in page.locator("section").first.inner_text()
+    assert "only 29 patients" in page.locator("section.box").first.inner_text()
     assert "results by age are not assessed" in text
 
 

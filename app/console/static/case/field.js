@@ -1,9 +1,9 @@
 // One field of the form: its control, unit, limits, help and error.
 
-import { h, newId } from "../dom.js";
-import { number, titled } from "../format.js";
 import { isCategory } from "../task.js";
-import { select, textInput } from "../widgets.js";
+import { h, newId } from "../ui/dom.js";
+import { number, titled } from "../ui/format.js";
+import { select, textInput } from "../ui/widgets.js";
 import { asSent, whyUnreadable } from "./typing.js";
 
 const NOT_MEASURED = "Not measured";

@@ -1,9 +1,9 @@
 // The form for one case, drawn from the task's definition.
 
-import { h } from "../dom.js";
-import { counted } from "../format.js";
 import { fieldOf, labelOf } from "../task.js";
-import { button, labelled, note, textInput } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { counted } from "../ui/format.js";
+import { button, labelled, note, textInput } from "../ui/widgets.js";
 import { FieldRow } from "./field.js";
 
 const MAX_REFERENCE_LENGTH = 256;
@@ -71,8 +71,8 @@ export class CaseForm {
 
   /** Puts each fault beside its field, and gives back those that have none. */
   showFaults(faults) {
-    this.#rows.forEach((row) => row.clearFault());
-    faults.forEach((fault) => this.#rows.get(fault.field)?.showFault(fault));
+    for (const row of this.#rows.values()) row.clearFault();
+    for (const fault of faults) this.#rows.get(fault.field)?.showFault(fault);
     this.element.querySelector("[aria-invalid]")?.focus();
     return faults.filter((fault) => !this.#rows.has(fault.field));
   }
@@ -116,7 +116,7 @@ export class CaseForm {
   }
 
   #set(values) {
-    this.#rows.forEach((row, name) => (row.value = values[name] ?? ""));
+    for (const [name, row] of this.#rows) row.value = values[name] ?? "";
     this.#madeUp = new Set(Object.keys(values).map((name) => this.#rows.get(name).control));
     this.#reference.value = "";
     this.showFaults([]);

@@ -1,15 +1,15 @@
 // One case: the form, and beside it the answer to exactly the values that the form holds.
 
-import { ServiceError, getCard, getTask, predict } from "../api.js";
-import { h } from "../dom.js";
-import { counted } from "../format.js";
-import { intendedUse, notFor } from "../scope.js";
-import { Slot } from "../slot.js";
+import { secondOpinions } from "../answer/opinions.js";
+import { answerPanel } from "../answer/panel.js";
+import { intendedUse, notFor } from "../answer/scope.js";
+import { getCard, getTask, predict, ServiceError } from "../service/api.js";
 import { inputsOf } from "../task.js";
-import { panel, problem, waiting } from "../widgets.js";
-import { answerPanel } from "./answer.js";
+import { h } from "../ui/dom.js";
+import { counted } from "../ui/format.js";
+import { Slot } from "../ui/slot.js";
+import { panel, problem, waiting } from "../ui/widgets.js";
 import { CaseForm, leastNeeded } from "./form.js";
-import { secondOpinions } from "./opinions.js";
 
 function introduction(task, status) {
   return panel(

@@ -1,9 +1,9 @@
 // Saving what the service sent. A plain link would not carry the key.
 
-import { request } from "../api.js";
-import { h } from "../dom.js";
-import { Slot } from "../slot.js";
-import { button, problem } from "../widgets.js";
+import { request } from "../service/api.js";
+import { h } from "../ui/dom.js";
+import { Slot } from "../ui/slot.js";
+import { button, problem } from "../ui/widgets.js";
 
 const TIME_TO_SAVE_MS = 60_000;
 

@@ -1,7 +1,7 @@
 // The place to drop a file, or to choose one.
 
-import { h } from "../dom.js";
-import { button, note } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { button, note } from "../ui/widgets.js";
 
 export function dropZone(onFiles) {
   const input = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx", hidden: true });

@@ -1,7 +1,7 @@
 // What a user can say about how to read a file, where the service will not guess.
 
-import { h } from "../dom.js";
-import { labelled, select, textInput } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { labelled, select, textInput } from "../ui/widgets.js";
 
 const choice = (...pairs) => select([["", "As found"], ...pairs]);
 const lines = () => h("textarea", { rows: 2, autocomplete: "off", spellcheck: "false" });
@@ -55,7 +55,7 @@ export class ReadingOptions {
   }
 
   clear() {
-    this.#controls.forEach((control) => (control.value = ""));
+    for (const control of this.#controls.values()) control.value = "";
     this.element.open = false;
   }
 }

@@ -1,10 +1,10 @@
 // What came of a scored file: its counts, its failed rows and its download.
 
-import { h } from "../dom.js";
-import { count, counted, titled } from "../format.js";
-import { cautions } from "../scope.js";
+import { cautions } from "../answer/scope.js";
 import { labelOf } from "../task.js";
-import { button, callout, facts, note, part, table } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { count, counted, titled } from "../ui/format.js";
+import { button, callout, facts, note, part, table } from "../ui/widgets.js";
 import { records } from "./csv.js";
 import { save } from "./download.js";
 import { withOptionLabels } from "./options.js";
@@ -41,7 +41,7 @@ function byClass({ classes }) {
     .sort(([a], [b]) => a.localeCompare(b))
     .map(([name, { flagged, unflagged }]) => [titled(name), count(flagged), count(unflagged)]);
   const headings = ["Class", "Needs review", "No flags"];
-  return rows.length > 0 && part("Answers", table(headings, rows, "numbers"));
+  return rows.length > 0 && part("Answers", table(headings, rows, { textColumns: 1 }));
 }
 
 function failures({ errors, failed }) {
@@ -52,7 +52,7 @@ function failures({ errors, failed }) {
   });
   return part(
     `${counted(failed, "row")} got no answer`,
-    table(["Row", "Why"], rows, "failures"),
+    table(["Row", "Why"], rows, { kind: "failures" }),
     failed > rows.length && note(`These are the first ${rows.length}. The download has them all.`),
   );
 }

@@ -1,10 +1,10 @@
 // A file of cases: send it, follow its progress, and show what came of it.
 
-import { ServiceError, getCard, request } from "../api.js";
-import { h } from "../dom.js";
-import { Slot } from "../slot.js";
+import { getCard, request, ServiceError } from "../service/api.js";
 import { modelChoices } from "../task.js";
-import { button, labelled, note, panel, part, problem, select } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { Slot } from "../ui/slot.js";
+import { button, labelled, note, panel, part, problem, select } from "../ui/widgets.js";
 import { templateButton } from "./download.js";
 import { dropZone } from "./drop.js";
 import { ReadingOptions, withOptionLabels } from "./options.js";

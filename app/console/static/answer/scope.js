@@ -1,7 +1,7 @@
 // What a model may be used for, and the cautions that its card gives.
 
-import { h } from "./dom.js";
-import { bullets, callout, listUnder, part } from "./widgets.js";
+import { h } from "../ui/dom.js";
+import { bullets, callout, listUnder, part } from "../ui/widgets.js";
 
 export const intendedUse = ({ intended_use: use }) =>
   use && part("What this is for", h("p", {}, use));

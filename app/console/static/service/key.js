@@ -1,7 +1,7 @@
 // The access key. It lives in this module's memory, and is gone when the page is.
 
-import { h, newId } from "./dom.js";
-import { button, callout, labelled, textInput } from "./widgets.js";
+import { h, newId } from "../ui/dom.js";
+import { button, callout, labelled, textInput } from "../ui/widgets.js";
 
 let key = "";
 let asking = null;

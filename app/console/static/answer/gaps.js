@@ -1,9 +1,9 @@
 // What was not measured, how far that could move the answer, and what to measure next.
 
-import { h } from "../dom.js";
-import { percentRange, words } from "../format.js";
 import { fieldOf, labelOf, valueWithUnit } from "../task.js";
-import { button, facts, part } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { percentRange, words } from "../ui/format.js";
+import { button, facts, part } from "../ui/widgets.js";
 import { hasGaps, shownClass } from "./probability.js";
 
 export function gaps({ task, answer }, goToField) {

@@ -1,14 +1,14 @@
 // The answer: doubts first, then the class, how likely it is, and why.
 
-import { h } from "../dom.js";
-import { fixed, titled, words } from "../format.js";
-import { cautions, notFor } from "../scope.js";
 import { fieldOf, inputsOf, valueWithUnit } from "../task.js";
-import { button, callout, facts, note, part, table } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { fixed, titled, words } from "../ui/format.js";
+import { button, callout, facts, note, part, table } from "../ui/widgets.js";
 import { contributions } from "./contributions.js";
 import { flagList, verdict } from "./flags.js";
 import { gaps } from "./gaps.js";
 import { probability } from "./probability.js";
+import { cautions, notFor } from "./scope.js";
 
 // Past this, the answer prints in smaller type. A class takes a line in each of two tables.
 const ROOMY_PAGE_LINES = 14;
@@ -36,7 +36,7 @@ function likeness({ task, answer: { scores } }) {
   ]);
   return part(
     "Likeness to each class’s average case",
-    table(["Class", `Distance (${scores.metric})`, "Similarity"], rows, "numbers"),
+    table(["Class", `Distance (${scores.metric})`, "Similarity"], rows, { textColumns: 1 }),
     note("A smaller distance is closer. Similarity runs from −1, opposite, to 1, alike."),
   );
 }

@@ -18,7 +18,8 @@ export class Slot {
   /** Shows `meanwhile`, then `render(await work(signal))` or `recover(error)`, unless abandoned. */
   async load({ meanwhile, work, render, recover }) {
     this.show(meanwhile);
-    const { signal } = (this.#work = new AbortController());
+    this.#work = new AbortController();
+    const { signal } = this.#work;
     try {
       const result = await work(signal);
       if (!signal.aborted) fill(this.element, render(result));

@@ -35,30 +35,28 @@ export const facts = (pairs, kind = "facts") =>
     pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
   );
 
-/** Each row's first cell is its heading. */
-export function table(headings, rows, kind) {
-  const row = ([first, ...rest]) =>
-    h(
-      "tr",
-      {},
-      h("th", { scope: "row" }, first),
-      rest.map((cell) => h("td", {}, cell)),
-    );
+/**
+ * Each row's first cell is its heading, and columns past `textColumns` hold figures. Where it is
+ * too wide it scrolls, so that no word or number is broken.
+ */
+export function table(headings, rows, { kind, textColumns = headings.length } = {}) {
+  const cell = (content, column, scope) =>
+    h(scope ? "th" : "td", { scope, class: column >= textColumns && "numeric" }, content);
+  const head = headings.map((text, column) => cell(text, column, "col"));
+  const body = rows.map((row) =>
+    row.map((content, column) => cell(content, column, column === 0 && "row")),
+  );
+  const line = (cells) => h("tr", {}, cells);
   return h(
-    "table",
-    { class: kind },
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        headings.map((text) => h("th", { scope: "col" }, text)),
-      ),
-    ),
-    h("tbody", {}, rows.map(row)),
+    "div",
+    { class: "wide", tabindex: 0 },
+    h("table", { class: kind }, h("thead", {}, line(head)), h("tbody", {}, body.map(line))),
   );
 }
+
+/** On paper, `head` is repeated at the top of every page of `content`. */
+export const withRunningHead = (head, content) =>
+  h("div", { class: "sheets" }, h("div", { class: "running-head" }, head), content);
 
 /** A drop-down list of [value, text] pairs. */
 export const select = (options, attributes = {}) =>

@@ -1,8 +1,8 @@
 // The probability as a number and a picture, and how the class follows from it.
 
-import { h } from "../dom.js";
-import { percent, percentRange, titled, words } from "../format.js";
-import { note, table } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { percent, percentRange, titled, words } from "../ui/format.js";
+import { note, table } from "../ui/widgets.js";
 
 /** The class whose probability is shown: the positive one of two, or else the one given. */
 export const shownClass = (task, answer) =>
@@ -96,7 +96,7 @@ function ofManyClasses(task, answer) {
     ...(hasGaps(answer) ? [percentRange(explanation.probability_range[name])] : []),
   ]);
   const headings = ["Class", "Probability", ...(hasGaps(answer) ? ["Range"] : [])];
-  return [table(headings, rows, "readings"), scaleKey(answer)];
+  return [table(headings, rows, { kind: "readings" }), scaleKey(answer)];
 }
 
 export const probability = ({ task, answer }) =>

@@ -1,9 +1,9 @@
 // Review flags in words, and the class as it may be shown beside them.
 
-import { h } from "../dom.js";
-import { titled, words } from "../format.js";
 import { withLabels } from "../task.js";
-import { bullets } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { titled, words } from "../ui/format.js";
+import { bullets } from "../ui/widgets.js";
 
 const NAMES = { ambiguous: "Ambiguous", atypical: "Unusual case", not_ruled_out: "Not ruled out" };
 

@@ -1,9 +1,9 @@
 // A method's own account of a case. Each item is text, a number, a list, or numbers by name.
 
-import { h } from "../dom.js";
-import { fixed, number, titled } from "../format.js";
 import { labelOf } from "../task.js";
-import { facts } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { fixed, number, titled } from "../ui/format.js";
+import { facts } from "../ui/widgets.js";
 
 const TITLES = {
   path: "Path through the tree",

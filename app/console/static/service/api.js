@@ -79,5 +79,8 @@ export const getTask = (task, signal) => json(`tasks/${task}`, { signal });
 
 export const getCard = (task, model, signal) => json(`tasks/${task}/models/${model}`, { signal });
 
+export const getCardReport = (task, model, signal) =>
+  json(`tasks/${task}/models/${model}/report`, { signal });
+
 export const predict = (question, signal) =>
   json("predict", { body: JSON.stringify({ ...question, explain: true }), signal });

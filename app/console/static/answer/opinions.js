@@ -1,10 +1,10 @@
 // Second opinions: every model of the task on one case, with any disagreement first.
 
-import { getCard, predict } from "../api.js";
-import { h } from "../dom.js";
-import { counted, listed, percent, titled, words } from "../format.js";
-import { Slot } from "../slot.js";
-import { bullets, button, callout, note, panel, problem, table, waiting } from "../widgets.js";
+import { getCard, predict } from "../service/api.js";
+import { h } from "../ui/dom.js";
+import { counted, listed, percent, titled, words } from "../ui/format.js";
+import { Slot } from "../ui/slot.js";
+import { bullets, button, callout, note, panel, problem, table, waiting } from "../ui/widgets.js";
 import { evidence } from "./evidence.js";
 import { flagList, flagName, verdict } from "./flags.js";
 import { scale, scaleKey, shownClass } from "./probability.js";
@@ -43,7 +43,7 @@ function comparison(task, first, opinions) {
     answer.review.map(flagName).join(", ") || "None",
   ]);
   const headings = ["Model", "Answer", `Probability of “${words(name)}”`, "Flags"];
-  return [table(headings, rows, "readings"), scaleKey(first)];
+  return [table(headings, rows, { kind: "readings" }), scaleKey(first)];
 }
 
 function account(task, { answer, card }) {

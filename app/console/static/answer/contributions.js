@@ -1,8 +1,8 @@
 // A chart of how far each field pushed the answer, and which way.
 
-import { h } from "../dom.js";
-import { fixed, words } from "../format.js";
-import { note, part, table } from "../widgets.js";
+import { h } from "../ui/dom.js";
+import { fixed, words } from "../ui/format.js";
+import { note, part, table } from "../ui/widgets.js";
 
 const MOST_BARS = 9;
 
@@ -44,7 +44,7 @@ export function contributions(consultation) {
   );
   return part(
     "What pushed the answer",
-    table(["Field", directions], rows, "pushes"),
+    table(["Field", directions], rows, { kind: "pushes" }),
     note("In log-odds, starting from an even chance. It describes the model, not a cause."),
   );
 }

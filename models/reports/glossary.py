@@ -1,0 +1,54 @@
+"""What each measure and flag is called and what it means, for pages, the console and terminals."""
+
+from dataclasses import dataclass
+
+from models.store.card import Estimate
+
+NOT_ASSESSED = "not assessed"
+
+
+@dataclass(frozen=True)
+class Term:
+    label: str
+    meaning: str
+    style: str = ".1%"
+
+    def value(self, estimate: Estimate | None) -> str:
+        return format(estimate.value, self.style) if estimate else NOT_ASSESSED
+
+    def interval(self, estimate: Estimate | None) -> str:
+        return f"{estimate.low:{self.style}} to {estimate.high:{self.style}}" if estimate else ""
+
+    def in_full(self, estimate: Estimate | None) -> str:
+        return f"{self.value(estimate)} ({self.interval(estimate)})" if estimate else NOT_ASSESSED
+
+
+TERMS = {
+    "sensitivity": Term("Sensitivity", "Of cases with the condition, those given its class."),
+    "specificity": Term("Specificity", "Of cases without it, those not given its class."),
+    "ppv": Term("Positive predictive value", "Of cases given its class, those that have it."),
+    "npv": Term("Negative predictive value", "Of the other cases, those that do not have it."),
+    "accuracy": Term("Accuracy", "Of all cases, those given the right class."),
+    "auc": Term("AUC", "How well risk ranks the cases: 0.5 is chance, 1 is perfect.", ".3f"),
+    "brier": Term("Brier score", "Mean squared error of the risk. Lower is better.", ".3f"),
+    "calibration_error": Term(
+        "Calibration error", "Mean gap between predicted and observed risk. Lower is better.", ".3f"
+    ),
+    "missed_unflagged": Term(
+        "Missed with no flag", "Of diseased cases, those called healthy with no review flag."
+    ),
+    "error_unflagged": Term(
+        "Wrong when unflagged", "Of answers with no flag, those that are wrong."
+    ),
+}
+"""By the name of the measure in `models.store.card.Measures`."""
+
+FLAGS = {
+    "ambiguous": Term("Ambiguous", "The evidence does not single out the class that was answered."),
+    "atypical": Term(
+        "Unusual case", "A value, or a combination of values, is unlike the training cases."
+    ),
+    "not_ruled_out": Term("Not ruled out", "A healthy answer that the evidence cannot support."),
+    "any": Term("Any flag", "At least one of these. A clinician should not rely on the class."),
+}
+"""By the key in `Measures.flag_rates`."""

@@ -1,0 +1,114 @@
+"""The sections and words of the local validation report."""
+
+from models.reports import measured
+from models.reports.blocks import (
+    Cell,
+    Facts,
+    Grid,
+    Paragraph,
+    Report,
+    ReportSection,
+    Tone,
+    muted,
+    section,
+    warnings_section,
+)
+from models.reports.card import report_on
+from models.reports.curves import curve_plots
+from models.reports.glossary import NOT_ASSESSED
+from models.store.model import Model
+from training.local.validation import Validation
+from training.measures.checks import Check
+from training.measures.shift import FieldShift
+from training.reports import wording
+
+_TONES: dict[str, Tone] = {
+    "holds": "good",
+    "passed": "good",
+    "needs retraining": "bad",
+    "failed": "bad",
+}
+
+
+def validation_report(model: Model, validation: Validation) -> Report:
+    both = {"Local": validation.local.overall, "Model card": validation.card}
+    sections = [
+        section(
+            f"Verdict: {validation.verdict}",
+            Paragraph(text=validation.reason),
+            tone=_TONES.get(validation.verdict, "caution"),
+        ),
+        warnings_section(validation.warnings),
+        _cases(validation),
+        _checks(validation.checks),
+        section(
+            "Results beside the model card's",
+            *measured.measures_table(model.task, both),
+            *curve_plots(validation.local.curves, model.card.quality.curves),
+        ),
+        section("Review flags", measured.flags_table(both)),
+        section("Results by age", *measured.by_age(validation.local)),
+        _shifts(validation.fields),
+    ]
+    return report_on(model, "Local validation", sections)
+
+
+def _cases(validation: Validation) -> ReportSection:
+    cohort = validation.cohort
+    pairs = [
+        ("Cohort", cohort.name),
+        ("File's SHA-256", validation.data_sha256),
+        *measured.cohort_size(cohort).items(),
+        *(("Set aside", note) for note in cohort.set_aside),
+    ]
+    headline = measured.headline(validation.local.overall)
+    return section("The local cases", Facts(items=pairs), headline)
+
+
+def _checks(checks: list[Check]) -> ReportSection:
+    title = "Checks behind the verdict"
+    if not checks:
+        return section(title, muted(f"With so few patients, the checks are {NOT_ASSESSED}."))
+    return section(
+        title,
+        Paragraph(
+            text="A check fails when its whole interval lies outside the tolerated range. "
+            "Otherwise it passes when the whole interval lies inside the limits, and stays open "
+            "when it does not."
+        ),
+        Grid(headings=["Check", *wording.CHECK_HEADINGS], rows=[*map(_check_row, checks)]),
+    )
+
+
+def _check_row(check: Check) -> list[Cell]:
+    *figures, result = wording.check_cells(check)
+    cells = [Cell(text=text) for text in (check.name, *figures)]
+    return [*cells, Cell(text=result, tone=_TONES.get(result, "caution"))]
+
+
+def _shifts(shifts: list[FieldShift]) -> ReportSection:
+    shifted = ", ".join(shift.field for shift in shifts if shift.shifted)
+    return section(
+        "Fields that have shifted",
+        Paragraph(
+            text=f"Shifted: {shifted}. Check the unit, the instrument and who is referred.",
+            tone="caution",
+        )
+        if shifted
+        else Paragraph(text="No field is shown to have shifted."),
+        Paragraph(
+            text="Training means are adjusted to the local mix of classes, and shifts are in "
+            "training standard deviations (SD). A field of categories shows the share of the one "
+            "that moved most."
+        ),
+        Grid(
+            headings=["Field", *wording.SHIFT_HEADINGS, "Shifted"], rows=[*map(_shift_row, shifts)]
+        ),
+    )
+
+
+def _shift_row(shift: FieldShift) -> list[Cell]:
+    cells = [Cell(text=text) for text in (wording.shift_name(shift), *wording.shift_cells(shift))]
+    if shift.shifted:
+        return [*cells, Cell(text="yes", tone="caution")]
+    return [*cells, Cell(text=NOT_ASSESSED if shift.local is None else "no")]
