@@ -1,31 +1,23 @@
-"""Assembles the ASGI application."""
+"""Assembles the ASGI application: each protocol's adapter, behind one gateway."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from app.api import console, docs, files, operations, predictions, tasks
-from app.ehr.cds import routes as hooks
-from app.ehr.fhir import routes as fhir
+from app.api.adapter import api_adapter
+from app.auth.access import Access
+from app.ehr.adapters import ehr_adapters
+from app.http.adapter import STATIC_PREFIX, Adapters
+from app.http.context import provide
 from app.http.gateway import Gateway
 from app.runtime import Runtime
 
-_ROUTERS = [
-    predictions.router,
-    files.router,
-    tasks.router,
-    fhir.router,
-    hooks.router,
-    operations.router,
-    docs.router,
-    console.router,
-]
-_STATIC_FOLDERS = {**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS}
-
 
 def create_app(runtime: Runtime) -> Gateway:
-    api = FastAPI(
+    declared = [api_adapter(runtime), *ehr_adapters(runtime)]
+    adapters = Adapters(declared)
+    routes = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -33,14 +25,17 @@ def create_app(runtime: Runtime) -> Gateway:
         # Its traces and logs can carry validation errors, and would leave the machine.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    api.state.runtime = runtime
-    for router in _ROUTERS:
-        api.include_router(router)
-    for name, folder in _STATIC_FOLDERS.items():
-        api.mount(f"/static/{name}", StaticFiles(directory=folder))
+    provide(routes, runtime, adapters, *(part for it in declared for part in it.provides))
+    for adapter in declared:
+        for router in adapter.routers:
+            routes.include_router(router)
+        for name, folder in adapter.static_folders.items():
+            routes.mount(STATIC_PREFIX + name, StaticFiles(directory=folder))
     for kind in (HTTPException, RequestValidationError, Exception):
-        api.add_exception_handler(kind, _leave_to_gateway)
-    return Gateway(api, runtime)
+        routes.add_exception_handler(kind, _leave_to_gateway)
+    has_authenticators = any(adapter.authenticators for adapter in declared)
+    access = Access(runtime.keyring, runtime.trail, has_other_authenticators=has_authenticators)
+    return Gateway(routes, adapters, access, runtime.request_log, runtime.settings.max_in_flight)
 
 
 async def _leave_to_gateway(request: Request, error: Exception) -> Response:

@@ -1,4 +1,4 @@
-"""The parts of one server process, and their start and stop."""
+"""Builds the parts that every protocol shares in a server process, and starts and stops them."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,16 +6,14 @@ from contextlib import asynccontextmanager
 
 from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
-from app.auth.access import Access
 from app.auth.keys import Keyring
 from app.core.batcher import Batcher
 from app.core.reloading import Reloader, listing
 from app.core.service import Service
-from app.ehr.chart.codemap import load_code_map
-from app.http.workload import HeavyWork
+from app.core.workload import HeavyWork
 from app.settings import Settings
 from app.telemetry.metrics import Metrics
-from app.telemetry.requests import Monitor
+from app.telemetry.requests import RequestLog
 from models.store.catalog import load_catalog
 
 
@@ -24,19 +22,12 @@ class Runtime:
         self.settings = settings
         loaded = listing(settings.models)  # First, so that a change during loading is noticed.
         catalog = load_catalog(settings.models, settings.default_models)
-        self.code_map = load_code_map(settings.code_map, catalog)
-        issuers = None
-        if settings.jwt_issuers:
-            from app.auth.tokens import Issuers  # PyJWT and its cryptography are slow to load.
-
-            issuers = Issuers(settings.jwt_issuers, settings.public_url)
         self.store = open_store(settings.state, settings.audit)
         self.keyring = Keyring(self.store)
         self.trail = Trail(self.store, enabled=settings.audit != OFF)
         self.service = Service(catalog, self.trail, Metrics())
         self.batcher = Batcher(self.service)
-        self.access = Access(self.keyring, self.trail, issuers)
-        self.monitor = Monitor(self.service.metrics, settings.log_requests)
+        self.request_log = RequestLog(self.service.metrics, settings.log_requests)
         self.reloader = Reloader(self.service, settings, loaded)
         self.heavy_work = HeavyWork()
 
@@ -50,7 +41,7 @@ class Runtime:
             yield
         finally:
             watcher.cancel()
-            self.monitor.flush()
+            self.request_log.flush()
             await self.trail.close()
             self.close()
 

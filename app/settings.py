@@ -1,4 +1,4 @@
-"""How a server is set up. `clinfer serve` fills this from flags and the environment."""
+"""A server's settings and their defaults. `clinfer serve` has a flag for each."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -2,12 +2,14 @@
 
 from importlib.resources import files
 from pathlib import Path
+from typing import Annotated
 
 from fastapi import APIRouter, Request
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
 from app.api.openapi import openapi_document
-from app.http.context import CurrentRuntime
+from app.http.adapter import Adapters
+from app.http.context import CurrentRuntime, provided
 
 _PAGE = Path(__file__).parent / "swagger"
 _POLICY = (
@@ -25,10 +27,18 @@ async def swagger_ui() -> FileResponse:
     return FileResponse(_PAGE / "index.html", headers={"content-security-policy": _POLICY})
 
 
+@router.get("/docs/")
+async def swagger_ui_with_slash() -> RedirectResponse:
+    return RedirectResponse("../docs")
+
+
 @router.get("/openapi.json")
-async def openapi(request: Request, runtime: CurrentRuntime) -> JSONResponse:
+async def openapi(
+    request: Request, runtime: CurrentRuntime, adapters: Annotated[Adapters, provided(Adapters)]
+) -> JSONResponse:
     # It needs no key and takes a while to build, so it is kept until the models change.
     state, catalog = request.app.state, runtime.service.catalog
     if getattr(state, "documented", None) is not catalog:
-        state.openapi, state.documented = openapi_document(request.app, catalog), catalog
+        state.openapi = openapi_document(request.app, adapters, catalog)
+        state.documented = catalog
     return JSONResponse(state.openapi)

@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 
 from app import limits
 from app.api import schemas
-from app.auth.access import is_public
+from app.http.adapter import Adapters
 from models.notice import NOTICE
 from models.store.catalog import Catalog
 from models.tasks.field import Field
@@ -28,7 +28,7 @@ _SECURITY = {
 }
 
 
-def openapi_document(api: FastAPI, catalog: Catalog) -> Json:
+def openapi_document(api: FastAPI, adapters: Adapters, catalog: Catalog) -> Json:
     document = get_openapi(
         title="clinfer",
         version=version("clinfer"),
@@ -43,8 +43,9 @@ def openapi_document(api: FastAPI, catalog: Catalog) -> Json:
     problem = schemas.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
     components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     for path, operations in document["paths"].items():
+        is_public = adapters.for_path(path).is_public(path)
         for operation in operations.values():
-            operation["security"] = [] if is_public(path) else [{name: []} for name in _SECURITY]
+            operation["security"] = [] if is_public else [{name: []} for name in _SECURITY]
     _add_request_bodies(document, catalog)
     return document
 

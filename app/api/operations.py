@@ -1,4 +1,4 @@
-"""Health and metrics."""
+"""Routes for those who run the service: health and metrics."""
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -6,6 +6,7 @@ from fastapi.responses import PlainTextResponse
 from app.api import schemas
 from app.audit.trail import AuditUnavailableError
 from app.http.context import CurrentRuntime
+from app.http.problems import GUARDED, problems
 
 router = APIRouter(tags=["Operations"])
 
@@ -16,7 +17,7 @@ async def live() -> schemas.Health:
     return schemas.Health(status="ok")
 
 
-@router.get("/health/ready", responses=schemas.problems(503))
+@router.get("/health/ready", responses=problems(503))
 async def ready(runtime: CurrentRuntime) -> schemas.Health:
     """Predictions can be answered and stored."""
     if not runtime.trail.healthy or runtime.keyring.stale:
@@ -24,10 +25,10 @@ async def ready(runtime: CurrentRuntime) -> schemas.Health:
     return schemas.Health(status="ok", models="stale" if runtime.reloader.failed else "current")
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=schemas.GUARDED)
+@router.get("/metrics", response_class=PlainTextResponse, responses=GUARDED)
 async def metrics(runtime: CurrentRuntime) -> PlainTextResponse:
     """Prometheus metrics, summed over the workers."""
-    runtime.monitor.flush()
+    runtime.request_log.flush()
     return PlainTextResponse(
         runtime.service.metrics.render(), media_type="text/plain; version=0.0.4"
     )

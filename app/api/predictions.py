@@ -10,11 +10,15 @@ from app.api import schemas
 from app.api.parsing import read_batch, read_prediction
 from app.core.service import Call
 from app.http.context import CurrentCall, CurrentRuntime
-from app.http.problems import Refusal
+from app.http.problems import GUARDED, Refusal, problems
+from app.http.query import only_parameters
 from app.runtime import Runtime
-from models.errors import InputError
+from models.errors import Fault, InputError
 
-router = APIRouter(tags=["Predictions"], responses=schemas.GUARDED)
+router = APIRouter(tags=["Predictions"], responses=GUARDED)
+
+_PUT_IN_BODY = "This route takes no query. Put task, model and explain in the body."
+_NO_QUERY = only_parameters(fault=Fault(None, "unexpected_query", _PUT_IN_BODY))
 
 
 async def predict_one(runtime: Runtime, call: Call) -> bytes:
@@ -24,7 +28,9 @@ async def predict_one(runtime: Runtime, call: Call) -> bytes:
     return result.json
 
 
-@router.post("/predict", response_model=schemas.Prediction, responses=schemas.problems(400))
+@router.post(
+    "/predict", dependencies=[_NO_QUERY], response_model=schemas.Prediction, responses=problems(400)
+)
 async def predict(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     """Diagnose one case. A field that is absent, `null` or `""` is filled from the others.
 
@@ -33,7 +39,12 @@ async def predict(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     return Response(await predict_one(runtime, call), media_type="application/json")
 
 
-@router.post("/predict/batch", response_model=schemas.BatchResults, responses=schemas.problems(400))
+@router.post(
+    "/predict/batch",
+    dependencies=[_NO_QUERY],
+    response_model=schemas.BatchResults,
+    responses=problems(400),
+)
 async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     """Diagnose up to 10,000 cases of one task. A bad case has `errors` in its place."""
     async with runtime.heavy_work:
@@ -53,9 +64,7 @@ async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     return Response(b'{"results":[%b]}' % b",".join(parts), media_type="application/json")
 
 
-@router.get(
-    "/predictions/{id}", response_model=schemas.AuditRecord, responses=schemas.problems(404)
-)
+@router.get("/predictions/{id}", response_model=schemas.AuditRecord, responses=problems(404))
 async def get_prediction(
     runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
 ) -> Response:

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.http.problems import MEDIA_TYPE
+from app.http.problems import GUARDED as GUARDED
+from app.http.problems import problems as problems
 from models.tasks.task import Task
 
 
@@ -123,26 +124,3 @@ class Health(Schema):
     status: Literal["ok"]
     models: Literal["current", "stale"] | None = None
     """Stale when the models folder holds a change that was refused."""
-
-
-_MEANINGS = {
-    400: "The body is not well formed.",
-    401: "A key is needed, and none that is valid was sent.",
-    403: "No key is defined, and the call is not direct from this machine.",
-    404: "There is no such thing.",
-    409: "The audit trail is off, so this cannot be kept.",
-    412: "Part of the prefetch was not fetched.",
-    413: "The request is past a stated limit.",
-    422: "The input cannot be used. `errors` names every fault.",
-    503: "The service is busy, or cannot write its audit trail. Try again.",
-}
-
-
-def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The `responses` of a route that can fail in these ways."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
-
-
-GUARDED = problems(401, 403, 413, 422, 503)
-"""How any route that needs a key can fail."""

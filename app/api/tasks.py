@@ -1,14 +1,10 @@
 """Routes that describe the tasks and their models."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from fastapi import APIRouter
 
 from app.api import schemas
 from app.http.context import CurrentRuntime
-from app.http.problems import Refusal
-from models.errors import InputError
+from app.http.problems import GUARDED, named_in_path, problems
 from models.notice import NOTICE
 from models.reports.blocks import Report
 from models.reports.card import card_report
@@ -17,7 +13,7 @@ from models.store.catalog import Catalog
 from models.tasks.field import Field
 from models.tasks.task import Task
 
-router = APIRouter(tags=["Tasks"], responses=schemas.GUARDED)
+router = APIRouter(tags=["Tasks"], responses=GUARDED)
 
 
 class ModelCard(Card):
@@ -31,15 +27,6 @@ class ModelCard(Card):
     fields: list[Field]
     miss_rates: dict[str, float]
     """By class: how often a case of that class may have it left out of the plausible set."""
-
-
-@contextmanager
-def named_in_path() -> Iterator[None]:
-    """An unknown task or model is a 404 when the path names it."""
-    try:
-        yield
-    except InputError as error:
-        raise Refusal(404, error.faults) from None
 
 
 def _describe(catalog: Catalog, task: Task) -> schemas.TaskDescription:
@@ -59,14 +46,14 @@ async def list_tasks(runtime: CurrentRuntime) -> schemas.TaskList:
     return schemas.TaskList(tasks=[_describe(catalog, task) for task in catalog.tasks.values()])
 
 
-@router.get("/tasks/{task}", responses=schemas.problems(404))
+@router.get("/tasks/{task}", responses=problems(404))
 async def get_task(runtime: CurrentRuntime, task: str) -> schemas.TaskDescription:
     """One task."""
     with named_in_path():
         return _describe(runtime.service.catalog, runtime.service.catalog.task(task))
 
 
-@router.get("/tasks/{task}/models/{model}", responses=schemas.problems(404))
+@router.get("/tasks/{task}/models/{model}", responses=problems(404))
 async def get_model_card(runtime: CurrentRuntime, task: str, model: str) -> ModelCard:
     """What a model is for, what it learnt from, and how well it did on held-out patients."""
     with named_in_path():

@@ -1,21 +1,23 @@
-"""Who is calling. With keys, whoever holds one; before any key exists, only this machine."""
+"""Finds a request's principal: by key, by its protocol's authenticators, or as a local caller."""
 
 import ipaddress
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from starlette.types import Scope
-
-from app.audit.trail import AuditUnavailableError, Trail
+from app.audit.errors import AuditUnavailableError
+from app.audit.trail import Trail
 from app.auth.keys import LOCAL_CALLER, Keyring
-from app.http.problems import Refusal
+from app.auth.principal import (
+    Authenticator,
+    Credentials,
+    ForbiddenError,
+    Headers,
+    Principal,
+    UnidentifiedError,
+)
 
-if TYPE_CHECKING:
-    from app.auth.tokens import Issuers
-
-_PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health/live", "/health/ready"})
-_PUBLIC_PREFIXES = ("/static/",)
+_LOCAL = Principal(LOCAL_CALLER)
 _FORWARDED = frozenset(
     {
         b"forwarded",
@@ -27,7 +29,79 @@ _FORWARDED = frozenset(
     }
 )
 
-Headers = dict[bytes, bytes]
+_principal_named = lru_cache(maxsize=1024)(Principal)
+
+
+def read_credentials(headers: Headers, path: str, client_address: str) -> Credentials:
+    secret = headers.get(b"x-api-key")
+    if not secret:
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        secret = token.strip() if scheme.lower() == b"bearer" else b""
+    return Credentials(secret, headers, path, client_address)
+
+
+class ApiKeys:
+    """Authenticates the holder of a key from `clinfer keys add`."""
+
+    def __init__(self, keyring: Keyring) -> None:
+        self._keyring = keyring
+
+    async def identify(self, credentials: Credentials) -> Principal | None:
+        name = credentials.secret and self._keyring.caller(credentials.secret)
+        return _principal_named(name) if name else None
+
+
+class Access:
+    def __init__(self, keyring: Keyring, trail: Trail, *, has_other_authenticators: bool) -> None:
+        self._keyring = keyring
+        self._api_keys = ApiKeys(keyring)
+        self._trail = trail
+        self._has_other_authenticators = has_other_authenticators
+
+    @property
+    def locked(self) -> bool:
+        """Every caller must show who it is. To set up an authenticator is to have defined a key."""
+        return self._has_other_authenticators or self._keyring.locked
+
+    async def principal(
+        self, credentials: Credentials, authenticators: Sequence[Authenticator], route: str
+    ) -> Principal:
+        """Asks the keys, then `authenticators` in turn. A refusal is recorded under `route`."""
+        if not self.locked:
+            return _local_principal(credentials)
+        try:
+            for authenticator in (self._api_keys, *authenticators):
+                if principal := await authenticator.identify(credentials):
+                    return principal
+            if self._keyring.stale:
+                raise AuditUnavailableError
+            raise UnidentifiedError(
+                "invalid_key" if credentials.secret else "missing_key",
+                "Send a valid key as 'Authorization: Bearer KEY' or 'X-API-Key: KEY'.",
+            )
+        except UnidentifiedError:
+            revoked_name = self._keyring.revoked_name(credentials.secret)
+            self._trail.note_refused_key(route, credentials.client_address, revoked_name)
+            raise
+
+
+def _local_principal(credentials: Credentials) -> Principal:
+    """A proxy, or a page from elsewhere in a local browser, also connects from loopback."""
+    headers = credentials.headers
+    host = headers.get(b"host", b"")
+    if (
+        is_loopback(credentials.client_address)
+        and _names_loopback(host)
+        and _FORWARDED.isdisjoint(headers)
+        and headers.get(b"origin") in (None, b"http://" + host)
+        and headers.get(b"sec-fetch-site") in (None, b"same-origin", b"none")
+    ):
+        return _LOCAL
+    raise ForbiddenError(
+        "loopback_only",
+        "No key is defined, so only direct calls from this machine are answered. "
+        "Make one with `clinfer keys add NAME`.",
+    )
 
 
 @lru_cache(maxsize=64)
@@ -44,62 +118,3 @@ def _names_loopback(host_header: bytes) -> bool:
         return is_loopback(urlsplit(f"//{host_header.decode()}").hostname or "")
     except ValueError:
         return False
-
-
-def is_public(path: str) -> bool:
-    return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_PREFIXES)
-
-
-def _is_cds_hooks(path: str) -> bool:
-    return f"{path}/".startswith("/cds-services/")
-
-
-class Access:
-    def __init__(self, keyring: Keyring, trail: Trail, issuers: "Issuers | None" = None) -> None:
-        self._keyring = keyring
-        self._trail = trail
-        self._issuers = issuers
-
-    @property
-    def locked(self) -> bool:
-        """Callers need a key. To trust a JWT issuer is to have defined one."""
-        return self._keyring.locked or self._issuers is not None
-
-    async def caller(self, scope: Scope, headers: Headers, route: str) -> str:
-        """The caller's name, as the audit trail records it."""
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        key = headers.get(b"x-api-key") or (key.strip() if scheme.lower() == b"bearer" else b"")
-        if key and (name := self._keyring.caller(key)):
-            return name
-        if self._issuers and key.count(b".") == 2 and _is_cds_hooks(scope["path"]):
-            try:
-                return await self._issuers.caller(key, scope["path"], self._trail)
-            except Refusal:
-                self._trail.note_refused_key(route, scope["client"][0])
-                raise
-        if not self.locked:
-            return _local_caller(scope, headers)
-        if self._keyring.stale:
-            raise AuditUnavailableError
-        self._trail.note_refused_key(route, scope["client"][0], self._keyring.revoked_name(key))
-        message = "Send a valid key as 'Authorization: Bearer KEY' or 'X-API-Key: KEY'."
-        code = "invalid_key" if key else "missing_key"
-        raise Refusal.because(401, code, message, {"www-authenticate": "Bearer"})
-
-
-def _local_caller(scope: Scope, headers: Headers) -> str:
-    """A proxy, or a page from elsewhere in a local browser, also connects from loopback."""
-    host = headers.get(b"host", b"")
-    if (
-        is_loopback(scope["client"][0])
-        and _names_loopback(host)
-        and _FORWARDED.isdisjoint(headers)
-        and headers.get(b"origin") in (None, b"http://" + host)
-        and headers.get(b"sec-fetch-site") in (None, b"same-origin", b"none")
-    ):
-        return LOCAL_CALLER
-    message = (
-        "No key is defined, so only direct calls from this machine are answered. "
-        "Make one with `clinfer keys add NAME`."
-    )
-    raise Refusal.because(403, "loopback_only", message)

@@ -1,4 +1,4 @@
-"""The signed JWTs of CDS Hooks clients. Keys come from local files only, never from `jku`."""
+"""Authenticates CDS Hooks clients by their JWTs. Keys come from local files, never from `jku`."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from typing import Any
 import jwt
 
 from app.audit.trail import Trail
-from app.http.problems import Refusal
+from app.auth.principal import Credentials, Principal, UnidentifiedError
 from models.errors import DefinitionError
 
 # By key type and curve. `none` and HMAC are forbidden.
@@ -23,7 +23,7 @@ _LEAST_RSA_BITS = 2048
 _CLAIMS = ["iss", "aud", "exp", "iat", "jti"]
 _CLOCK_SKEW_SECONDS = 60
 
-Key = tuple[Any, list[str]]
+SigningKey = tuple[Any, list[str]]
 """A public key, and the algorithms that it may sign with."""
 
 
@@ -38,11 +38,11 @@ class Issuers:
         self._keys = {issuer: _read_key_set(path) for issuer, path in key_sets.items()}
         self._public_url = public_url
 
-    async def caller(self, token: bytes, path: str, trail: Trail) -> str:
-        """The name of the issuer of a valid token, which is then used up."""
+    def claims(self, token: bytes, path: str) -> dict[str, Any]:
+        """Those of a token that a trusted issuer signed for this path."""
         audience = self._public_url + path
         try:
-            claims = self._verified(token, audience)
+            return self._verified(token, audience)
         except jwt.InvalidAudienceError:
             raise _refusal("Its aud is not the public URL of this route.") from None
         except jwt.ImmatureSignatureError:
@@ -54,9 +54,6 @@ class Issuers:
                 "It needs typ JWT, a listed iss, a signature by that issuer's key with this kid, "
                 "and aud, exp, iat and jti."
             ) from None
-        if not await trail.claim_token(claims["iss"], claims["jti"], claims["exp"]):
-            raise _refusal("Its jti has been used. Sign a new token for each request.")
-        return f"jwt:{claims['iss']}"
 
     def _verified(self, token: bytes, audience: str) -> dict[str, Any]:
         unverified = jwt.decode_complete(token, options={"verify_signature": False})
@@ -80,18 +77,34 @@ class Issuers:
         return claims
 
 
-def _refusal(why: str) -> Refusal:
-    headers = {"www-authenticate": 'Bearer error="invalid_token"'}
-    return Refusal.because(401, "invalid_token", f"The token is refused. {why}", headers)
+class SignedTokens:
+    """Authenticates the issuer of a valid token, which is then used up."""
+
+    def __init__(self, issuers: Issuers, trail: Trail) -> None:
+        self._issuers = issuers
+        self._trail = trail
+
+    async def identify(self, credentials: Credentials) -> Principal | None:
+        if credentials.secret.count(b".") != 2:
+            return None
+        claims = self._issuers.claims(credentials.secret, credentials.path)
+        if not await self._trail.claim_token(claims["iss"], claims["jti"], claims["exp"]):
+            raise _refusal("Its jti has been used. Sign a new token for each request.")
+        return Principal(f"jwt:{claims['iss']}")
 
 
-def _read_key_set(path: Path) -> dict[str, Key]:
+def _refusal(why: str) -> UnidentifiedError:
+    challenge = 'Bearer error="invalid_token"'
+    return UnidentifiedError("invalid_token", f"The token is refused. {why}", challenge)
+
+
+def _read_key_set(path: Path) -> dict[str, SigningKey]:
     try:
         key_set = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise DefinitionError(f"{path} cannot be read as a JSON Web Key Set: {error}") from None
     listed = key_set.get("keys") if isinstance(key_set, dict) else None
-    keys: dict[str, Key] = {}
+    keys: dict[str, SigningKey] = {}
     for number, jwk in enumerate(listed if isinstance(listed, list) else [], 1):
         if not isinstance(jwk, dict) or not isinstance(jwk.get("kid"), str) or jwk["kid"] in keys:
             raise DefinitionError(f"Key {number} in {path} needs a kid of its own.")
@@ -102,7 +115,7 @@ def _read_key_set(path: Path) -> dict[str, Key]:
     return keys
 
 
-def _key(jwk: dict[str, Any], name: str) -> Key:
+def _key(jwk: dict[str, Any], name: str) -> SigningKey:
     if "d" in jwk or "k" in jwk:
         raise DefinitionError(f"{name} is private or shared. Give only the client's public key.")
     try:

@@ -1,4 +1,4 @@
-"""clinfer serve"""
+"""`clinfer serve`: reads the settings from flags and the environment, and runs the server."""
 
 import re
 from pathlib import Path
@@ -7,30 +7,31 @@ from typing import Annotated
 import typer
 
 from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, Models, State, by_task
+from app.settings import Settings
 
 
 def serve(
     host: Annotated[
         str, typer.Option(envvar="CLINFER_HOST", help="Any but loopback needs a key defined.")
-    ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(envvar="CLINFER_PORT", min=0, max=65535)] = 8000,
+    ] = Settings.host,
+    port: Annotated[int, typer.Option(envvar="CLINFER_PORT", min=0, max=65535)] = Settings.port,
     workers: Annotated[
         int, typer.Option(envvar="CLINFER_WORKERS", min=1, help="Processes; one for each core.")
-    ] = 1,
+    ] = Settings.workers,
     models: Models = None,
     default_model: DefaultModels = None,
     state: State = DEFAULT_STATE,
     audit: Audit = None,
     log_requests: Annotated[
         bool, typer.Option(envvar="CLINFER_LOG_REQUESTS", help="Refusals are logged either way.")
-    ] = True,
+    ] = Settings.log_requests,
     request_timeout: Annotated[
         float,
         typer.Option(envvar="CLINFER_REQUEST_TIMEOUT", min=0.1, help="Seconds to send a request."),
-    ] = 30,
+    ] = Settings.request_timeout,
     max_in_flight: Annotated[
         int, typer.Option(envvar="CLINFER_MAX_IN_FLIGHT", min=1, help="Requests, for each worker.")
-    ] = 1024,
+    ] = Settings.max_in_flight,
     code_map: Annotated[
         Path | None,
         typer.Option(envvar="CLINFER_CODE_MAP", help="TOML file of your record system's codes."),
@@ -38,7 +39,7 @@ def serve(
     max_age_months: Annotated[
         int,
         typer.Option(envvar="CLINFER_MAX_AGE_MONTHS", min=1, help="Skip older FHIR values."),
-    ] = 12,
+    ] = Settings.max_age_months,
     jwt_issuer: Annotated[
         list[str] | None,
         typer.Option(
@@ -54,7 +55,6 @@ def serve(
 ) -> None:
     """Serve predictions, the console and the API docs."""
     from app.server import run_server
-    from app.settings import Settings
 
     run_server(
         Settings(

@@ -9,6 +9,7 @@ import orjson
 
 from app.audit.entry import Entry, new_ids, now_us
 from app.audit.trail import AuditUnavailableError, Trail
+from app.auth.principal import Principal
 from app.telemetry.metrics import Metrics
 from models.answers import Answer, answer_cases
 from models.errors import Fault
@@ -24,11 +25,16 @@ CASES_AT_ONCE = 256
 class Call:
     """One request: who made it, and what they sent."""
 
-    caller: str
+    principal: Principal
     route: str
     body: bytes
     received: float
     """time.perf_counter() when the body was complete."""
+
+    @property
+    def caller(self) -> str:
+        """The principal's name, as the audit trail records it."""
+        return self.principal.name
 
 
 @dataclass(slots=True)

@@ -1,17 +1,25 @@
-"""What a route can ask for."""
+"""What a route can ask for as a parameter: the runtime, the call, and its adapter's objects."""
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import FastAPI, Request
+from fastapi.params import Depends
 
 from app.core.service import Call
 from app.runtime import Runtime
 
 
-# Both are async so that FastAPI does not send them to a thread.
-async def _runtime(request: Request) -> Runtime:
-    runtime: Runtime = request.app.state.runtime
-    return runtime
+def provide(routes: FastAPI, *parts: object) -> None:
+    routes.state.provided = {type(part): part for part in parts}
+
+
+def provided(kind: type) -> Depends:
+    """The application's one object of this class: `Annotated[CodeMap, provided(CodeMap)]`."""
+
+    async def look_up(request: Request) -> object:  # Async, or FastAPI would use a thread.
+        return request.app.state.provided[kind]
+
+    return Depends(look_up)
 
 
 async def _call(request: Request) -> Call:
@@ -19,6 +27,6 @@ async def _call(request: Request) -> Call:
     return call
 
 
-CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
+CurrentRuntime = Annotated[Runtime, provided(Runtime)]
 CurrentCall = Annotated[Call, Depends(_call)]
-"""The caller and the body, which the gateway has read. A public route has neither."""
+"""The principal and the body, which the gateway has read. A public route has neither."""

@@ -1,14 +1,19 @@
 """Sends the head and body of a response in one system call, where uvicorn makes two."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 
 class Cork:
-    """Stands in for a transport, and holds a successful response's head for the next write."""
+    """Stands in for a transport, and holds a successful response's head for the next write.
 
-    def __init__(self, transport: asyncio.Transport) -> None:
+    It also drops what is written once the caller has gone, where uvloop would raise.
+    """
+
+    def __init__(self, transport: asyncio.Transport, on_dropped: Callable[[], None]) -> None:
         self._transport = transport
+        self._on_dropped = on_dropped
         self._head = b""
         self.is_closing = transport.is_closing
 
@@ -16,9 +21,13 @@ class Cork:
         return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
-        if head := self._head:
+        if self.is_closing():
+            self._on_dropped()
+        elif head := self._head:
             self._head = b""
             self._transport.writelines((head, data))
+            if self.is_closing():
+                self._on_dropped()
         elif data.startswith(b"HTTP/1.1 200"):
             self._head = data
         else:

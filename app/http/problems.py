@@ -1,7 +1,9 @@
-"""Errors as responses: RFC 9457 problem details, with every fault listed."""
+"""Gives each error its HTTP status, writes it as RFC 9457 problem details, and documents it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
+from typing import Any
 
 import orjson
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from app.audit.trail import AuditUnavailableError
-from app.ehr.fhir.outcome import refusal_response
+from app.auth.principal import ForbiddenError, UnidentifiedError
+from app.core.workload import BusyError
 from app.telemetry.logs import logger
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 
@@ -35,6 +38,15 @@ class Refusal(InputError):
         return cls(status, [Fault(None, code, message)], headers)
 
 
+@contextmanager
+def named_in_path() -> Iterator[None]:
+    """An unknown task or model is a 404 when the path names it."""
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(404, error.faults) from None
+
+
 def refusal_for(error: Exception, request_id: str) -> Refusal:
     match error:
         case Refusal():
@@ -42,12 +54,19 @@ def refusal_for(error: Exception, request_id: str) -> Refusal:
         case InputError():
             status = next(code for kind, code in _INPUT_STATUS.items() if isinstance(error, kind))
             return Refusal(status, error.faults)
+        case UnidentifiedError():
+            challenge = {"www-authenticate": error.challenge}
+            return Refusal.because(401, error.code, str(error), challenge)
+        case ForbiddenError():
+            return Refusal.because(403, error.code, str(error))
+        case BusyError():
+            return Refusal.because(503, "busy", str(error), RETRY_SOON)
         case AuditUnavailableError():
             message = "The audit trail cannot be reached, so no answer is given. Try again shortly."
             return Refusal.because(503, "audit_unavailable", message, RETRY_SOON)
         case RequestValidationError():
-            problems = error.errors()
-            return Refusal(422, [Fault(str(p["loc"][-1]), p["type"], p["msg"]) for p in problems])
+            faults = [Fault(str(it["loc"][-1]), it["type"], it["msg"]) for it in error.errors()]
+            return Refusal(422, faults)
         case HTTPException():
             status = HTTPStatus(error.status_code)
             message = f"{status.phrase}. The routes and their methods are listed at /docs."
@@ -68,13 +87,24 @@ def problem_response(refusal: Refusal) -> Response:
     return Response(orjson.dumps(body), refusal.status, refusal.headers, MEDIA_TYPE)
 
 
-# By the start of the path, for protocols that have an error format of their own.
-_FORMATS: dict[str, Callable[[Refusal], Response]] = {
-    "/fhir": lambda refusal: refusal_response(refusal.status, refusal.faults, refusal.headers),
-    "": problem_response,
+_MEANINGS = {
+    400: "The body is not well formed.",
+    401: "A key is needed, and none that is valid was sent.",
+    403: "No key is defined, and the call is not direct from this machine.",
+    404: "There is no such thing.",
+    409: "The audit trail is off, so this cannot be kept.",
+    412: "Part of the prefetch was not fetched.",
+    413: "The request is past a stated limit.",
+    422: "The input cannot be used. `errors` names every fault.",
+    503: "The service is busy, or cannot write its audit trail. Try again.",
 }
 
 
-def error_response(error: Exception, path: str, request_id: str) -> Response:
-    render = next(render for prefix, render in _FORMATS.items() if path.startswith(prefix))
-    return render(refusal_for(error, request_id))
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can fail in these ways."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+GUARDED = problems(401, 403, 413, 422, 503)
+"""How any route that needs a key can fail."""

@@ -11,18 +11,18 @@ from app.telemetry.metrics import Metrics
 _DELAY_SECONDS = 0.02
 _ROUTINE = frozenset({"/health/live", "/health/ready", "/metrics"})
 
-Finished = tuple[str, str, int, str | None, float]
+FinishedRequest = tuple[str, str, int, str | None, float]
 """Request id, route, status, caller and seconds taken."""
 
 
-class Monitor:
+class RequestLog:
     def __init__(self, metrics: Metrics, log_requests: bool) -> None:
         self._metrics = metrics
         self._log_requests = log_requests
-        self._finished: list[Finished] = []
+        self._finished: list[FinishedRequest] = []
         self._since = 0.0
 
-    def note(self, request: Finished) -> None:
+    def note(self, request: FinishedRequest) -> None:
         if not self._finished:
             self._since = time.time()
             asyncio.get_running_loop().call_later(_DELAY_SECONDS, self.flush)

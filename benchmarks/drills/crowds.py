@@ -31,7 +31,8 @@ def _batch(cases):
 
 
 def _filled(path, start, repeated, end=b""):
-    room = limits.MAX_BODY_BYTES[path] - len(start) - len(end)
+    limit = {BATCH: limits.MAX_BATCH_BYTES, FILE: limits.MAX_UPLOAD_BYTES}[path]
+    room = limit - len(start) - len(end)
     return start + repeated * (room // len(repeated)) + end
 
 
@@ -73,7 +74,7 @@ def crowds():
     past = [
         _filled(BATCH, b"[", b"{},", b"{}]"),
         b"[" * 100_000,
-        b" " * (limits.MAX_BODY_BYTES[BATCH] + 1),
+        b" " * (limits.MAX_BATCH_BYTES + 1),
         _batch([{}] * (most + 1))[1],
     ]
     yield Crowd("JSON past each limit", [(BATCH, body) for body in past], 413)

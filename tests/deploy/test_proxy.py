@@ -93,7 +93,7 @@ def test_any_host_header_reaches_the_service(client):
 
 def test_the_services_refusals_pass_through(client):
     assert client.get("/metrics", headers={"x-api-key": "wrong"}).status_code == 401
-    large = client.post("/predict", content=b" " * (limits.MAX_BODY_BYTES["/predict"] + 1))
+    large = client.post("/predict", content=b" " * (limits.MAX_PREDICT_BYTES + 1))
     assert large.json()["errors"][0]["code"] == "body_too_large"
 
 

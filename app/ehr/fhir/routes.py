@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
-from app.api.parsing import parse_json
-from app.api.tasks import named_in_path
+from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import Window, read_when
 from app.ehr.fhir import conformance, examples, schemas, terms
 from app.ehr.fhir.assessment import assessments
@@ -15,8 +14,10 @@ from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.contents import Contents
 from app.ehr.fhir.reading.forms import task_answered
 from app.ehr.fhir.reading.record import Record, read_record, score
-from app.ehr.query import only_parameters
-from app.http.context import CurrentCall, CurrentRuntime
+from app.http.context import CurrentCall, CurrentRuntime, provided
+from app.http.json_body import parse_json
+from app.http.problems import named_in_path
+from app.http.query import only_parameters
 from app.runtime import Runtime
 from models.errors import Fault, InputError
 from models.store.model import Model
@@ -30,6 +31,7 @@ _NOTHING_USABLE = Fault(
 
 Options = dict[str, str | None]
 TaskId = Annotated[str, Path(openapi_examples={"glaucoma": {"value": "glaucoma"}})]
+CurrentCodeMap = Annotated[CodeMap, provided(CodeMap)]
 
 router = APIRouter(
     prefix="/fhir", tags=["FHIR R4"], responses=schemas.outcomes(), default_response_class=Response
@@ -54,6 +56,7 @@ def _gives(kind: str) -> dict[int | str, dict[str, Any]]:
 async def predict_fhir(
     runtime: CurrentRuntime,
     call: CurrentCall,
+    code_map: CurrentCodeMap,
     task: Annotated[str | None, Query(openapi_examples={"glaucoma": {"value": "glaucoma"}})] = None,
     model: str | None = None,
     as_of: Annotated[str | None, Query(description="The day to assess, as YYYY-MM-DD.")] = None,
@@ -62,7 +65,9 @@ async def predict_fhir(
 
     `probabilityDecimal` is a percentage, and the first prediction is the positive class.
     """
-    served, record = _read(runtime, call.body, {"task": task, "model": model, "as_of": as_of})
+    served, record = _read(
+        runtime, code_map, call.body, {"task": task, "model": model, "as_of": as_of}
+    )
     faults = list(dict.fromkeys(fault for case in record.cases for fault in case.faults))
     if not faults and all(case.too_few for case in record.cases):
         faults = [next((case.too_few for case in record.cases if case.too_few), _NOTHING_USABLE)]
@@ -72,7 +77,9 @@ async def predict_fhir(
     return fhir_response(assessments(served.task, record, answered))
 
 
-def _read(runtime: Runtime, body: bytes, options: Options) -> tuple[Model, Record]:
+def _read(
+    runtime: Runtime, code_map: CodeMap, body: bytes, options: Options
+) -> tuple[Model, Record]:
     """With no await, so that only one large body is ever held in parsed form."""
     sent = parse_json(body)
     path = shapes.resource_type(sent)
@@ -88,7 +95,7 @@ def _read(runtime: Runtime, body: bytes, options: Options) -> tuple[Model, Recor
         message = f"Add ?task= with one of: {', '.join(runtime.service.catalog.tasks)}."
         raise InputError([Fault("task", "missing", message)])
     model = runtime.service.catalog.model(task, options["model"])
-    return model, read_record(contents, model, runtime.code_map)
+    return model, read_record(contents, model, code_map)
 
 
 def _unwrapped(parameters: shapes.Parameters, options: Options) -> tuple[Any, str | None]:

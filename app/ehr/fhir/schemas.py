@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from app.api import schemas
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
+from app.http.problems import GUARDED, problems
 
 _TEXT = {"type": "string"}
 _TIME = _TEXT | {"format": "date-time"}
@@ -85,5 +85,5 @@ def success(media_type: str, schema: Json) -> dict[int | str, dict[str, Any]]:
 def outcomes(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The ways in which any other route can fail, and these, as OperationOutcomes."""
     content = {terms.MEDIA_TYPE: {"schema": _OUTCOME}}
-    usual = schemas.GUARDED | schemas.problems(*statuses)
+    usual = GUARDED | problems(*statuses)
     return {status: problem | {"content": content} for status, problem in usual.items()}

@@ -4,7 +4,7 @@ import io
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
-from app.limits import MAX_BODY_BYTES
+from app.limits import MAX_UPLOAD_BYTES
 
 CLINIC = b"""error,age,iop,md,psd,ght
 "a ""quoted"",\nnote",60,15,-1,1.5,normal
@@ -84,7 +84,7 @@ def test_progress_is_shown_and_can_be_cancelled(console):
 
 def test_a_file_that_is_too_large_or_has_changed_says_so(console, tmp_path):
     path = tmp_path / "huge.csv"
-    path.write_bytes(b"1" * (MAX_BODY_BYTES["/predict/file"] + 1))
+    path.write_bytes(b"1" * (MAX_UPLOAD_BYTES + 1))
     console.open("glaucoma/file")
     console.page.set_input_files("[type=file]", path)
     expect(console.alert).to_contain_text("too large")

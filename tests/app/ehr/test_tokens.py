@@ -12,6 +12,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
 
+from app.application import create_app
 from app.auth.tokens import Issuers
 from app.runtime import Runtime
 from app.settings import Settings
@@ -120,8 +121,9 @@ def test_trusting_an_issuer_shuts_out_callers_with_no_key(guarded):
 def test_an_issuer_counts_as_a_key_for_listening(arguments, tmp_path):
     issuers = {EHR: arguments[0] / "ehr.json"}
     runtime = Runtime(Settings(tmp_path, jwt_issuers=issuers, public_url=PUBLIC))
+    access = create_app(runtime).access
     runtime.close()
-    assert runtime.access.locked
+    assert access.locked
     assert not runtime.keyring.locked
 
 

@@ -19,7 +19,7 @@ def connect(server):
 @pytest.mark.parametrize(
     ("route", "body", "code"),
     [
-        ("/predict", b" " * (limits.MAX_BODY_BYTES["/predict"] + 1), "body_too_large"),
+        ("/predict", b" " * (limits.MAX_PREDICT_BYTES + 1), "body_too_large"),
         ("/predict", [b" " * 100_000] * 3, "body_too_large"),
         ("/predict", b"[" * (limits.MAX_JSON_DEPTH + 2), "too_deep"),
         ("/predict/batch", b"[" + b"[]," * 600_000 + b"1]", "too_many_values"),

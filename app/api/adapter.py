@@ -1,0 +1,29 @@
+"""Declares the service's own API to the gateway."""
+
+from functools import partial
+
+from app import limits
+from app.api import console, docs, files, operations, predictions, tasks
+from app.http.adapter import Adapter
+from app.runtime import Runtime
+
+
+def api_adapter(runtime: Runtime) -> Adapter:
+    return Adapter(
+        routers=[
+            predictions.router,
+            files.router,
+            tasks.router,
+            operations.router,
+            docs.router,
+            console.router,
+        ],
+        max_body_bytes_by_path={
+            "/predict": limits.MAX_PREDICT_BYTES,
+            "/predict/batch": limits.MAX_BATCH_BYTES,
+            "/predict/file": limits.MAX_UPLOAD_BYTES,
+        },
+        public_paths={"/", "/docs", "/docs/", "/openapi.json", "/health/live", "/health/ready"},
+        static_folders={**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS},
+        shortcuts={"/predict": partial(predictions.predict_one, runtime)},
+    )
