@@ -16,7 +16,7 @@ from app.audit.entry import Entry, new_ids, now_us
 from app.audit.records import moment
 from app.audit.store import open_store
 from app.audit.trail import Trail
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from models.store.catalog import load_catalog
 from tests.support.data import as_cases, public
 from tests.support.postgres import running_postgres

@@ -11,7 +11,7 @@ from models.errors import Fault, InputError, TrainingError
 from models.inference.predictor import Predictor
 from models.record import Floats
 from models.tasks.task import DEFAULT_MODEL, Task
-from models.tasks.validation import Validator
+from models.tasks.validation import Checked, Validator
 from training.data.dataset import Dataset, Origin
 from training.fitting.predictor import fit_predictor
 from training.measures.outcomes import Outcomes, outcomes_of
@@ -30,7 +30,7 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        values, names = self._values(X), np.asarray(y).tolist()
+        values, names = self._checked(X).values, np.asarray(y).tolist()
         if not set(names) <= set(self.task.classes):
             raise TrainingError(f"Every label must be one of: {', '.join(self.task.classes)}.")
         labels = np.array([self.task.classes.index(name) for name in names])
@@ -54,10 +54,10 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
 
     def _outcomes(self, X: Any) -> Outcomes:
         check_is_fitted(self)
-        values = self._values(X)
-        return outcomes_of(self.predictor_, values, np.arange(len(values)))
+        given = self._checked(X).given
+        return outcomes_of(self.predictor_, given, np.arange(len(given)))
 
-    def _values(self, X: Any) -> Floats:
+    def _checked(self, X: Any) -> Checked:
         checked = Validator(self.task).read(X.to_dict("records") if hasattr(X, "to_dict") else X)
         if checked.faults:
             raise InputError(
@@ -65,4 +65,4 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
                 for row, faults in sorted(checked.faults.items())
                 for fault in faults
             )
-        return checked.values
+        return checked

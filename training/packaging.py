@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from models.errors import TrainingError
-from models.inference.explanation import Reference
+from models.inference.explanation import AverageCase
 from models.inference.predictor import Predictor
 from models.output import replacing
 from models.store.artifact import dump_model, load_model
@@ -15,14 +15,23 @@ from models.store.model import Model, ModelFile
 from models.tasks.field import as_features
 
 
-def package(name: str, predictor: Predictor, reference: Reference, card: Card) -> Model:
+def package(
+    name: str, method: str, predictor: Predictor, average_case: AverageCase, card: Card
+) -> Model:
     """The model as a server would load it."""
     cases = _made_up_cases(predictor)
     task = predictor.task
     if not task.example:
         task = task.model_copy(update={"example": cases[0]})
     predictor = predictor.model_copy(update={"task": task})
-    file = ModelFile(name=name, predictor=predictor, reference=reference, card=card, checks=[])
+    file = ModelFile(
+        name=name,
+        method=method,
+        predictor=predictor,
+        average_case=average_case,
+        card=card,
+        self_tests=[],
+    )
     return load_model(dump_model(file, [task.example, *cases]), f"The new {name} model")
 
 

@@ -7,7 +7,7 @@ from models.store.model import Model
 from training.data.dataset import Dataset
 from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
 from training.evaluation.model_card import build_card, provenance
-from training.fitting.predictor import fit_predictor, fit_reference
+from training.fitting.predictor import fit_average_case, fit_predictor
 from training.measures.outcomes import Outcomes
 from training.measures.quality import assess
 from training.methods import find_method
@@ -37,5 +37,5 @@ def train(
     quality = assess(data, held_out, str(protocol))
     made = provenance(data, seed, estimator.chosen())
     card = build_card(method.description, predictor, data, quality, made)
-    reference = fit_reference(predictor.pipeline, data, seed)
-    return Trained(package(name, predictor, reference, card), held_out)
+    average_case = fit_average_case(predictor.pipeline, data, seed)
+    return Trained(package(name, name, predictor, average_case, card), held_out)

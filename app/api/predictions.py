@@ -13,6 +13,7 @@ from app.http.context import CurrentCall, CurrentRuntime
 from app.http.problems import GUARDED, Refusal, problems
 from app.http.query import only_parameters
 from app.runtime import Runtime
+from models.answers.documents import Refused
 from models.errors import Fault, InputError
 
 router = APIRouter(tags=["Predictions"], responses=GUARDED)
@@ -23,8 +24,8 @@ _NO_QUERY = only_parameters(fault=Fault(None, "unexpected_query", _PUT_IN_BODY))
 
 async def predict_one(runtime: Runtime, call: Call) -> bytes:
     result = await runtime.batcher.submit(*read_prediction(runtime.service.catalog, call))
-    if isinstance(result, list):
-        raise InputError(result)
+    if isinstance(result, Refused):
+        raise InputError(result.faults)
     return result.json
 
 
@@ -54,9 +55,9 @@ async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
         async for results in runtime.service.predict_in_parts(model, cases):
             texts = [
                 orjson.dumps(
-                    {"reference": cases[at].reference, "errors": misshapen.get(at, result)}
+                    {"reference": cases[at].reference, "errors": misshapen.get(at, result.faults)}
                 )
-                if isinstance(result, list)
+                if isinstance(result, Refused)
                 else result.json
                 for result, at in zip(results, positions, strict=False)
             ]

@@ -31,8 +31,15 @@ class Problem(Schema):
 
 
 class ReviewFlag(Schema):
-    code: Literal["ambiguous", "atypical", "not_ruled_out"]
+    code: Literal["ambiguous", "atypical", "not_ruled_out", "skipped_result"]
+    """`skipped_result` is raised only when a FHIR record is read."""
+    about: Literal["case", "model"]
+    """`case` if the reason lies in this case, `model` if it holds for every such answer."""
     message: str
+    fields: list[str]
+    """The fields that `message` names."""
+    display: str | None = None
+    """Where `message` names fields: the same words with their labels, for a clinician."""
 
 
 class Scores(Schema):

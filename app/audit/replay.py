@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.audit.chain import Row
 from app.audit.entry import Entry
 from app.audit.records import parsed
 from app.audit.store import Store
 from app.audit.verification import is_version
-from models.answers import Answer, answer_cases, same_answer
-from models.errors import DefinitionError, Fault
+from models.answers.comparing import same_answer, same_flags
+from models.answers.documents import Answer, Refused, answer_cases
+from models.errors import DefinitionError
+from models.review.flags import SKIPPED_RESULT
 from models.store.artifact import load_model
 from models.store.model import Model
 
@@ -59,22 +61,23 @@ def _replay(model: Model | str, entries: list[Entry]) -> list[Outcome]:
         return [Outcome(entry.id, entry.model_version, [], None, model) for entry in entries]
     recorded = [parsed(entry.id, entry.result) for entry in entries]
     cases = [parsed(entry.id, entry.input) for entry in entries]
-    answers = answer_cases(model, cases, explain=["explanation" in then for then in recorded])
+    answers = answer_cases(model, cases, ["explanation" in then for then in recorded])
     return list(map(_compare, entries, recorded, answers))
 
 
-def _compare(entry: Entry, recorded: Answer, answer: Answer | list[Fault]) -> Outcome:
-    if isinstance(answer, list):
-        return Outcome(entry.id, entry.model_version, [], None, f"It is refused: {answer[0]}")
-    # A later release may add keys to an answer, and reword a review flag.
-    keys = sorted(recorded.keys() - _NOT_COMPUTED | _ALWAYS_COMPARED)
-    then, now = _unworded(recorded), _unworded(answer)
-    differences = [key for key in keys if not same_answer(then.get(key), now.get(key))]
-    return Outcome(entry.id, entry.model_version, differences, answer, None)
-
-
-def _unworded(answer: Answer) -> Answer:
+def _compare(entry: Entry, recorded: dict[str, Any], answer: Answer | Refused) -> Outcome:
+    if isinstance(answer, Refused):
+        refusal = f"It is refused: {answer.faults[0]}"
+        return Outcome(entry.id, entry.model_version, [], None, refusal)
+    # A later release may add keys to an answer.
+    keys = recorded.keys() - _NOT_COMPUTED - {"review"} | _ALWAYS_COMPARED
+    differences = [key for key in keys if not same_answer(recorded.get(key), answer.get(key))]
     try:
-        return answer | {"review": [flag["code"] for flag in answer["review"]]}
+        # What was skipped in a patient's record is not in the input, so that flag is carried over.
+        flags = recorded.get("review", [])
+        answer["review"][:0] = [flag for flag in flags if flag["code"] == SKIPPED_RESULT]
+        flags_match = same_flags(flags, answer["review"])
     except (KeyError, TypeError):
-        return answer
+        flags_match = False
+    differences += [] if flags_match else ["review"]
+    return Outcome(entry.id, entry.model_version, sorted(differences), answer, None)

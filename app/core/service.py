@@ -11,11 +11,12 @@ from app.audit.entry import Entry, new_ids, now_us
 from app.audit.trail import AuditUnavailableError, Trail
 from app.auth.principal import Principal
 from app.telemetry.metrics import Metrics
-from models.answers import Answer, answer_cases
-from models.errors import Fault
+from models.answers.documents import Answer, Refused, as_documents
+from models.answers.route import Answers, answer
+from models.review.flags import Flag
 from models.store.catalog import Catalog
 from models.store.model import Model
-from models.tasks.validation import Features
+from models.tasks.validation import Checked, Features
 
 # A few milliseconds of work, which is as long as a big batch may keep other callers waiting.
 CASES_AT_ONCE = 256
@@ -43,6 +44,8 @@ class Case:
     features: Features
     reference: str | None = None
     explain: bool = False
+    flags: Sequence[Flag] = ()
+    """Raised while the case was read. They lead its answer's own."""
 
 
 @dataclass(slots=True)
@@ -52,7 +55,7 @@ class Prediction:
     """The answer as it was recorded."""
 
 
-Result = Prediction | list[Fault]
+Result = Prediction | Refused
 
 
 class Service:
@@ -73,11 +76,19 @@ class Service:
             if start:
                 await asyncio.sleep(0)
             some = cases[start : start + CASES_AT_ONCE]
-            answers = answer_cases(model, [c.features for c in some], [c.explain for c in some])
-            yield await self._release(model, some, answers)
+            checked = model.validator.read([case.features for case in some])
+            yield (await self.predict_checked(model, some, checked))[1]
+
+    async def predict_checked(
+        self, model: Model, cases: Sequence[Case], checked: Checked
+    ) -> tuple[Answers, list[Result]]:
+        """One computation, as columns and case by case. Give at most CASES_AT_ONCE cases."""
+        answers = answer(model.predictor, checked, worded=True)
+        documents = as_documents(model, checked, answers, [case.explain for case in cases])
+        return answers, await self._release(model, cases, documents)
 
     async def _release(
-        self, model: Model, cases: Sequence[Case], answers: Sequence[Answer | list[Fault]]
+        self, model: Model, cases: Sequence[Case], documents: Sequence[Answer | Refused]
     ) -> list[Result]:
         """Give answers their ids, then store and count them. None may be shown before this."""
         results: list[Result] = []
@@ -90,16 +101,18 @@ class Service:
             model.version,
             self.trail.enabled,
         )
-        for case, answer, id_ in zip(cases, answers, new_ids(len(cases)), strict=True):
-            if isinstance(answer, list):
-                results.append(answer)
+        for case, document, id_ in zip(cases, documents, new_ids(len(cases)), strict=True):
+            if isinstance(document, Refused):
+                results.append(document)
                 continue
+            if case.flags:
+                document["review"] = [*case.flags, *document["review"]]
             call, reference = case.call, case.reference
-            answer["id"], answer["reference"] = id_, reference
-            answer["latency_ms"] = int((now - call.received) * 1e6) / 1000
-            json = orjson.dumps(answer)
-            results.append(Prediction(answer, json))
-            answered.append(answer)
+            document["id"], document["reference"] = id_, reference
+            document["latency_ms"] = int((now - call.received) * 1e6) / 1000
+            json = orjson.dumps(document)
+            results.append(Prediction(document, json))
+            answered.append(document)
             if audited:
                 sent = orjson.dumps(case.features)
                 entries.append(

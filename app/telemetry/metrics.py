@@ -13,17 +13,18 @@ from prometheus_client import (
     multiprocess,
 )
 
-from models.answers import Answer
+from models.answers.documents import Answer
 from models.store.model import Model
 
 MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_FLAG_LABELS = itemgetter("code", "about")
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 
 
 class _Tallies:
     def __init__(self) -> None:
         self.classes: Tally[str] = Tally()
-        self.flags: Tally[str] = Tally()
+        self.flags: Tally[tuple[str, str]] = Tally()
         self.imputed: Tally[str] = Tally()
 
 
@@ -42,7 +43,7 @@ class Metrics:
             registry=self._registry,
         )
         self._classes = self._counter("predictions", "Answers.", [*by_model, "class"])
-        self._flags = self._counter("review_flags", "Review flags.", [*by_model, "code"])
+        self._flags = self._counter("review_flags", "Review flags.", [*by_model, "code", "about"])
         self._imputed = self._counter("imputed_fields", "Fields filled.", [*by_model, "field"])
         self.audit_failures = self._counter("audit_failures", "Answers withheld as unstored.", [])
         self.reloads = self._counter("model_reloads", "Changes to the models folder.", ["outcome"])
@@ -56,18 +57,21 @@ class Metrics:
         tallies = self._pending.get(key) or self._pending.setdefault(key, _Tallies())
         tallies.classes.update(map(itemgetter("class"), answers))
         tallies.imputed.update(chain.from_iterable(map(itemgetter("imputed"), answers)))
-        tallies.flags.update([flag["code"] for answer in answers for flag in answer["review"]])
+        tallies.flags.update(
+            map(_FLAG_LABELS, chain.from_iterable(map(itemgetter("review"), answers)))
+        )
 
     def flush(self) -> None:
         pending, self._pending = self._pending, {}
         for key, tallies in pending.items():
             for counter, tally in (
                 (self._classes, tallies.classes),
-                (self._flags, tallies.flags),
                 (self._imputed, tallies.imputed),
             ):
                 for label, count in tally.items():
                     counter.labels(*key, label).inc(count)
+            for labels, count in tallies.flags.items():
+                self._flags.labels(*key, *labels).inc(count)
 
     def render(self) -> bytes:
         if MULTIPROCESS_VARIABLE not in os.environ:

@@ -4,6 +4,7 @@ A score means less when fields were filled in, so each stratum of gaps has its o
 threshold and conformal floors, fitted on held-out rows with those very gaps.
 """
 
+import math
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -73,9 +74,16 @@ class Calibration(Record):
     """(strata, classes): a class is plausible when its probability reaches its floor."""
     patients: list[int]
     """By class: how many patients the floors rest on."""
+    aims_at_sensitivity: bool
+    """The threshold is set for the task's target sensitivity, not at the method's own point."""
 
     def logits(self, scores: Floats, stratum: Ints) -> Floats:
         return scores * self.slope.take(stratum, axis=0) + self.shift.take(stratum, axis=0)
+
+
+def patients_needed(miss_rate: float) -> int:
+    """The fewest patients of a class on which a floor can hold that rate."""
+    return math.ceil((1 - 1e-9) / miss_rate) - 1
 
 
 def conformal_rank(rate: float, patients: int, rows: int) -> int:

@@ -5,11 +5,13 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from models.inference.calibration import softmax
 from models.inference.pipeline import Pipeline
 from models.inference.predictor import Predictions, Predictor
 from models.record import Floats, Ints, Mask, Record, StoredFloats
+from models.review.flags import NOT_RULED_OUT
 
 _ORDERINGS = 2  # Each is also walked backwards.
 _DRAWS = 192
@@ -17,7 +19,7 @@ _SLICES = 6
 _TAIL = int(_DRAWS * 0.05)
 
 
-class Reference(Record):
+class AverageCase(Record):
     """What contributions are measured from."""
 
     case: StoredFloats
@@ -28,19 +30,30 @@ class Reference(Record):
     """(fields,), summing to 1: how much each field moves the score over the training rows."""
 
 
-def explain(predictor: Predictor, reference: Reference, values: Floats) -> dict[str, Any]:
-    """`values` is one valid case, (fields,)."""
+class Explanation(TypedDict):
+    contributions: dict[str, float]
+    toward: str
+    against: str
+    probability_range: dict[str, dict[str, float]]
+    measure_next: str | None
+    evidence: dict[str, Any]
+
+
+def explain(
+    predictor: Predictor, average_case: AverageCase, values: Floats, given: Floats
+) -> Explanation:
+    """`values` and `given` are one valid row of `Checked`."""
     task = predictor.task
-    found = predictor.predict(values[None])
-    toward, against = _contrast(found)
-    contributions = _contributions(predictor, reference, found, toward, against)
-    low = high = found.probabilities[0]
+    predictions = predictor.predict(values[None], given[None])
+    toward, against = _contrast(predictions)
+    contributions = _contributions(predictor, average_case, predictions, toward, against)
+    low = high = predictions.probabilities[0]
     measure_next = None
-    if found.filling.missing.any():
-        drawn, probabilities = _completions(predictor, found)
+    if predictions.filling.missing.any():
+        drawn, probabilities = _completions(predictor, predictions)
         ordered = np.sort(probabilities, axis=0)
         low, high = np.minimum(low, ordered[_TAIL]), np.maximum(high, ordered[-1 - _TAIL])
-        measure_next = _measure_next(predictor, found, drawn, probabilities)
+        measure_next = _measure_next(predictor, predictions, drawn, probabilities)
     return {
         "contributions": dict(zip(task.field_names, contributions.tolist(), strict=True)),
         "toward": task.classes[toward],
@@ -50,31 +63,37 @@ def explain(predictor: Predictor, reference: Reference, values: Floats) -> dict[
             for name, least, most in zip(task.classes, low.tolist(), high.tolist(), strict=True)
         },
         "measure_next": measure_next,
-        "evidence": predictor.pipeline.scorer.evidence(found.x[0], predictor.legend),
+        "evidence": predictor.pipeline.scorer.evidence(predictions.x[0], predictor.legend),
     }
 
 
-def _contrast(found: Predictions) -> tuple[int, int]:
+def _contrast(predictions: Predictions) -> tuple[int, int]:
     """The two classes whose log-odds are explained: positive or answered, and its rival."""
-    if found.threshold is not None:
+    if predictions.threshold is not None:
         return 1, 0
-    first, second = np.argsort(-found.probabilities[0], kind="stable")[:2].tolist()
+    first, second = np.argsort(-predictions.probabilities[0], kind="stable")[:2].tolist()
     return first, second
 
 
 def _contributions(
-    predictor: Predictor, reference: Reference, found: Predictions, toward: int, against: int
+    predictor: Predictor,
+    average_case: AverageCase,
+    predictions: Predictions,
+    toward: int,
+    against: int,
 ) -> Floats:
     """Shapley values of the log-odds, less their training average.
 
     The average case's own log-odds is shared out among the fields, so that they start from even
     odds and sum to the whole.
     """
-    values, odds = found.filling.values[0], found.probabilities[0]
-    gains = shapley_values(predictor.pipeline, reference.case, values) - reference.average
-    own = (gains[:, toward] - gains[:, against]) * predictor.calibration.slope[found.stratum[0]]
-    starting_log_odds = np.log(odds[toward] / odds[against]) - own.sum()
-    contributions: Floats = own + starting_log_odds * reference.shares
+    values, odds = predictions.filling.values[0], predictions.probabilities[0]
+    gains = shapley_values(predictor.pipeline, average_case.case, values) - average_case.average
+    by_field = (gains[:, toward] - gains[:, against]) * predictor.calibration.slope[
+        predictions.stratum[0]
+    ]
+    starting_log_odds = np.log(odds[toward] / odds[against]) - by_field.sum()
+    contributions: Floats = by_field + starting_log_odds * average_case.shares
     return contributions
 
 
@@ -92,32 +111,33 @@ def shapley_values(pipeline: Pipeline, start: Floats, end: Floats) -> Floats:
     return gains
 
 
-def _completions(predictor: Predictor, found: Predictions) -> tuple[Floats, Floats]:
+def _completions(predictor: Predictor, predictions: Predictions) -> tuple[Floats, Floats]:
     """Plausible complete cases, and the probabilities that each would get."""
-    drawn = predictor.pipeline.imputer.draw(found.filling, _noise(found.x.shape[1]))
+    drawn = predictor.pipeline.imputer.draw(predictions.filling, _noise(predictions.x.shape[1]))
     no_gaps = np.zeros(1, dtype=np.intp)
     return drawn, softmax(predictor.calibration.logits(predictor.pipeline.scores(drawn), no_gaps))
 
 
 def _measure_next(
-    predictor: Predictor, found: Predictions, drawn: Floats, probabilities: Floats
+    predictor: Predictor, predictions: Predictions, drawn: Floats, probabilities: Floats
 ) -> str | None:
     """The missing field whose value accounts for most of the variance in the probabilities."""
-    candidates = _worth_measuring(predictor, found).nonzero()[0]
+    candidates = _worth_measuring(predictor, predictions).nonzero()[0]
     order = drawn[:, candidates].T.argsort(axis=1, kind="stable")
     slices = probabilities[order].reshape(len(candidates), _SLICES, -1, probabilities.shape[1])
     variance = slices.mean(axis=2).var(axis=1).sum(axis=1)
-    if not np.ptp(probabilities, axis=0).any() and not found.not_ruled_out[0]:
+    if not np.ptp(probabilities, axis=0).any() and not predictions.flagged(NOT_RULED_OUT)[0]:
         return None
     return predictor.task.field_names[int(candidates[variance.argmax()])]
 
 
-def _worth_measuring(predictor: Predictor, found: Predictions) -> Mask:
+def _worth_measuring(predictor: Predictor, predictions: Predictions) -> Mask:
     """The missing fields; or, where a healthy answer lacks an examination, only that one's."""
-    task, missing = predictor.task, found.filling.missing
-    lacking = predictor.lacking_examinations(missing)[0] & found.not_ruled_out[0]
-    needs = compress(task.review.ruling_out_needs.values(), lacking)
-    needed = [name for names in needs for name in names]
+    task, missing = predictor.task, predictions.filling.missing
+    lacking, needed = predictions.concerns.lacking, []
+    if lacking is not None and predictions.answer[0] == task.healthy_index:
+        needs = compress(task.review.ruling_out_needs.values(), lacking[0])
+        needed = [name for names in needs for name in names]
     worth: Mask = np.isin(task.field_names, needed) if needed else missing[0]
     return worth
 

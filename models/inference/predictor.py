@@ -11,15 +11,21 @@ from models.inference.imputation import Filling
 from models.inference.pipeline import Pipeline
 from models.inference.typicality import Typicality
 from models.record import Floats, Ints, Mask, Record
+from models.review.checklist import Checklist, Concerns
+from models.review.flags import KINDS, any_raised
 from models.scorers.centroid import CentroidScorer
 from models.tasks.task import Task
 
 # Filling takes memory by rows × gaps², and runs fastest when that stays in the cache.
 CHUNK_ROWS = 2048
 
+_AMBIGUOUS, _SCARCE, _ATYPICAL, _NOT_RULED_OUT, _NEVER_RULED_OUT = range(len(KINDS))
+
 
 @dataclass(slots=True)
 class Predictions:
+    """The answers to a batch, with the working that flags and explanations draw on."""
+
     filling: Filling
     x: Floats
     """(cases, columns): what the scorer saw."""
@@ -32,11 +38,17 @@ class Predictions:
     plausible: Mask
     """(cases, classes)."""
     outside: Mask
-    """(cases, fields), and then the parts if they were given."""
+    """(cases, task.inputs)."""
     odd: Mask
-    ambiguous: Mask
-    atypical: Mask
-    not_ruled_out: Mask
+    concerns: Concerns
+    disagrees: Mask | None
+    """(cases,): the risk is far below the specialist's."""
+    raised: Mask
+    """(cases, KINDS)."""
+
+    def flagged(self, code: str) -> Mask:
+        """(cases,): whether the flag is raised, about the case or the model."""
+        return any_raised(self.raised, code)
 
 
 class Predictor(Record):
@@ -46,6 +58,8 @@ class Predictor(Record):
     """Gives every model its distance and similarity scores."""
     calibration: Calibration
     typicality: Typicality
+    rules_out: bool
+    """It has earned healthy answers with no flag, on enough of a site's own patients."""
 
     @cached_property
     def legend(self) -> Legend:
@@ -53,88 +67,98 @@ class Predictor(Record):
         return Legend(self.task.classes, self.task.fields, layout, self.pipeline.scaler)
 
     @cached_property
+    def checklist(self) -> Checklist:
+        return Checklist(self.task)
+
+    @cached_property
     def scarce_classes(self) -> list[int]:
-        """Classes with too few patients to hold their miss rate. Any makes every case ambiguous."""
+        """Classes with too few patients to hold their miss rate. Any flags every answer."""
         pairs = zip(self.task.miss_rates, self.calibration.patients, strict=True)
         return [index for index, (rate, n) in enumerate(pairs) if not conformal_rank(rate, n, n)]
+
+    @cached_property
+    def flags_every_healthy_answer(self) -> bool:
+        has_healthy_class = self.task.healthy_index is not None
+        return has_healthy_class and bool(self.task.review.never_ruled_out or not self.rules_out)
 
     @cached_property
     def _only(self) -> Mask:
         return np.eye(len(self.task.classes), dtype=bool)
 
     @cached_property
-    def _examinations(self) -> Mask:
-        """(fields, examinations that ruling out needs)."""
-        needs = self.task.review.ruling_out_needs.values()
-        return np.array(
-            [[name in names for names in needs] for name in self.task.field_names], bool
-        )
-
-    @cached_property
-    def _signs(self) -> Floats:
-        """(3, fields): at most, at least and category, with NaN where there is no such sign."""
-        signs = np.full((3, len(self.task.fields)), np.nan)
-        for name, sign in self.task.review.warning_signs.items():
-            column = self.task.field_names.index(name)
-            category = sign.category and self.task.fields[column].parse(sign.category)
-            signs[:, column] = sign.at_most, sign.at_least, category
-        return signs
-
-    @cached_property
     def _usual_parts(self) -> Floats:
         return np.array([part.usual or part.limits for part in self.task.parts]).T
 
-    def predict(self, values: Floats, parts: Floats | None = None) -> Predictions:
-        """Takes what `Validator` gives, CHUNK_ROWS cases at a time at most."""
-        calibration = self.calibration
+    def predict(self, values: Floats, given: Floats | None = None) -> Predictions:
+        """Takes the matrices of `Checked`, CHUNK_ROWS cases at a time at most."""
+        task, calibration = self.task, self.calibration
+        given = task.as_given(values) if given is None else given
         filling = self.pipeline.imputer.fill(values)
+        concerns = self.checklist.concerns(values, given, filling.missing)
         x = self.pipeline.standardise(filling.values)
         stratum = calibration.strata.of(filling)
         probabilities = softmax(calibration.logits(self.pipeline.scorer.scores(x), stratum))
-        if calibration.threshold is None:
-            threshold, answer = None, probabilities.argmax(axis=1)
+        threshold = self._threshold(stratum, concerns)
+        if threshold is None:
+            answer = probabilities.argmax(axis=1)
         else:
-            threshold = calibration.threshold.take(stratum)
             answer = (probabilities[:, 1] >= threshold).astype(np.intp)
-        plausible = probabilities >= calibration.floors.take(stratum, axis=0)
-        ambiguous = (plausible != self._only.take(answer, axis=0)).any(axis=1)
-        if self.scarce_classes:
-            ambiguous[:] = True
-        outside, odd = self.typicality.outside(filling), self.typicality.odd(filling)
-        if parts is not None and parts.size:
-            low, high = self._usual_parts
-            outside = np.concatenate([outside, (parts < low) | (parts > high)], axis=1)
-        return Predictions(
+        doubted = concerns.disagrees_below
+        predictions = Predictions(
             filling=filling,
             x=x,
             stratum=stratum,
             probabilities=probabilities,
             threshold=threshold,
             answer=answer,
-            plausible=plausible,
-            outside=outside,
-            odd=odd,
-            ambiguous=ambiguous,
-            atypical=outside.any(axis=1) | odd,
-            not_ruled_out=self._not_ruled_out(answer, values, filling.missing),
+            plausible=probabilities >= calibration.floors.take(stratum, axis=0),
+            outside=self._outside(filling, given),
+            odd=self.typicality.odd(filling),
+            concerns=concerns,
+            disagrees=None if doubted is None else probabilities[:, 1] < doubted,
+            raised=np.zeros((len(values), len(KINDS)), dtype=bool),
         )
+        self._flag_doubts(predictions)
+        if task.review.limit_ruling_out or self.flags_every_healthy_answer:
+            self._flag_healthy_answers(predictions)
+        return predictions
 
-    def lacking_examinations(self, missing: Mask) -> Mask:
-        """(cases, examinations): those that ruling out needs and the case has no field of."""
-        return ~(~missing @ self._examinations)
+    def _threshold(self, stratum: Ints, concerns: Concerns) -> Floats | None:
+        if self.calibration.threshold is None:
+            return None
+        threshold = self.calibration.threshold.take(stratum)
+        if concerns.threshold_at_most is not None and self.calibration.aims_at_sensitivity:
+            np.minimum(threshold, concerns.threshold_at_most, out=threshold)
+        return threshold
 
-    def warning_signs(self, values: Floats) -> Mask:
-        """(cases, fields): measured values that argue against a healthy answer."""
-        at_most, at_least, category = self._signs
-        signs: Mask = (values <= at_most) | (values >= at_least) | (values == category)
-        return signs
+    def _outside(self, filling: Filling, given: Floats) -> Mask:
+        outside = self.typicality.outside(filling)
+        if not self.task.parts:
+            return outside
+        parts, (low, high) = given[:, len(self.task.fields) :], self._usual_parts
+        return np.concatenate([outside, (parts < low) | (parts > high)], axis=1)
 
-    def _not_ruled_out(self, answer: Ints, values: Floats, missing: Mask) -> Mask:
-        rules = self.task.review
-        if not rules.limit_ruling_out:
-            return np.zeros(len(answer), dtype=bool)
-        healthy: Mask = answer == self.task.healthy_index
-        if not rules.never_ruled_out:
-            lacking = self.lacking_examinations(missing).any(axis=1)
-            healthy &= lacking | self.warning_signs(values).any(axis=1)
-        return healthy
+    def _flag_doubts(self, predictions: Predictions) -> None:
+        raised, concerns = predictions.raised, predictions.concerns
+        unsettled = predictions.plausible != self._only.take(predictions.answer, axis=0)
+        if self.scarce_classes:
+            # A scarce class is plausible in every case, which says nothing about this one.
+            unsettled[:, self.scarce_classes] = False
+            raised[:, _SCARCE] = True
+        raised[:, _AMBIGUOUS] = unsettled.any(axis=1)
+        atypical = predictions.outside.any(axis=1) | predictions.odd
+        for reasons in (concerns.cautions, concerns.notes):
+            if reasons is not None:
+                atypical |= reasons.any(axis=1)
+        if predictions.disagrees is not None:
+            atypical |= predictions.disagrees
+        raised[:, _ATYPICAL] = atypical
+
+    def _flag_healthy_answers(self, predictions: Predictions) -> None:
+        raised, concerns = predictions.raised, predictions.concerns
+        healthy = predictions.answer == self.task.healthy_index
+        for reasons in (concerns.signs, concerns.lacking):
+            if reasons is not None:
+                raised[:, _NOT_RULED_OUT] |= healthy & reasons.any(axis=1)
+        if self.flags_every_healthy_answer:
+            raised[:, _NEVER_RULED_OUT] = healthy

@@ -53,26 +53,28 @@ def load_catalog(folder: Path | None = None, defaults: dict[str, str] | None = N
     """`folder` is one that `train --out` wrote. `defaults` names a default model by task."""
     defaults = defaults or {}
     tasks = {path.stem: load_task(path) for path in sorted(SHIPPED_TASKS.glob("*.toml"))}
-    found = _read_folder(SHIPPED_MODELS)
-    for name, own in ({} if folder is None else _read_folder(folder)).items():
-        tasks[name] = task = next(iter(own.values())).task
-        if any(not _interchangeable(model.task, task) for model in own.values()):
+    by_task = _read_folder(SHIPPED_MODELS)
+    for name, site_models in ({} if folder is None else _read_folder(folder)).items():
+        tasks[name] = task = next(iter(site_models.values())).task
+        if any(not _interchangeable(model.task, task) for model in site_models.values()):
             raise DefinitionError(
                 f"The models of {name} in {folder} differ in their fields or classes. "
                 "Train them all from one task file."
             )
         # A shipped model cannot answer a task whose fields or classes the site has changed.
-        shipped = found.get(name, {})
-        found[name] = {k: m for k, m in shipped.items() if _interchangeable(m.task, task)} | own
+        shipped = by_task.get(name, {})
+        by_task[name] = {
+            k: m for k, m in shipped.items() if _interchangeable(m.task, task)
+        } | site_models
     for name, default in defaults.items():
-        if default not in found.get(name, {}):
+        if default not in by_task.get(name, {}):
             raise DefinitionError(f"The default model {name}={default} is not among the models.")
     models = {
-        name: _default_first(found.get(name, {}), defaults.get(name, task.default_model))
+        name: _default_first(by_task.get(name, {}), defaults.get(name, task.default_model))
         for name, task in tasks.items()
     }
     # What a task shows of itself is what its default model enforces.
-    tasks |= {name: next(iter(own.values())).task for name, own in models.items() if own}
+    tasks |= {name: next(iter(served.values())).task for name, served in models.items() if served}
     return Catalog(tasks, models)
 
 

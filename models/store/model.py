@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from models.inference.explanation import Reference
+from models.inference.explanation import AverageCase
 from models.inference.predictor import Predictor
 from models.record import Record
 from models.store.card import Card
@@ -13,7 +13,7 @@ from models.tasks.validation import Validator
 VERSION_LENGTH = 12
 
 
-class Check(Record):
+class SelfTest(Record):
     """A made-up case with the answer that it got when the model was trained."""
 
     features: dict[str, int | float | str]
@@ -22,10 +22,12 @@ class Check(Record):
 
 class ModelFile(Record):
     name: Slug
+    """What callers ask for. Several models of a task can share a method."""
+    method: Slug
     predictor: Predictor
-    reference: Reference
+    average_case: AverageCase
     card: Card
-    checks: list[Check]
+    self_tests: list[SelfTest]
 
 
 class Model:
@@ -34,6 +36,7 @@ class Model:
         self.content = content
         self.version = hashlib.sha256(content).hexdigest()[:VERSION_LENGTH]
         self.name = file.name
+        self.method = file.method
         self.predictor = file.predictor
         self.task = file.predictor.task
         self.card = file.card

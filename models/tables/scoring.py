@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from models.inference.predictor import CHUNK_ROWS, Predictions
-from models.inference.review import CODES, review
+from models.answers.route import Answers, answer
 from models.record import Floats, Ints, Mask
+from models.review.flags import CODES, any_raised
 from models.store.model import Model
 from models.tables.cases import CaseReader
 from models.tables.source import Rows
@@ -74,45 +74,43 @@ class TableScorer:
 
     def _answers(self, checked: Checked, valid: Mask) -> pl.DataFrame:
         """A row for each of `valid`, which is empty where that is false."""
-        values = checked.values[valid]
-        if not len(values):
+        if not valid.any():
             blank = pl.DataFrame(schema=dict.fromkeys(self._added, pl.String))
             return blank.clear(len(valid))
-        task, predictor = self._model.task, self._model.predictor
-        found = [predictor.predict(*chunk) for chunk in checked.valid_chunks(CHUNK_ROWS)]
-        raised = np.concatenate([np.column_stack([getattr(p, c) for c in CODES]) for p in found])
+        task, answered = self._model.task, answer(self._model.predictor, checked, self._messages)
+        raised = np.column_stack([any_raised(answered.raised, c) for c in CODES])
         self.tally.flagged += int(raised.any(axis=1).sum())
         self.tally.flags += dict(zip(CODES, raised.sum(axis=0).tolist(), strict=True))
-        probabilities = np.concatenate([p.probabilities for p in found])
         flagged, codes = raised.nonzero()
         columns = {
-            "class": pl.Series(task.classes).gather(np.concatenate([p.answer for p in found])),
-            **{f"probability_{c}": probabilities[:, at] for at, c in enumerate(task.classes)},
-            "review": _joined(pl.Series(CODES).gather(codes), flagged, len(values)),
-            "imputed": _imputed(task, values, found),
+            "class": pl.Series(task.classes).gather(answered.answer),
+            **{
+                f"probability_{c}": answered.probabilities[:, i] for i, c in enumerate(task.classes)
+            },
+            "review": _joined(pl.Series(CODES).gather(codes), flagged, len(raised)),
+            "imputed": _imputed(task, answered),
             "model_version": self._model.version,
         }
-        if self._messages:
-            flags = [case for some in found for case in review(predictor, some)]
-            texts = [" ".join(flag["message"] for flag in case) or None for case in flags]
+        if answered.flags is not None:
+            texts = [" ".join(flag["message"] for flag in case) or None for case in answered.flags]
             columns["review_messages"] = pl.Series(texts, dtype=pl.String)
         answers = pl.DataFrame(columns)
-        if len(values) == len(valid):
+        if valid.all():
             return answers
         places = pl.Series(valid.cumsum() - 1).scatter(np.flatnonzero(~valid), None)
         return answers.select(pl.all().gather(places))
 
 
-def _imputed(task: Task, values: Floats, found: list[Predictions]) -> pl.Series:
-    rows, columns = np.isnan(values).nonzero()
-    numbers = pl.Series(np.concatenate([p.filling.values[p.filling.missing] for p in found]))
+def _imputed(task: Task, answered: Answers) -> pl.Series:
+    rows, columns = answered.missing.nonzero()
+    numbers = pl.Series(answered.values[answered.missing])
     texts = numbers.cast(pl.String).str.strip_suffix(".0")
     for at, own in enumerate(task.fields):
         if own.categories and len(places := np.flatnonzero(columns == at)):
             names = pl.Series(list(own.categories))
             texts.scatter(places, names.gather(numbers.gather(places).cast(pl.Int64)))
     labels = pl.Series([f"{name}=" for name in task.field_names]).gather(columns)
-    return _joined(labels + texts, rows, len(values))
+    return _joined(labels + texts, rows, len(answered.values))
 
 
 def _joined(texts: pl.Series, rows: Ints, count: int) -> pl.Series:

@@ -37,6 +37,16 @@ def folded_index(names: dict[str, list[str]]) -> dict[str, int]:
     return index
 
 
+class Qualified(Record):
+    """A result that says more than the model was trained on, such as BI-RADS 4C."""
+
+    synonyms: list[str] = []
+    scored_as: float | str | None = None
+    """The number or category that the model gets. With none, the field is filled like a gap."""
+    note: str = ""
+    """Why an answer with this result is flagged."""
+
+
 class Field(Record):
     """A number between `min` and `max`, or one of `categories`."""
 
@@ -48,13 +58,20 @@ class Field(Record):
     """The instrument or examination that it comes from. A group's fields go missing together."""
     aliases: list[str] = []
     """Other column headings that mean this field."""
+    false_friends: dict[str, str] = {}
+    """Headings that sound like this field and are not, each with the reason."""
+    missing: list[str | float] = []
+    """Cells that mean missing, in a table."""
     min: Limit | None = None
     max: Limit | None = None
     whole: bool = False
     categories: dict[str, list[str]] = {}
     """Each category with its synonyms."""
+    labels: dict[str, str] = {}
+    """Categories and qualified values in words, where their names will not do for people."""
     spellings: dict[str, float] = {}
     """Text that counts as a number."""
+    qualified: dict[str, Qualified] = {}
     below_min: str = ""
     above_max: str = ""
     """What to add to the refusal of a value past that limit."""
@@ -64,16 +81,69 @@ class Field(Record):
     """For a part, which the model never sees alone: a value outside this is atypical."""
     risk: Literal["rises", "falls"] | None = None
     """How the positive class's risk is known to move as the value grows."""
+    risk_order: list[str | list[str]] = []
+    """Categories from the least risk to the most. Those in one inner list have no known order."""
 
     @model_validator(mode="after")
     def _is_number_or_category(self) -> Self:
         if self.categories:
             if {self.min, self.max, self.risk} != {None} or self.spellings or self.mean_of:
                 raise ValueError("a category has no min, max, risk, spellings or mean_of")
-            folded_index(self.categories)
         elif self.min is None or self.max is None or self.min >= self.max:
             raise ValueError("a field needs categories, or a min below its max")
+        ordered = [name for level in self.risk_levels for name in level]
+        if len(set(ordered)) < len(ordered) or not set(ordered) <= self.categories.keys():
+            raise ValueError("risk_order lists categories of its field, each at most once")
+        if not self.labels.keys() <= {*self.categories, *self.qualified}:
+            raise ValueError("`labels` names categories and qualified values of its field")
+        folded_index(self.categories | self._qualified_synonyms)
+        if self.qualified and not self.whole and not self.categories:
+            raise ValueError("`qualified` is for categories and whole numbers")
+        for name, qualified in self.qualified.items():
+            if not self._can_score(qualified):
+                raise ValueError(
+                    f"'{name}' needs a `scored_as` that is a value of its field. A category's "
+                    "may have a `note` instead"
+                )
         return self
+
+    def _can_score(self, qualified: Qualified) -> bool:
+        value, (low, high) = qualified.scored_as, self.limits
+        if self.categories:
+            return bool(qualified.note) if value is None else value in self.categories
+        return isinstance(value, float) and value.is_integer() and low <= value <= high
+
+    @property
+    def _qualified_synonyms(self) -> dict[str, list[str]]:
+        return {name: qualified.synonyms for name, qualified in self.qualified.items()}
+
+    @cached_property
+    def qualified_by_code(self) -> dict[float, Qualified]:
+        """By the number that stands for it until `Validator` has checked the case.
+
+        Among categories that is a position past the last. Among whole numbers it is a hair above
+        the one that it is scored as.
+        """
+        codes = {}
+        for count, qualified in enumerate(self.qualified.values(), 1):
+            number = qualified.scored_as
+            if isinstance(number, float):
+                codes[number + count * math.ulp(number)] = qualified
+            else:
+                codes[self.limits[1] + count] = qualified
+        return codes
+
+    @cached_property
+    def _qualified_names(self) -> dict[float, str]:
+        return dict(zip(self.qualified_by_code, self.qualified, strict=True))
+
+    def as_sent(self, number: float) -> float | int | str:
+        """The reverse of `parse`."""
+        return self._qualified_names.get(number) or self.shown(number)
+
+    @property
+    def risk_levels(self) -> list[list[str]]:
+        return [[level] if isinstance(level, str) else level for level in self.risk_order]
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -90,6 +160,8 @@ class Field(Record):
     def _words(self) -> dict[str, float]:
         words = {fold(text): number for text, number in self.spellings.items()}
         exact = {name: position for position, name in enumerate(self.categories)}
+        codes = list(self.qualified_by_code)
+        words |= {text: codes[at] for text, at in folded_index(self._qualified_synonyms).items()}
         return {**words, **folded_index(self.categories), **exact}
 
     def parse(self, sent: object) -> float | Fault:
@@ -126,16 +198,16 @@ class Field(Record):
 
     def _unreadable(self) -> Fault:
         if self.categories:
-            message = f"Send one of these names: {', '.join(self.categories)}."
+            message = f"Give one of these names: {', '.join([*self.categories, *self.qualified])}."
             return Fault(self.name, "unknown_category", message)
-        message = "Send a plain number, with a point for decimals and no unit, or leave it out."
+        message = "Give a plain number, with a point for decimals and no unit, or leave it out."
         return Fault(self.name, "not_a_number", message)
 
     def refusal(self, number: float) -> Fault:
         """Why a number that is past the limits, or not whole, cannot be used."""
         low, high = self.limits
         if low <= number <= high:
-            return Fault(self.name, "not_whole", f"Send a whole number from {low:g} to {high:g}.")
+            return Fault(self.name, "not_whole", f"Give a whole number from {low:g} to {high:g}.")
         unit = f" {self.unit}" if self.unit else ""
         reason = self.below_min if number < low else self.above_max
         message = f"Must be from {low:g} to {high:g}{unit}. {reason}".strip()
@@ -143,7 +215,7 @@ class Field(Record):
 
     @cached_property
     def shown(self) -> Callable[[float], float | int | str]:
-        """Gives a value as a caller would send it."""
+        """Gives a value that was scored as a caller would send it."""
         if self.categories:
             return dict(enumerate(self.categories)).__getitem__  # type: ignore[return-value]
         return int if self.whole else float
@@ -152,4 +224,4 @@ class Field(Record):
 def as_features(fields: list[Field], row: list[float]) -> dict[str, float | int | str]:
     """A row of values as a caller would send it, without its gaps."""
     pairs = zip(fields, row, strict=True)
-    return {field.name: field.shown(value) for field, value in pairs if not math.isnan(value)}
+    return {field.name: field.as_sent(value) for field, value in pairs if not math.isnan(value)}

@@ -6,12 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import numpy as np
 import pydantic
 from pydantic import StringConstraints, model_validator
 
-from models.errors import DefinitionError
-from models.record import Record
+from models.errors import DefinitionError, Fault
+from models.migration import Steps, migrated
+from models.record import Floats, Mask, Record
 from models.tasks.field import Field, folded_index
+from models.tasks.rules import Rate, ReviewRules
 
 SHIPPED_TASKS = Path(__file__).parent
 DEFAULT_MODEL = "additive"
@@ -19,30 +22,9 @@ POSITIVE_MISS_RATE = 0.02
 OTHER_MISS_RATE = 0.05
 
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
-Rate = Annotated[float, pydantic.Field(gt=0, lt=1)]
 
-
-class WarningSign(Record):
-    """Values of a field that no healthy answer may pass over in silence."""
-
-    at_least: float | None = None
-    at_most: float | None = None
-    category: str | None = None
-
-
-class ReviewRules(Record):
-    miss_rates: dict[str, Rate] = {}
-    """By class: how often a case of that class may have it left out of the plausible set."""
-    never_ruled_out: str | None = None
-    """Why no healthy answer can be relied on."""
-    ruling_out_needs: dict[str, list[str]] = {}
-    """Examinations that a healthy answer needs, each with the fields of which one will do."""
-    warning_signs: dict[str, WarningSign] = {}
-    """By field."""
-
-    @property
-    def limit_ruling_out(self) -> bool:
-        return bool(self.never_ruled_out or self.ruling_out_needs or self.warning_signs)
+# Format 2 only adds keys, which a release that reads format 1 would refuse as misspelt.
+MIGRATIONS: Steps = {2: lambda task: task}
 
 
 class Band(Record):
@@ -52,6 +34,10 @@ class Band(Record):
     when_class: str
     down_to: dict[str, float]
     below: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.field}_band"
 
     def of(self, value: float) -> str:
         reached = [(floor, name) for name, floor in self.down_to.items() if value >= floor]
@@ -69,7 +55,7 @@ class Columns(Record):
 
 
 class Task(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     name: Slug
     title: str
     description: str = ""
@@ -95,6 +81,13 @@ class Task(Record):
     parts: list[Field] = []
     """Measurements that are accepted only to be averaged into a field."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, stored: object) -> object:
+        if not isinstance(stored, dict):
+            return stored
+        return migrated(stored, stored.get("format", 1), MIGRATIONS) | {"format": max(MIGRATIONS)}
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         repeated = [name for name, n in Counter(f.name for f in self.inputs).items() if n > 1]
@@ -104,22 +97,18 @@ class Task(Record):
             raise ValueError("min_fields is more than the number of fields")
         if len(self.classes) == 2 and self.healthy == self.classes[1]:
             raise ValueError("of two classes, list the healthy one first")
-        rules, band = self.review, self.band
-        if rules.limit_ruling_out and self.healthy_index is None:
-            raise ValueError("rules for ruling out need `healthy`")
-        needed = [name for names in rules.ruling_out_needs.values() for name in names]
+        self._check_rules()
+        band = self.band
         numbers = [field.name for field in self.fields if not field.categories]
-        classes = [*self.class_aliases, *rules.miss_rates, self.healthy]
-        _require("field", [*self.needs_one_of, *needed, *rules.warning_signs], self.field_names)
+        classes = [*self.class_aliases, *self.review.miss_rates, self.healthy]
+        _require("field", [*self.needs_one_of], self.field_names)
         for field in self.fields:
-            if sign := rules.warning_signs.get(field.name):
-                _require(f"category of {field.name}", [sign.category], list(field.categories))
-                if bool(field.categories) != (sign.at_least is None and sign.at_most is None):
-                    raise ValueError(f"{field.name} needs a category, or else at_least or at_most")
-            if field.usual or (field.risk and len(self.classes) > 2):
+            if field.usual or ((field.risk or field.risk_order) and len(self.classes) > 2):
                 raise ValueError("`usual` is for parts, and `risk` for tasks with two classes")
+        if any(part.qualified for part in self.parts):
+            raise ValueError("a part has no qualified values")
         _require("numeric field", [self.age_field, band.field if band else None], numbers)
-        _require("field", [*self.example], [field.name for field in self.inputs])
+        _require("field", [*self.example], self.input_names)
         _require("class", [*classes, band.when_class if band else None], self.classes)
         parts = [name for field in self.fields for name in field.mean_of]
         if sorted(parts) != sorted(part.name for part in self.parts):
@@ -127,9 +116,28 @@ class Task(Record):
         folded_index({name: self.class_aliases.get(name, []) for name in self.classes})
         return self
 
+    def _check_rules(self) -> None:
+        rules = self.review
+        if rules.limit_ruling_out and self.healthy_index is None:
+            raise ValueError("rules for ruling out need `healthy`")
+        for names in rules.ruling_out_needs.values():
+            _require("field", [*names], self.field_names)
+        for name, condition in rules.conditions:
+            _require("field", [name], self.input_names)
+            condition.check_against(self.field(name))
+        if assessment := rules.assessment:
+            _require("field", [assessment.field], self.field_names)
+            grades = [self.field(assessment.field).parse(name) for name in assessment.grades]
+            if len(self.classes) > 2 or not grades or any(isinstance(g, Fault) for g in grades):
+                raise ValueError("an assessment needs two classes, and grades that its field takes")
+
     @cached_property
     def field_names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        return [field.name for field in self.inputs]
 
     @cached_property
     def shown(self) -> list[Callable[[float], float | int | str]]:
@@ -163,6 +171,21 @@ class Task(Record):
             )
             for index, name in enumerate(self.classes)
         ]
+
+    def field(self, name: str) -> Field:
+        """A field or a part."""
+        return self.inputs[self.input_names.index(name)]
+
+    def as_given(self, values: Floats) -> Floats:
+        """(cases, fields) as the (cases, inputs) of a caller who sent no parts."""
+        if not self.parts:
+            return values
+        return np.concatenate([values, np.full((len(values), len(self.parts)), np.nan)], axis=1)
+
+    def with_parts(self, marked: Mask) -> Mask:
+        """A (cases, fields) mask as a (cases, inputs) one, in which a part goes with its field."""
+        owners = {part: at for at, field in enumerate(self.fields) for part in field.mean_of}
+        return marked[:, [*range(len(self.fields)), *(owners[part.name] for part in self.parts)]]
 
     def positions(self, names: list[str]) -> list[int]:
         return [self.field_names.index(name) for name in names]

@@ -7,6 +7,7 @@ the whole matrix at once.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -25,8 +26,8 @@ FaultsByRow = dict[int, list[Fault]]
 class Checked:
     values: Floats
     """(cases, fields), NaN where missing. A row that has faults must not be scored."""
-    parts: Floats
-    """(cases, task.parts), which are averaged into `values` already."""
+    given: Floats
+    """(cases, task.inputs): the same before parts were averaged and qualified values scored."""
     faults: FaultsByRow
 
     @property
@@ -36,22 +37,27 @@ class Checked:
         return valid
 
     def valid_chunks(self, size: int) -> Iterator[tuple[Floats, Floats]]:
-        """The values and parts of the rows that have no faults."""
+        """`values` and `given` of the rows that have no faults. With none, one empty chunk."""
         rows = self.valid if self.faults else slice(None)
-        values, parts = self.values[rows], self.parts[rows]
-        for start in range(0, len(values), size):
-            yield values[start : start + size], parts[start : start + size]
+        values, given = self.values[rows], self.given[rows]
+        for start in range(0, len(values) or 1, size):
+            yield values[start : start + size], given[start : start + size]
 
 
 class Validator:
     def __init__(self, task: Task) -> None:
         self.task = task
-        self._names = tuple(field.name for field in task.inputs)
+        self._names = task.input_names
         self._blank: dict[str, object] = dict.fromkeys(self._names, math.nan)
         self._position = {name: index for index, name in enumerate(self._names)}
         self._all_numbers = not any(field.categories for field in task.inputs)
         self._low, self._high = np.array([field.limits for field in task.inputs], float).T.copy()
         self._whole = np.flatnonzero([field.whole for field in task.inputs])
+        self._qualified = [
+            (column, code, cast(float, field.parse(qualified.scored_as)))
+            for column, field in enumerate(task.fields)
+            for code, qualified in field.qualified_by_code.items()
+        ]
         self._needed = task.positions(task.needs_one_of)
         self._means = [
             (index, [self._position[part] for part in field.mean_of])
@@ -86,15 +92,15 @@ class Validator:
         self, features: Features, names: KnownNames, row: int, faults: FaultsByRow
     ) -> dict[str, object]:
         numbers = self._blank.copy()
-        found = [] if features.keys() <= numbers.keys() else names.faults(features)
+        case_faults = [] if features.keys() <= numbers.keys() else names.faults(features)
         for field in self.task.inputs:
             number = field.parse(features.get(field.name))
             if isinstance(number, Fault):
-                found.append(number)
+                case_faults.append(number)
             else:
                 numbers[field.name] = number
-        if found:
-            faults[row] = found
+        if case_faults:
+            faults[row] = case_faults
         return numbers
 
     def check(self, inputs: Floats, faults: FaultsByRow, require_enough: bool = True) -> Checked:
@@ -103,6 +109,7 @@ class Validator:
         A value that could not be parsed is NaN, with its fault already in `faults`. Training
         passes `require_enough=False`, since it can learn from a row too sparse to score.
         """
+        given, inputs = inputs, self._as_scored(inputs)
         refused = (inputs < self._low) | (inputs > self._high)
         if len(self._whole):
             whole = inputs[:, self._whole]
@@ -111,18 +118,26 @@ class Validator:
             for row, column in np.argwhere(refused).tolist():
                 fault = self.task.inputs[column].refusal(inputs[row, column])
                 faults.setdefault(row, []).append(fault)
-            inputs = np.where(refused, np.nan, inputs)
+            inputs, given = np.where(refused, np.nan, inputs), np.where(refused, np.nan, given)
         sent = ~np.isnan(inputs)
         # A value that was refused was still sent: its case is not also short of fields.
-        for row, found in faults.items():
-            sent[row, [self._position[f.field] for f in found if f.field in self._position]] = True
-        parts = inputs[:, len(self.task.fields) :]
+        for row, case_faults in faults.items():
+            named = [fault.field for fault in case_faults if fault.field in self._position]
+            sent[row, [self._position[name] for name in named]] = True
         if self._means:
             inputs, sent = self._average_parts(inputs, sent, faults)
         if require_enough:
             for row in (~self.scorable(sent)).nonzero()[0].tolist():
                 faults.setdefault(row, []).append(self._too_few())
-        return Checked(inputs, parts, faults)
+        return Checked(inputs, given, faults)
+
+    def _as_scored(self, inputs: Floats) -> Floats:
+        """With each qualified value as the one that the model gets."""
+        if self._qualified:
+            inputs = inputs.copy()
+            for column, code, scored_as in self._qualified:
+                inputs[inputs[:, column] == code, column] = scored_as
+        return inputs
 
     def scorable(self, present: Mask) -> Mask:
         """Which rows of a (cases, fields) mask have enough fields to mean anything."""
@@ -140,7 +155,7 @@ class Validator:
             if not (some := sent[:, parts].any(axis=1)).any():
                 continue
             field = self.task.fields[column]
-            advice = f"Send either {field.name} or all of {', '.join(field.mean_of)}"
+            advice = f"Give either {field.name} or all of {', '.join(field.mean_of)}"
             both = some & sent[:, column]
             partial = some & ~both & ~sent[:, parts].all(axis=1)
             for rows, fault in (
@@ -154,7 +169,7 @@ class Validator:
         return values, present
 
     def _too_few(self) -> Fault:
-        message = f"Too few fields to mean anything. Send at least {self.task.min_fields}"
+        message = f"Too few fields to mean anything. Give at least {self.task.min_fields}"
         if self.task.needs_one_of:
             message += f", with one of: {', '.join(self.task.needs_one_of)}"
         return Fault("features", "too_few_features", f"{message}.")

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from models.answers import answer_cases, same_answer
+from models.answers.comparing import same_answer
+from models.answers.documents import answer_cases
 from models.errors import TrainingError
 from models.inference.predictor import Predictor
 from models.store.artifact import load_model
@@ -153,12 +154,12 @@ def test_staging_trains_and_answers_from_generated_rows(name):
     assert model.card.quality.overall.accuracy.value > WORKING
     new = cohort("glaucoma-staging", seed=1)
     cases = as_cases(new.task, new.values)
-    answers = answer_cases(model, cases, explain=[True])
+    answers = answer_cases(model, cases, [True])
     said = [new.task.classes.index(answer["class"]) for answer in answers]
     assert np.mean(said == new.labels) > WORKING
     assert answers[0]["explanation"]["evidence"]
     reloaded = load_model(model.content, "the file")
-    assert same_answer(answer_cases(reloaded, cases, explain=[True]), answers, tolerance=0)
+    assert same_answer(answer_cases(reloaded, cases, [True]), answers, tolerance=0)
 
 
 def test_six_classes_on_dermatology(name):
@@ -180,7 +181,7 @@ def test_the_fewest_rows_allowed_give_a_model_that_flags_every_answer(name):
     data.require_trainable()
     found = fit_predictor(data, METHODS[name], seed=0)[0].predict(data.values)
     assert np.isfinite(found.probabilities).all()
-    assert found.ambiguous.all()
+    assert found.flagged("ambiguous").all()
 
 
 def test_a_constant_and_a_nearly_empty_column_leave_a_working_model(name):

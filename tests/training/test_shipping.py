@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from models.answers import same_answer
+from models.answers.comparing import same_answer
 from models.store.catalog import SHIPPED_MODELS, model_files
 from tests.support.data import public
 from training.fitting.predictor import fit_predictor
@@ -27,7 +27,9 @@ def test_retraining_gives_the_shipped_models_answers(catalog, task, name):
     again, _ = fit_predictor(data, METHODS[name], shipped.card.provenance.seed)
     for hidden in gap_scenarios(data.task, len(data.labels), seed=0).values():
         values, rows = np.where(hidden, np.nan, data.values), np.arange(len(data.labels))
-        stored, fitted = (outcomes_of(p, values, rows) for p in (shipped.predictor, again))
+        stored, fitted = (
+            outcomes_of(p, p.task.as_given(values), rows) for p in (shipped.predictor, again)
+        )
         np.testing.assert_allclose(fitted.probabilities, stored.probabilities, atol=1e-4)
         # A case that sets a threshold lies on it, and rounding can put it on either side.
         differs = (fitted.answer != stored.answer) | (fitted.flags != stored.flags).any(axis=1)

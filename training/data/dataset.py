@@ -21,6 +21,7 @@ class Origin:
     credit: str = "not stated"
     licence: str = "not stated"
     faults: list[str] = field(default_factory=list)
+    is_public: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,39 @@ class Dataset:
     origin: Origin
     sha256: str
     set_aside: list[str] = field(default_factory=list)
+    as_read: Floats | None = None
+    """(rows, task.inputs), where the file gave parts or qualified values. See `Checked.given`."""
+
+    @property
+    def given(self) -> Floats:
+        return self.task.as_given(self.values) if self.as_read is None else self.as_read
+
+    def given_without(self, hidden: Mask) -> Floats:
+        """`given`, with the fields of a (rows, fields) mask left out."""
+        return np.where(self.task.with_parts(hidden), np.nan, self.given)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether these are a site's own patients, on whom a model can earn ruling out."""
+        return not self.origin.is_public
 
     def rows(self, which: Ints | Mask) -> Self:
         return replace(
             self,
             values=self.values[which],
+            as_read=None if self.as_read is None else self.as_read[which],
             labels=self.labels[which],
             patients=self.patients[which],
         )
+
+    def for_task(self, task: Task) -> Self:
+        """The same rows under another version of the task, whose fields this one all has."""
+        values = self.values[:, self.task.positions(task.field_names)]
+        reads_alike = [(f.name, f.qualified, f.mean_of) for f in task.inputs] == [
+            (f.name, f.qualified, f.mean_of) for f in self.task.inputs
+        ]
+        as_read = self.as_read if reads_alike else None
+        return replace(self, task=task, values=values, as_read=as_read)
 
     def patients_by_class(self) -> list[int]:
         classes = range(len(self.task.classes))
@@ -51,7 +77,7 @@ class Dataset:
     def cohort(self) -> Cohort:
         counts = np.bincount(self.labels, minlength=len(self.task.classes)).tolist()
         return Cohort(
-            **vars(self.origin),
+            **{key: value for key, value in vars(self.origin).items() if key != "is_public"},
             set_aside=self.set_aside,
             rows=len(self.labels),
             patients=len(np.unique(self.patients)),

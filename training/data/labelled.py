@@ -36,7 +36,7 @@ def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) ->
     reader = CaseReader(task, io.BytesIO(content), options, labelled=True)
     if reader.matching.label is None:
         raise refusal("no_label", "The file has no `label` column. Name it: --map COLUMN=label.")
-    values, labels, patients, faults, notes = _read_rows(reader, options)
+    given, labels, patients, faults, notes = _read_rows(reader, options)
     if faults and (not options.skip_bad_rows or len(faults) == len(labels)):
         raise _bad_rows(reader, faults, len(labels))
     if censored := int((labels == _CENSORED).sum()):
@@ -49,7 +49,10 @@ def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) ->
     numbered = _numbered(reader, patients).compress(kept)
     numbered = np.unique(numbered, return_inverse=True)[1]
     checksum = hashlib.sha256(content).hexdigest()
-    return Dataset(task, values[kept], labels[kept], numbered, origin, checksum, notes)
+    checked = Validator(task).check(given[kept], {}, require_enough=False)
+    says_more = not np.array_equal(checked.given, task.as_given(checked.values), equal_nan=True)
+    as_read = checked.given if says_more else None
+    return Dataset(task, checked.values, labels[kept], numbered, origin, checksum, notes, as_read)
 
 
 def _read_rows(
@@ -83,7 +86,7 @@ def _read_rows(
         faults |= rows.faults
         found[list(faults)] = _UNKNOWN
         by_number |= {int(rows.numbers[row]): faults[row] for row in sorted(faults)}
-        values.append(checked.values)
+        values.append(checked.given)
         labels.append(found)
     return np.concatenate(values), np.concatenate(labels), patients, by_number, notes
 

@@ -1,5 +1,7 @@
 """Each public cohort's source, credit and known faults, as its model cards give them."""
 
+from functools import partial
+
 from training.data.dataset import Origin
 
 _WISCONSIN_UNITS = (
@@ -7,8 +9,10 @@ _WISCONSIN_UNITS = (
     "need local validation."
 )
 
+_public = partial(Origin, is_public=True)
+
 ORIGINS = {
-    "breast-cytology": Origin(
+    "breast-cytology": _public(
         "Breast Cancer Wisconsin (Original)",
         "UCI Machine Learning Repository, doi:10.24432/C5HP4Z",
         "Wolberg, 1990",
@@ -19,14 +23,14 @@ ORIGINS = {
             "16 rows lack bare_nuclei.",
         ],
     ),
-    "breast-nuclei": Origin(
+    "breast-nuclei": _public(
         "Breast Cancer Wisconsin (Diagnostic)",
         "UCI Machine Learning Repository, doi:10.24432/C5DW2B",
         "Wolberg, Mangasarian, Street and Street",
         "CC BY 4.0",
         ["One hospital's aspirates.", _WISCONSIN_UNITS],
     ),
-    "breast-recurrence": Origin(
+    "breast-recurrence": _public(
         "Breast Cancer Wisconsin (Prognostic)",
         "UCI Machine Learning Repository, doi:10.24432/C5GK50",
         "Wolberg, Street and Mangasarian, 1995",
@@ -38,7 +42,7 @@ ORIGINS = {
             _WISCONSIN_UNITS,
         ],
     ),
-    "mammographic-mass": Origin(
+    "mammographic-mass": _public(
         "Mammographic Mass",
         "UCI Machine Learning Repository, doi:10.24432/C53K6Z",
         "Elter, Schulz-Wendtland and Wittenberg, 2007",
@@ -51,7 +55,7 @@ ORIGINS = {
             "There are no patient ids, so each row counts as a patient.",
         ],
     ),
-    "glaucoma": Origin(
+    "glaucoma": _public(
         "Kim 2017",
         "PLoS ONE 12(5):e0177726; Dryad, doi:10.5061/dryad.q6ft5",
         "Kim, Cho and Oh, 2017",

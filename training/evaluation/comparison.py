@@ -1,6 +1,6 @@
 """Sets a new model beside the one in service, on the same held-out patients."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,9 +29,8 @@ def compare(current: Model, data: Dataset, held_out: Outcomes) -> Comparison | N
     """None when `current` cannot answer these cases: the site has changed the task too much."""
     if current.task.classes != data.task.classes or _meaning(current.task) - _meaning(data.task):
         return None
-    columns = data.task.positions(current.task.field_names)
-    as_current = replace(data, task=current.task, values=data.values[:, columns])
-    old = outcomes_of(current.predictor, as_current.values, np.unique(held_out.row))
+    as_current = data.for_task(current.task)
+    old = outcomes_of(current.predictor, as_current.given, np.unique(held_out.row))
     if not len(old.row):
         return None
     new = held_out.where(np.isin(held_out.row, old.row))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from models.inference.predictor import Predictor
@@ -75,6 +74,6 @@ def fit_by(method: str) -> Fit:
 def _one_fold(data: Dataset, fit: Fit, seed: int, seen: Ints, unseen: Ints) -> dict[str, Outcomes]:
     predictor = fit(data.rows(seen), seed)
     return {
-        name: outcomes_of(predictor, np.where(hidden, np.nan, data.values), unseen)
+        name: outcomes_of(predictor, data.given_without(hidden), unseen)
         for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items()
     }

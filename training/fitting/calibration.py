@@ -1,12 +1,13 @@
 """Calibrates and conformalises a pipeline on held-out rows, under each stratum's gaps."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import chi2
 
-from models.inference.calibration import Calibration, conformal_rank, softmax
+from models.inference.calibration import Calibration, conformal_rank, patients_needed, softmax
 from models.inference.pipeline import Pipeline
 from models.inference.predictor import CHUNK_ROWS
 from models.record import Floats, Ints, Mask
@@ -71,8 +72,15 @@ def calibrate(
         threshold=thresholds if len(task.classes) == 2 else None,
         floors=floors,
         patients=patients,
+        aims_at_sensitivity=aims_at_sensitivity,
     )
     return calibration, _oddness_limits(trial, len(task.fields))
+
+
+def earns_ruling_out(data: Dataset) -> bool:
+    """Whether a model that is calibrated on these rows may give a healthy answer with no flag."""
+    needed = map(patients_needed, data.task.miss_rates)
+    return data.is_local and all(map(operator.ge, data.patients_by_class(), needed))
 
 
 def _sample(labels: Ints, seed: int) -> tuple[Ints, Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.errors import TrainingError
 from models.inference.encoding import Layout
-from models.inference.explanation import Reference, shapley_values
+from models.inference.explanation import AverageCase, shapley_values
 from models.inference.pipeline import Pipeline
 from models.inference.predictor import Predictor
 from models.inference.typicality import Typicality
@@ -13,13 +13,13 @@ from models.scorers.centroid import CentroidScorer
 from training.data.dataset import Dataset
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
-from training.fitting.calibration import calibrate
+from training.fitting.calibration import calibrate, earns_ruling_out
 from training.fitting.folds import grouped_folds
 from training.fitting.imputation import filled_values, fit_imputer, fit_scaler
 from training.methods import Method
 
 _CALIBRATION_FOLDS = 5
-_REFERENCE_ROWS = 300
+_AVERAGED_ROWS = 300
 
 
 def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
@@ -45,6 +45,7 @@ def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, 
         ),
         calibration=calibration,
         typicality=_typicality(pipeline, data, limits),
+        rules_out=earns_ruling_out(data),
     )
     return predictor, estimator
 
@@ -85,14 +86,14 @@ def _typicality(pipeline: Pipeline, data: Dataset, oddness_limits: Floats) -> Ty
     return Typicality(low=low, high=high, oddness_limits=oddness_limits)
 
 
-def fit_reference(pipeline: Pipeline, data: Dataset, seed: int) -> Reference:
+def fit_average_case(pipeline: Pipeline, data: Dataset, seed: int) -> AverageCase:
     layout = pipeline.imputer.layout
     case = layout.values(pipeline.scaler.mean[None])[0]
-    rows = np.random.default_rng(seed).permutation(len(data.values))[:_REFERENCE_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(data.values))[:_AVERAGED_ROWS]
     filled = pipeline.imputer.fill(data.values[rows]).values
     gains = np.array([shapley_values(pipeline, case, row) for row in filled])
     average = gains.mean(axis=0)
     gains -= average
     effect = np.abs(gains - gains.mean(axis=2, keepdims=True)).mean(axis=(0, 2))
     effect = effect if effect.any() else np.ones_like(effect)
-    return Reference(case=case, average=average, shares=effect / effect.sum())
+    return AverageCase(case=case, average=average, shares=effect / effect.sum())

@@ -1,24 +1,23 @@
 """Keeps a model's scores, and refits its probabilities and review thresholds on local cases."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from models.errors import TrainingError
+from models.inference.calibration import patients_needed
 from models.inference.predictor import Predictor
 from models.store.card import Card
 from models.store.model import Model
 from training.data.dataset import Dataset
 from training.evaluation.cross_validation import Protocol, cross_validate
 from training.evaluation.model_card import build_card, provenance
-from training.fitting.calibration import calibrate
+from training.fitting.calibration import calibrate, earns_ruling_out
 from training.local.validation import often_missing, scorable_rows, validate
 from training.measures.quality import assess
 from training.measures.shift import trained_on
 from training.measures.verdict import FEWEST_TO_CHECK, classes_short_of
-from training.methods import find_method
 from training.packaging import package
 from training.train import Trained
 
@@ -51,7 +50,7 @@ def recalibrate(
 ) -> Trained:
     data = calibration_rows(model, data)
     protocol = protocol or Protocol.suited_to(data)
-    refit = partial(_refitted, model.predictor, find_method(model.name).aims_at_sensitivity)
+    refit = partial(_refitted, model.predictor, model.predictor.calibration.aims_at_sensitivity)
     predictor = refit(data, seed)
     held_out = cross_validate(data, refit, protocol, seed, jobs, on_fold)
     quality = assess(data, held_out, f"{protocol}, on the local cases; the scores stayed fixed")
@@ -68,7 +67,9 @@ def recalibrate(
             ),
         }
     )
-    return Trained(package(model.name, predictor, model.file.reference, card), held_out)
+    return Trained(
+        package(model.name, model.method, predictor, model.file.average_case, card), held_out
+    )
 
 
 def _refitted(predictor: Predictor, aims: bool, data: Dataset, seed: int) -> Predictor:
@@ -77,7 +78,7 @@ def _refitted(predictor: Predictor, aims: bool, data: Dataset, seed: int) -> Pre
     calibration, _ = calibrate(pipeline, [(pipeline, every_row)], data, aims, seed)
     # Not model_copy, which would carry over what was cached of the old calibration.
     kept = {name: getattr(predictor, name) for name in Predictor.model_fields}
-    return Predictor(**kept | {"calibration": calibration})
+    return Predictor(**kept | {"calibration": calibration, "rules_out": earns_ruling_out(data)})
 
 
 def _lineage(source: Card) -> str:
@@ -99,7 +100,7 @@ def _inherited_faults(source: Card) -> list[str]:
 
 def _warnings(source: Model, predictor: Predictor, data: Dataset) -> list[str]:
     task, warnings = data.task, []
-    needed = [math.ceil(1 / rate - 1e-9) - 1 for rate in task.miss_rates]
+    needed = [patients_needed(rate) for rate in task.miss_rates]
     if predictor.scarce_classes:
         wanted = [f"at least {needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
         warnings.append(f"Unflagged answers need more local patients: {', '.join(wanted)}.")

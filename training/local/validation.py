@@ -46,7 +46,7 @@ class Validation(Record):
 def validate(model: Model, data: Dataset) -> Validation:
     already_seen = fitted_on(model, data)
     data = scorable_rows(model, data)
-    outcomes = outcomes_of(model.predictor, data.values, np.arange(len(data.labels)))
+    outcomes = outcomes_of(model.predictor, data.given, np.arange(len(data.labels)))
     local = assess(data, {AS_RECORDED: outcomes}, "the served model, unchanged, on local cases")
     enough = min(data.patients_by_class()) >= FEWEST_TO_CHECK
     checks = run_checks(model, data, outcomes, local.overall) if enough else []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from models.inference.review import ATYPICAL, CODES
+from models.review.flags import ATYPICAL, any_raised
 from models.store.card import Estimate, Measures
 from models.store.model import Model
 from training.data.dataset import Dataset
@@ -64,7 +64,7 @@ def _against_card(model: Model, local: Measures) -> Iterator[Check]:
         yield Check("AUC", "number", local.auc, "retraining", fault, *ranges)
     if local.sensitivity and card.sensitivity:
         # Other models answer with their method's own decision, which recalibrating leaves alone.
-        movable = len(model.task.classes) == 2 and find_method(model.name).aims_at_sensitivity
+        movable = len(model.task.classes) == 2 and find_method(model.method).aims_at_sensitivity
         remedy: Remedy = "recalibrating" if movable else "retraining"
         fault = "It finds fewer cases than its card says."
         ranges = [(max(card.sensitivity.low - loss, 0), 1) for loss in _SENSITIVITY_LOSS]
@@ -97,13 +97,13 @@ def _calibration(data: Dataset, outcomes: Outcomes) -> Iterator[Check]:
 def _flags(data: Dataset, outcomes: Outcomes) -> Iterator[Check]:
     if (healthy := data.task.healthy_index) is not None:
         diseased = data.labels != healthy
-        missed = (outcomes.answer == healthy) & ~outcomes.flags.any(axis=1)
+        missed = (outcomes.answer == healthy) & ~any_raised(outcomes.flags, about="case")
         share = share_of(missed[diseased], data.patients[diseased])
         rate = max(rate for label, rate in enumerate(data.task.miss_rates) if label != healthy)
         fault = "It misses too much disease with no flag."
         ranges = [(0.0, round(rate + excess, 9)) for excess in _EXCESS_MISSES]
         yield Check("Disease missed with no flag", "share", share, "recalibrating", fault, *ranges)
-    share = share_of(outcomes.flags[:, CODES.index(ATYPICAL)], data.patients)
+    share = share_of(any_raised(outcomes.flags, ATYPICAL), data.patients)
     fault = "Too many cases are unlike those that it was trained on."
     ranges = [(0, most) for most in _ATYPICAL_SHARE]
     yield Check("Atypical cases", "share", share, "retraining", fault, *ranges)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from models.inference.predictor import CHUNK_ROWS, Predictor
-from models.inference.review import CODES
+from models.answers.route import answer
+from models.inference.predictor import Predictor
 from models.record import Floats, Ints, Mask
 from models.tasks.task import Task
 from models.tasks.validation import Validator
@@ -23,7 +23,7 @@ class Outcomes:
     answer: Ints
     plausible: Mask
     flags: Mask
-    """(answers, review.CODES)."""
+    """(answers, flags.KINDS)."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -33,15 +33,17 @@ class Outcomes:
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
 
 
-def outcomes_of(predictor: Predictor, values: Floats, rows: Ints) -> Outcomes:
-    """The answers for those of `rows` that have enough fields to be scored."""
-    rows = rows[Validator(predictor.task).scorable(~np.isnan(values[rows]))]
-    parts = []
-    for chunk in np.array_split(rows, len(rows) // CHUNK_ROWS + 1):
-        found = predictor.predict(values[chunk])
-        flags = np.column_stack([getattr(found, code) for code in CODES])
-        parts.append(Outcomes(chunk, found.probabilities, found.answer, found.plausible, flags))
-    return Outcomes.joined(parts)
+def outcomes_of(predictor: Predictor, given: Floats, rows: Ints) -> Outcomes:
+    """The answers for those of `rows` of (cases, task.inputs) that the server would answer."""
+    checked = Validator(predictor.task).check(given[rows], {})
+    answers = answer(predictor, checked)
+    return Outcomes(
+        rows[checked.valid],
+        answers.probabilities,
+        answers.answer,
+        answers.plausible,
+        answers.raised,
+    )
 
 
 def gap_scenarios(task: Task, rows: int, seed: int) -> dict[str, Mask]:

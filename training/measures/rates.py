@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import binomtest
 
-from models.inference.review import CODES
 from models.record import Floats, Ints, Mask
+from models.review.flags import CODES, any_raised
 from models.store.card import Estimate, Measures
 from training.data.dataset import Dataset
 from training.measures.outcomes import Outcomes
@@ -51,7 +51,7 @@ def measure(data: Dataset, outcomes: Outcomes, seed: int = 0) -> Measures:
                 low=round(min(low, value), 5),
                 high=round(max(high, value), 5),
             )
-    rates = [*outcomes.flags.mean(axis=0), outcomes.flags.any(axis=1).mean()]
+    rates = [any_raised(outcomes.flags, code).mean() for code in (*CODES, None)]
     return Measures(
         rows=len(np.unique(outcomes.row)),
         flag_rates=dict(zip([*CODES, "any"], np.round(rates, 5).tolist(), strict=True)),
@@ -67,7 +67,10 @@ def _exact_interval(share: float, patients: int) -> tuple[float, float]:
 
 def _shares(data: Dataset, labels: Ints, outcomes: Outcomes) -> dict[str, list[Share]]:
     answer, everyone = outcomes.answer, np.ones(len(labels), dtype=bool)
-    unflagged, classes = ~outcomes.flags.any(axis=1), len(data.task.classes)
+    unflagged, classes = (
+        ~any_raised(outcomes.flags, about="case"),
+        len(data.task.classes),
+    )
     pairs = [(labels == label, answer == label) for label in assessed_classes(classes)]
     squared_error = ((outcomes.probabilities - np.eye(classes)[labels]) ** 2).sum(axis=1)
     shares: dict[str, list[Share]] = {

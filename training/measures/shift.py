@@ -96,7 +96,7 @@ def trained_on(model: Model, data: Dataset) -> bool:
     spread = x.std(axis=0)
     offsets = np.r_[x.mean(axis=0), spread[spread > 1e-6] - 1]
     # A method that filled its training rows in its own way learnt from slightly other values.
-    own_filling = find_method(model.name).fill_training_rows is not None
+    own_filling = find_method(model.method).fill_training_rows is not None
     loosely = own_filling and data.cohort().classes == model.card.cohort.classes
     return bool(np.sqrt(len(x) * np.mean(offsets**2)) < _SAME_ROWS_ERRORS * (3 if loosely else 1))
 

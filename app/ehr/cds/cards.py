@@ -7,7 +7,7 @@ from app.ehr.chart import wording
 from app.ehr.chart.cases import SideCase
 from app.ehr.fhir.reading.record import Record
 from app.ehr.fhir.terms import Json
-from models.answers import Answer
+from models.answers.documents import Answer
 from models.notice import NOTICE
 from models.tasks.task import Task
 

@@ -1,7 +1,8 @@
 """An answer in words, for a RiskAssessment and a card alike."""
 
 from app.ehr.chart.cases import SideCase
-from models.answers import Answer
+from models.answers.documents import Answer
+from models.review.flags import SKIPPED_RESULT, Flag
 from models.tasks.field import Field
 from models.tasks.task import Task
 
@@ -22,7 +23,7 @@ def measured(field: Field, value: object) -> str:
     return f"{field.label}: {shown} {field.unit or ''}".strip()
 
 
-def flags(case: SideCase, answer: Answer) -> list[dict[str, str]]:
+def flags(case: SideCase, answer: Answer) -> list[Flag]:
     """The answer's review flags, led by one for what the model was not shown."""
     if not case.skipped:
         return list(answer["review"])
@@ -31,7 +32,7 @@ def flags(case: SideCase, answer: Answer) -> list[dict[str, str]]:
         f"The record has a result that was skipped, with no newer one in its place ({names}). "
         "This answer does not take it into account. Check the record."
     )
-    return [{"code": "skipped_result", "message": message}, *answer["review"]]
+    return [Flag(code=SKIPPED_RESULT, about="case", message=message, fields=[]), *answer["review"]]
 
 
 def classes_in_order(task: Task, answer: Answer) -> list[str]:

@@ -10,7 +10,7 @@ from app.ehr.fhir import terms
 from app.ehr.fhir.outcome import outcome
 from app.ehr.fhir.reading.record import Record
 from app.ehr.fhir.terms import Json
-from models.answers import Answer
+from models.answers.documents import Answer
 from models.notice import NOTICE
 from models.tasks.field import Field
 from models.tasks.task import Task

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.api.schemas import Prediction
-from models.answers import answer_cases, same_answer
+from models.answers.comparing import same_answer
+from models.answers.documents import Refused, answer_cases
 from tests.support.data import as_cases, generated, public
 
 MASS = {"birads": 5, "age": 67, "shape": "irregular", "margin": "spiculated"}
@@ -172,8 +173,8 @@ def test_concurrent_callers_each_get_their_own_answer(server, catalog):
     with ThreadPoolExecutor(16) as pool:
         for index, answer in enumerate(pool.map(ask, range(len(asked)))):
             (alone,) = answer_cases(asked[index][0], [asked[index][1]], [index % 5 == 0])
-            if isinstance(alone, list):
-                assert answer["errors"][0]["code"] == alone[0].code
+            if isinstance(alone, Refused):
+                assert answer["errors"][0]["code"] == alone.faults[0].code
             else:
                 assert answer["reference"] == str(index)
                 assert same_answer({k: v for k, v in answer.items() if k not in OWN}, alone)

@@ -3,7 +3,7 @@ import json
 import orjson
 import pytest
 
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from tests.support.audit import predictions
 from tests.support.server import clinfer, serving
 

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect
 
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from models.notice import NOTICE
 
 AGE, MD, IOP = "Age", "Mean deviation (MD)", "Intraocular pressure"

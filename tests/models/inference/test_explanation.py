@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from models.inference.explanation import shapley_values
 from models.store.catalog import SHIPPED_MODELS, model_files
 
@@ -18,7 +18,7 @@ def explained(model, features):
 )
 def test_every_model_explains_itself(catalog, path):
     model = catalog.model(path.parent.name, path.stem)
-    for check in model.file.checks:
+    for check in model.file.self_tests:
         answer, why = explained(model, check.features)
         odds = answer["probabilities"][why["toward"]] / answer["probabilities"][why["against"]]
         assert list(why["contributions"]) == model.task.field_names

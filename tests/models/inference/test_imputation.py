@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from models.answers import answer_cases
+from models.answers.documents import Refused, answer_cases
 from models.inference.gaussian import Gaussian
 from tests.support.data import public
 from training.fitting.imputation import fit_imputer
@@ -62,8 +62,8 @@ def test_filled_values_are_ones_that_a_caller_could_send(catalog, task, data):
     }
     del extreme[data.draw(st.sampled_from(model.task.field_names[:5]))]
     (answer,) = answer_cases(model, [extreme])
-    if isinstance(answer, list):
-        assert [fault.code for fault in answer] == ["too_few_features"]
+    if isinstance(answer, Refused):
+        assert [fault.code for fault in answer.faults] == ["too_few_features"]
         return
     (again,) = answer_cases(model, [extreme | answer["imputed"]])
     assert again["imputed"] == {}

@@ -23,7 +23,8 @@ def resealed(change):
     change(model)
     body = json.dumps(model)
     checksum = hashlib.sha256(body.encode()).hexdigest()
-    return f'{{"format":1,"sha256":"{checksum}","model":{body}}}'.encode()
+    stored_format = json.loads(CONTENT)["format"]
+    return f'{{"format":{stored_format},"sha256":"{checksum}","model":{body}}}'.encode()
 
 
 def test_the_version_starts_the_files_checksum():
@@ -40,7 +41,7 @@ def test_any_damage_is_refused_by_name(place, truncate):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CONTENT.replace(b'"format":1', b'"format":2', 1), "Upgrade clinfer"),
+        (b'{"format":99' + CONTENT[CONTENT.index(b",") :], "Upgrade clinfer"),
         (b"[]", "not a clinfer model"),
         (resealed(lambda m: m.pop("card")), "card: Field required"),
         (

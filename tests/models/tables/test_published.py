@@ -31,7 +31,7 @@ def test_a_clinics_number_codes_are_never_taken_for_the_public_ones(catalog):
     with pytest.raises(InputError, match="--published"):
         scored(model, CODED)
     rows = scored(model, f"birads,age,shape,margin,density,label\n{CODED}")
-    assert all("Column 'density': Send one of these names" in row["error"] for row in rows)
+    assert all("Column 'density': Give one of these names" in row["error"] for row in rows)
 
 
 def test_the_public_codes_when_the_user_vouches_for_them(catalog):

@@ -1,6 +1,6 @@
 import pytest
 
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from tests.support.tables import EYES, HEADER, answers, as_csv, scored
 
 

@@ -18,7 +18,7 @@ GLAUCOMA = (SHIPPED_TASKS / "glaucoma.toml").read_text()
         ('when_class = "glaucoma"', 'when_class = "ill"', "'ill' is not a class"),
         ("min_fields = 2", 'healthy = "glaucoma"', "healthy one first"),
         ('name = "glaucoma"', 'name = "../up"', "name"),
-        ("format = 1", "format = 2", "format"),
+        ("format = 1", "format = 99", "format"),
         ("format = 1", "format = ", "line 1"),
     ],
 )

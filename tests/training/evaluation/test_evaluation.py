@@ -46,7 +46,7 @@ def test_repeat_visits_do_not_leak(catalog):
 
 def answers(risk, flagged=False):
     rows, probabilities = np.arange(len(risk)), np.c_[1 - risk, risk]
-    flags = np.broadcast_to(np.c_[np.broadcast_to(flagged, len(risk))], (len(risk), 3))
+    flags = np.broadcast_to(np.c_[np.broadcast_to(flagged, len(risk))], (len(risk), 5))
     return Outcomes(rows, probabilities, (risk >= 0.5).astype(int), probabilities > 0, flags)
 
 

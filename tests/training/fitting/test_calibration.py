@@ -91,4 +91,4 @@ def test_too_few_patients_flag_every_case_however_many_rows_they_have(catalog):
     few = replace(data, patients=data.patients % 60)
     for rows, all_flagged in ((data, False), (few, True)):
         predictor, _ = fit_predictor(rows, METHODS["centroid-euclidean"], seed=0)
-        assert predictor.predict(rows.values).ambiguous.all() == all_flagged
+        assert predictor.predict(rows.values).flagged("ambiguous").all() == all_flagged

@@ -59,7 +59,7 @@ def test_a_rows_own_label_has_no_part_in_its_held_out_answer(monkeypatch):
 def test_too_few_cases_for_a_rate_flags_every_answer_and_says_so():
     assert not trained().predictor.scarce_classes
     model = recalibrate(trained(), cohort(70, 1)).model
-    assert model.predictor.predict(cohort(50, 2).values).ambiguous.all()
+    assert model.predictor.predict(cohort(50, 2).values).flagged("ambiguous").all()
     assert model.card.quality.overall.flag_rates["ambiguous"] == 1
     assert any("at least 49 with ill" in warning for warning in model.card.warnings)
 

@@ -89,5 +89,5 @@ def test_a_served_entrant_answers_as_the_served_predictor_does(model):
     split = seed, seen, unseen = BENCH.grouped(noisy)[0]
     (result,) = BENCH.compare("", noisy, [split], [Entrant.served(model)]).values()
     predictor, _ = fit_predictor(noisy.rows(seen), find_method(model), seed)
-    served = outcomes_of(predictor, noisy.values, unseen)
+    served = outcomes_of(predictor, noisy.given, unseen)
     np.testing.assert_array_equal(result.trials[0].answers, served.answer)

@@ -15,7 +15,7 @@ from app.ehr.fhir.reading.contents import Contents
 from app.ehr.fhir.reading.forms import read_forms, read_lone_form
 from app.ehr.fhir.reading.observations import ObservationReader
 from app.ehr.fhir.reading.subjects import UNIDENTIFIED, Subject, names_a_patient
-from models.answers import Answer
+from models.answers.documents import Answer, Refused
 from models.errors import Fault, InputError
 from models.store.model import Model
 
@@ -121,8 +121,8 @@ async def score(
     )
     answered = []
     for case, result in zip(sound, results, strict=True):
-        if isinstance(result, list):
-            raise InputError(result)
+        if isinstance(result, Refused):
+            raise InputError(result.faults)
         answered.append((case, result.answer))
     return answered
 

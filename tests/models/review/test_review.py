@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.answers import answer_cases
+from models.answers.documents import answer_cases
 from tests.support.data import as_cases, public
 
 HEALTHY_EYE = {
@@ -52,7 +52,8 @@ def test_every_recurrence_answer_says_how_little_it_rests_on(catalog):
     for model in catalog.models["breast-recurrence"].values():
         assert "only 29 patients" in model.card.warnings[0]
         for answer in answer_cases(model, as_cases(data.task, data.values)):
-            assert "29 with recurrence" in answer["review"][0]["message"]
+            of_model = [flag for flag in answer["review"] if flag["about"] == "model"]
+            assert "29 with recurrence" in of_model[0]["message"]
 
 
 def test_an_area_that_does_not_fit_the_radius_is_named(catalog):
@@ -75,7 +76,7 @@ def test_swapped_columns_are_noticed(catalog):
     swapped = data.values.copy()
     swapped[:, [0, 1]] = swapped[:, [1, 0]]
     differ = np.abs(np.log(swapped[:, 0] / swapped[:, 1])) > 0.2
-    assert predictor.predict(swapped[differ]).atypical.all()
+    assert predictor.predict(swapped[differ]).flagged("atypical").all()
 
 
 def test_ambiguous_is_any_plausible_set_but_the_answer_alone(catalog):
@@ -83,7 +84,7 @@ def test_ambiguous_is_any_plausible_set_but_the_answer_alone(catalog):
     for task in ("breast-cytology", "glaucoma"):
         found = catalog.model(task).predictor.predict(public(task).values)
         for plausible, answer, flagged in zip(
-            found.plausible, found.answer, found.ambiguous, strict=True
+            found.plausible, found.answer, found.flagged("ambiguous"), strict=True
         ):
             members = set(np.flatnonzero(plausible))
             assert flagged == (members != {answer})

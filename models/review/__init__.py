@@ -1,0 +1,1 @@
+"""Reasons not to rely on an answer: what they are, when they apply, and their words."""

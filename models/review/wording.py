@@ -1,0 +1,193 @@
+"""Puts a batch's flags into words. They name fields, and never give a value."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from models.inference.calibration import patients_needed
+from models.inference.predictor import Predictions, Predictor
+from models.record import Mask
+from models.review.flags import KINDS, Flag, FlagKind
+from models.tasks.field import Field
+
+_MOST_MISFITS_NAMED = 4
+
+
+class Sentence(NamedTuple):
+    """Words that go around a list of fields, which is written by name or by label."""
+
+    before: str
+    fields: Sequence[Field] = ()
+    after: str = ""
+
+
+Reasons = list[Sentence]
+
+
+def worded_flags(predictor: Predictor, predictions: Predictions) -> list[list[Flag]]:
+    """Each case's flags."""
+    flags: list[list[Flag]] = [[] for _ in range(len(predictions.answer))]
+    for position in np.flatnonzero(predictions.raised.any(axis=0)).tolist():
+        kind, rows = KINDS[position], predictions.raised[:, position].nonzero()[0].tolist()
+        worded: Iterable[Flag]
+        if kind.about == "model":
+            worded = repeat(flag_for(kind, [Sentence(_OF_MODEL[kind.code](predictor))]))
+        else:
+            reasons = _OF_CASE[kind.code](predictor, predictions, rows)
+            worded = map(flag_for, repeat(kind), reasons)
+        for row, flag in zip(rows, worded, strict=False):
+            flags[row].append(flag)
+    return flags
+
+
+def flag_for(kind: FlagKind, reasons: Reasons) -> Flag:
+    names = [field.name for sentence in reasons for field in sentence.fields]
+    flag = Flag(
+        code=kind.code,
+        about=kind.about,
+        message=_written(reasons, "name"),
+        fields=list(dict.fromkeys(names)),
+    )
+    if names:
+        flag["display"] = _written(reasons, "label")
+    return flag
+
+
+def _written(reasons: Reasons, by: str) -> str:
+    return " ".join(
+        before + _listed([getattr(field, by) for field in fields]) + after
+        for before, fields, after in reasons
+    )
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) < 2:
+        return "".join(names)
+    joint = "; " if any("," in name for name in names) else ", "
+    return f"{joint.join(names[:-1])} and {names[-1]}"
+
+
+def _marked(marks: Mask | None, rows: list[int]) -> Iterable[list[bool]]:
+    return [[]] * len(rows) if marks is None else marks.take(rows, axis=0).tolist()
+
+
+def _ambiguous(
+    predictor: Predictor, predictions: Predictions, rows: list[int]
+) -> Iterator[Reasons]:
+    for plausible in _marked(predictions.plausible, rows):
+        names = list(compress(predictor.task.classes, plausible))
+        if len(names) > 1:
+            text = f"The fields given do not settle it: {_listed(names)} are each plausible."
+        elif names:
+            text = f"The case is borderline: {names[0]} is plausible, and this answer is doubtful."
+        else:
+            text = "The case is borderline: it is not typical of any class."
+        yield [Sentence(text)]
+
+
+def _atypical(predictor: Predictor, predictions: Predictions, rows: list[int]) -> Iterator[Reasons]:
+    task, concerns = predictor.task, predictions.concerns
+    cautions = [
+        Sentence(f"{caution.message} See ", [task.field(name) for name in caution.when], ".")
+        for caution in task.review.cautions
+    ]
+    notes = [Sentence("", [field], f": {note}") for field, _, note in predictor.checklist.noted]
+    disagreement = []
+    if assessment := task.review.assessment:
+        text = f"This risk disagrees with {assessment.by}: it is far below the one implied by "
+        advice = f". Follow {assessment.by}."
+        disagreement = [Sentence(text, [task.field(assessment.field)], advice)]
+    disagrees = None if predictions.disagrees is None else predictions.disagrees[:, None]
+    for cautioned, noted, disagreed, unusual in zip(
+        _marked(concerns.cautions, rows),
+        _marked(concerns.notes, rows),
+        _marked(disagrees, rows),
+        _unusual_values(predictor, predictions, rows),
+        strict=True,
+    ):
+        # Two cautions can share a message, and one of them says enough.
+        distinct = {sentence.before: sentence for sentence in compress(cautions, cautioned)}
+        yield [
+            *distinct.values(),
+            *compress(notes, noted),
+            *compress(disagreement, disagreed),
+            *unusual,
+        ]
+
+
+def _unusual_values(
+    predictor: Predictor, predictions: Predictions, rows: list[int]
+) -> Iterator[Reasons]:
+    inputs = predictor.task.inputs
+    outside, odd = predictions.outside.take(rows, axis=0), predictions.odd.take(rows)
+    misfits = None
+    if odd.any():
+        misfits = _misfits(predictor, predictions, rows) & odd[:, None]
+        misfits &= ~outside[:, : misfits.shape[1]]
+    for far, unlike in zip(outside.tolist(), _marked(misfits, [*range(len(rows))]), strict=True):
+        reasons = [
+            Sentence(words, [*compress(inputs, marks)], ".")
+            for words, marks in (
+                ("Well outside the usual range: ", far),
+                ("Unlike the training cases, given the other fields: ", unlike),
+            )
+            if any(marks)
+        ]
+        advice = "Check the values and their units; the answer may not hold for this case."
+        yield [*reasons, Sentence(advice)] if reasons else []
+
+
+def _misfits(predictor: Predictor, predictions: Predictions, rows: list[int]) -> Mask:
+    """(rows, fields): the few fields that account for most of each case's oddness."""
+    filling = predictions.filling
+    missing = filling.missing.take(rows, axis=0)
+    misfit = predictor.pipeline.imputer.misfit(filling.normal.take(rows, axis=0), missing)
+    greatest = np.sort(misfit, axis=1)[:, -_MOST_MISFITS_NAMED:]
+    named: Mask = (misfit >= np.maximum(greatest[:, :1], greatest[:, -1:] / 2)) & ~missing
+    return named
+
+
+def _not_ruled_out(
+    predictor: Predictor, predictions: Predictions, rows: list[int]
+) -> Iterator[Reasons]:
+    task, concerns = predictor.task, predictions.concerns
+    signs, needs = task.review.warning_signs, task.review.ruling_out_needs
+    for abnormal, absent in zip(
+        _marked(concerns.signs, rows), _marked(concerns.lacking, rows), strict=True
+    ):
+        reasons = []
+        if names := list(compress(signs, abnormal)):
+            fields = [task.field(name) for name in names]
+            reasons.append(Sentence("Disease cannot be ruled out with an abnormal ", fields, "."))
+            advice = dict.fromkeys(signs[name].advice for name in names)
+            reasons += [Sentence(text) for text in advice if text]
+        if names := list(compress(needs, absent)):
+            reasons.append(Sentence(f"Disease cannot be ruled out without {_listed(names)}."))
+        yield reasons
+
+
+def too_little_evidence(predictor: Predictor) -> str:
+    classes, patients = predictor.task.classes, predictor.calibration.patients
+    counts = [f"{patients[index]} with {classes[index]}" for index in predictor.scarce_classes]
+    return (
+        f"This model rests on too few patients ({_listed(counts)}) to keep to its stated error "
+        "rate, so none of its answers can be relied on alone."
+    )
+
+
+def why_not_ruled_out(predictor: Predictor) -> str:
+    task = predictor.task
+    if task.review.never_ruled_out:
+        return task.review.never_ruled_out
+    needed = zip(map(patients_needed, task.miss_rates), task.classes, strict=True)
+    return (
+        "This model cannot rule disease out until it is fitted to this site's own patients. To "
+        "lift this, run `clinfer recalibrate` on a labelled file of at least "
+        f"{_listed([f'{count} {name}' for count, name in needed])} patients."
+    )
+
+
+_OF_CASE = {"ambiguous": _ambiguous, "atypical": _atypical, "not_ruled_out": _not_ruled_out}
+_OF_MODEL = {"ambiguous": too_little_evidence, "not_ruled_out": why_not_ruled_out}
