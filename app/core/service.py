@@ -13,6 +13,7 @@ from app.auth.principal import Principal
 from app.telemetry.metrics import Metrics
 from models.answers.documents import Answer, Refused, as_documents
 from models.answers.route import Answers, answer
+from models.identity import ANONYMOUS, CaseIdentity
 from models.review.flags import Flag
 from models.store.catalog import Catalog
 from models.store.model import Model
@@ -46,6 +47,7 @@ class Case:
     explain: bool = False
     flags: Sequence[Flag] = ()
     """Raised while the case was read. They lead its answer's own."""
+    identity: CaseIdentity = ANONYMOUS
 
 
 @dataclass(slots=True)
