@@ -15,6 +15,19 @@ x-confined: &confined
     options: { max-size: 20m, max-file: "5" }
   stop_grace_period: 40s # The service drains for up to 25 s, then closes its trail.
 
+# Compose copies the Docker client's web proxy into every container, unless these are set.
+x-no-web-proxy: &no-web-proxy
+  HTTP_PROXY: ""
+  http_proxy: ""
+  HTTPS_PROXY: ""
+  https_proxy: ""
+  FTP_PROXY: ""
+  ftp_proxy: ""
+  ALL_PROXY: ""
+  all_proxy: ""
+  NO_PROXY: "*"
+  no_proxy: "*"
+
 services:
   clinfer:
     <<: *confined
@@ -24,6 +37,7 @@ services:
     env_file:
       - { path: .env, required: false }
     environment:
+      <<: *no-web-proxy
       CLINFER_MODELS: /site/models
     volumes:
       - state:/var/lib/clinfer
@@ -41,6 +55,7 @@ services:
     cap_add: [NET_BIND_SERVICE] # The image marks its program with this, and it cannot start without.
     working_dir: /etc/caddy
     environment:
+      <<: *no-web-proxy
       PROXY_NAME: ${PROXY_NAME:-localhost}
       PROXY_IP: ${PROXY_IP:-127.0.0.1}
       PROXY_TLS: ${PROXY_TLS:-own-ca}
@@ -57,7 +72,7 @@ services:
     memswap_limit: 512m
     healthcheck:
       # Plain HTTP is refused with a 400, whatever the certificate and the service's state.
-      test: [CMD, curl, --silent, "http://127.0.0.1:8443"]
+      test: [CMD, curl, --silent, --noproxy, "*", "http://127.0.0.1:8443"]
       interval: 10s
     depends_on: [clinfer]
 

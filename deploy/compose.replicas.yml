@@ -10,6 +10,19 @@ x-replica: &replica
   depends_on:
     database: { condition: service_healthy }
 
+# Compose copies the Docker client's web proxy into every container, unless these are set.
+x-no-web-proxy: &no-web-proxy
+  HTTP_PROXY: ""
+  http_proxy: ""
+  HTTPS_PROXY: ""
+  https_proxy: ""
+  FTP_PROXY: ""
+  ftp_proxy: ""
+  ALL_PROXY: ""
+  all_proxy: ""
+  NO_PROXY: "*"
+  no_proxy: "*"
+
 services:
   clinfer: *replica
   clinfer-2:
@@ -28,6 +41,7 @@ services:
     command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
     user: postgres
     environment:
+      <<: *no-web-proxy
       POSTGRES_PASSWORD: *password
       POSTGRES_INITDB_ARGS: --data-checksums
     volumes:

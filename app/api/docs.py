@@ -39,6 +39,8 @@ async def openapi(
     # It needs no key and takes a while to build, so it is kept until the models change.
     state, catalog = request.app.state, runtime.service.catalog
     if getattr(state, "documented", None) is not catalog:
-        state.openapi = openapi_document(request.app, adapters, catalog)
+        state.openapi = openapi_document(
+            request.app, adapters, catalog, runtime.settings.public_url
+        )
         state.documented = catalog
     return JSONResponse(state.openapi)

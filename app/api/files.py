@@ -8,11 +8,9 @@ from typing import Annotated
 import pydantic
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api import schemas
-from app.api.tasks import named_in_path
 from app.core.service import CASES_AT_ONCE, Call, Case, Service
 from app.http.context import CurrentCall, CurrentRuntime
-from app.http.problems import RETRY_SOON, Refusal
+from app.http.problems import GUARDED, RETRY_SOON, Refusal, named_in_path, problems
 from app.telemetry.logs import logger
 from app.uploads.client import ReaderDiedError, ScoredUpload, Upload, UploadReader
 from models.record import Record
@@ -20,12 +18,12 @@ from models.store.model import Model
 from models.tables.options import Decimal, Delimiter, ReadOptions
 from models.tasks.field import Field, as_features
 
-router = APIRouter(responses=schemas.GUARDED)
+router = APIRouter(responses=GUARDED)
 _reader = UploadReader()
 
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
-_BODY = {"required": True, "content": {"text/csv": _FILE, _XLSX: _FILE}}
+# Any type may be sent. This is the one that client generators know.
+_BODY = {"required": True, "content": {"application/octet-stream": _FILE}}
 _HEADERS = {
     "X-Rows": ("integer", "Rows in the table."),
     "X-Rows-Failed": ("integer", "Rows that have an `error` in place of an answer."),
@@ -63,7 +61,7 @@ class FileQuery(Record):
     "/predict/file",
     tags=["Predictions"],
     response_class=CsvResponse,
-    responses={200: {"headers": _DESCRIBED}, **schemas.problems(400)},
+    responses={200: {"headers": _DESCRIBED}, **problems(400)},
     openapi_extra={"requestBody": _BODY},
 )
 async def predict_file(
@@ -111,7 +109,7 @@ async def _record(service: Service, model: Model, call: Call, scored: ScoredUplo
     "/tasks/{task}/template",
     tags=["Tasks"],
     response_class=CsvResponse,
-    responses=schemas.problems(404),
+    responses=problems(404),
 )
 async def get_template(runtime: CurrentRuntime, task: str) -> Response:
     """A blank table to fill in, a case a row, and send to `POST /predict/file`."""

@@ -1,4 +1,4 @@
-"""The OpenAPI document: FastAPI's routes, with request bodies drawn from the task files."""
+"""Writes the OpenAPI document: FastAPI's routes, with request bodies from the task files."""
 
 import re
 from importlib.metadata import version
@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from app import limits
-from app.api import schemas
+from app.api import schemas, shapes
 from app.http.adapter import Adapters
 from models.notice import NOTICE
 from models.store.catalog import Catalog
@@ -17,25 +17,23 @@ from models.tasks.task import Task
 
 Json = dict[str, Any]
 
-_REFERENCE = {
-    "type": ["string", "null"],
-    "maxLength": limits.MAX_REFERENCE_LENGTH,
-    "description": "Your own id for the case. It is returned, and kept in the audit trail.",
-}
 _SECURITY = {
     "Bearer": {"type": "http", "scheme": "bearer", "description": "From `clinfer keys add`."},
     "ApiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
 }
 
 
-def openapi_document(api: FastAPI, adapters: Adapters, catalog: Catalog) -> Json:
+def openapi_document(
+    api: FastAPI, adapters: Adapters, catalog: Catalog, public_url: str | None
+) -> Json:
     document = get_openapi(
         title="clinfer",
         version=version("clinfer"),
         summary="Diagnostic inference for breast cancer and glaucoma.",
         description=f"**{NOTICE}**\n\nTo try a case, open `POST /predict` and choose an example.",
         routes=api.routes,
-        servers=[{"url": "."}],  # Relative, so that it holds behind any path prefix.
+        # Client generators misread a relative address. Swagger UI fills in its own.
+        servers=[{"url": public_url}] if public_url else None,
         separate_input_output_schemas=False,
     )
     components = document["components"]
@@ -64,17 +62,17 @@ def _add_request_bodies(document: Json, catalog: Catalog) -> None:
     served = [task for task in catalog.tasks.values() if catalog.models[task.name]]
     for task in served:
         features = {"$ref": named(task, "Features", _features(task))}
-        head = {
-            "task": {"type": "string", "enum": [task.name]},
-            "model": {"type": "string", "enum": list(catalog.models[task.name])},
+        task_and_model = {
+            "task": {"enum": [task.name]},
+            "model": {"enum": [*catalog.models[task.name], None]},
         }
-        case = {"reference": _REFERENCE, "features": features}
-        explain = {"type": "boolean", "default": False, "description": "Add `explanation`."}
-        request = _object(head | case | {"explain": explain}, "task", "features")
+        request = _request(shapes.PREDICTION, features=features, **task_and_model)
         single[task.name] = named(task, "Request", request)
-        item = {"$ref": named(task, "Case", _object(case, "features"))}
-        cases = {"type": "array", "items": item, "maxItems": limits.MAX_BATCH_CASES}
-        batch[task.name] = named(task, "Batch", _object(head | {"cases": cases}, "task", "cases"))
+        case = {"$ref": named(task, "Case", _request(shapes.CASE, features=features))}
+        cases = {"items": case, "maxItems": limits.MAX_BATCH_CASES}
+        batch[task.name] = named(
+            task, "Batch", _request(shapes.BATCH, cases=cases, **task_and_model)
+        )
     paths = document["paths"]
     paths["/predict"]["post"]["requestBody"] = _body(
         single, {t.name: (t.title, {"features": t.example}) for t in served}
@@ -98,9 +96,17 @@ def _body(by_task: dict[str, str], examples: dict[str, tuple[str, Json]]) -> Jso
     return {"required": True, "content": {"application/json": content}}
 
 
-def _object(properties: Json, *required: str) -> Json:
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    return schema | ({"required": list(required)} if required else {})
+def _request(shape: shapes.RequestShape, **for_task: Json) -> Json:
+    """`for_task` has what one task adds to a key's schema."""
+    properties = {}
+    for key in shape.keys:
+        added = for_task.get(key.name, {})
+        properties[key.name] = added if "$ref" in added else key.schema() | added
+    return _object(properties) | {"required": [key.name for key in shape.keys if key.required]}
+
+
+def _object(properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
 def _features(task: Task) -> Json:
@@ -113,7 +119,8 @@ def _features(task: Task) -> Json:
 
 def _field(field: Field) -> Json:
     unit = f" In {field.unit}." if field.unit else ""
-    schema: Json = {"title": field.label, "description": f"{field.help}{unit}".strip()}
+    description = f"{field.label}. {field.help}".strip() + unit
+    schema: Json = {"title": field.label, "description": description}
     if field.categories:
         return schema | {"type": ["string", "null"], "enum": [*field.categories, None]}
     kind = "integer" if field.whole else "number"

@@ -1,8 +1,9 @@
-"""Request bodies to cases. Features are left to the task's own validation."""
+"""Reads a JSON request into a model and cases. Features are left to the task's validation."""
 
 from typing import Any
 
 from app import limits
+from app.api import shapes
 from app.core.service import Call, Case
 from app.http.json_body import parse_json
 from models.errors import Fault, InputError, TooLargeError
@@ -10,29 +11,10 @@ from models.store.catalog import Catalog
 from models.store.model import Model
 from models.tasks.names import KnownNames
 
-_NONE = type(None)
-_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
-    "task": ((str,), "the name of a task"),
-    "model": ((str, _NONE), "the name of a model, or leave it out"),
-    "reference": ((str, _NONE), "your own id as a string, or leave it out"),
-    "explain": ((bool, _NONE), "true or false"),
-    "features": ((dict,), "an object with a value for each field"),
-    "cases": ((list,), "a list of objects, each with features"),
-}
-_PREDICT, _BATCH, _CASE = (
-    {key: _KINDS[key][0] for key in keys}
-    for keys in (
-        ("task", "model", "reference", "explain", "features"),
-        ("task", "model", "cases"),
-        ("reference", "features"),
-    )
-)
-_NOT_AN_OBJECT = Fault(None, "wrong_type", "Send a JSON object.")
-
 
 def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
     sent = parse_json(call.body)
-    faults = _envelope_faults(sent, _PREDICT)
+    faults = shapes.PREDICTION.faults(sent)
     model = _model(catalog, sent, faults)
     if faults or model is None:
         raise InputError(faults + (_feature_faults(model, [sent])[0] if model else []))
@@ -42,44 +24,27 @@ def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
 def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[int, list[Fault]]]:
     """The model, a case for each one sent, and the faults of those that are misshapen."""
     sent = parse_json(call.body)
-    faults = _envelope_faults(sent, _BATCH)
+    faults = shapes.BATCH.faults(sent)
     model = _model(catalog, sent, faults)
     if faults or model is None:
         raise InputError(faults)
     if len(sent["cases"]) > limits.MAX_BATCH_CASES:
         message = f"Send at most {limits.MAX_BATCH_CASES:,} cases, or use /predict/file."
         raise TooLargeError([Fault("cases", "too_many_cases", message)])
-    cases, misshapen, names = [], {}, KnownNames(_CASE)
+    cases, misshapen, names = [], {}, KnownNames(shapes.CASE.names)
     for position, case in enumerate(sent["cases"]):
-        if found := _envelope_faults(case, _CASE, names):
-            misshapen[position] = found
-            usable = all(fault.field not in (None, "reference") for fault in found)
+        if case_faults := shapes.CASE.faults(case, names):
+            misshapen[position] = case_faults
+            usable = all(fault.field not in (None, "reference") for fault in case_faults)
             # With no features, it holds its place and is never answered.
             cases.append(Case(call, {}, case.get("reference") if usable else None))
         else:
             cases.append(Case(call, case["features"], case.get("reference")))
     if misshapen:
-        more = _feature_faults(model, [sent["cases"][position] for position in misshapen])
-        for found, in_features in zip(misshapen.values(), more, strict=True):
-            found += in_features
+        feature_faults = _feature_faults(model, [sent["cases"][position] for position in misshapen])
+        for case_faults, in_features in zip(misshapen.values(), feature_faults, strict=True):
+            case_faults += in_features
     return model, cases, misshapen
-
-
-def _envelope_faults(
-    sent: Any, kinds: dict[str, tuple[type, ...]], names: KnownNames | None = None
-) -> list[Fault]:
-    if type(sent) is not dict:
-        return [_NOT_AN_OBJECT]
-    faults = [] if sent.keys() <= kinds.keys() else (names or KnownNames(kinds)).faults(sent)
-    for key, allowed in kinds.items():
-        if type(sent.get(key)) not in allowed:
-            code = "wrong_type" if key in sent else "missing"
-            faults.append(Fault(key, code, f"Send {_KINDS[key][1]}."))
-    reference = sent.get("reference")
-    if type(reference) is str and len(reference) > limits.MAX_REFERENCE_LENGTH:
-        message = f"Send at most {limits.MAX_REFERENCE_LENGTH} characters."
-        faults.append(Fault("reference", "too_long", message))
-    return faults
 
 
 def _model(catalog: Catalog, sent: Any, faults: list[Fault]) -> Model | None:
@@ -97,5 +62,6 @@ def _model(catalog: Catalog, sent: Any, faults: list[Fault]) -> Model | None:
 def _feature_faults(model: Model, cases: list[Any]) -> list[list[Fault]]:
     """For cases that are refused already, so that every fault is named at once."""
     sent = [case.get("features") if type(case) is dict else None for case in cases]
-    faults = model.validator.read([own if type(own) is dict else {} for own in sent]).faults
-    return [faults.get(at, []) if type(own) is dict else [] for at, own in enumerate(sent)]
+    readable = [features if type(features) is dict else {} for features in sent]
+    faults = model.validator.read(readable).faults
+    return [faults.get(at, []) if type(it) is dict else [] for at, it in enumerate(sent)]

@@ -4,8 +4,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.http.problems import GUARDED as GUARDED
-from app.http.problems import problems as problems
 from models.tasks.task import Task
 
 

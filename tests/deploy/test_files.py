@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from app.audit.store import open_store
 from app.auth.keys import add_key
@@ -39,6 +41,22 @@ def test_every_container_is_confined(name):
     assert service["restart"] == "unless-stopped"
     assert service["logging"]["options"].keys() == {"max-size", "max-file"}
     assert "@" not in service["image"]
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_no_container_takes_the_docker_clients_web_proxy(name):
+    environment = SERVICES[name]["environment"]
+    environment = environment.get("<<", {}) | environment
+    for scheme in ("http", "https", "ftp", "all"):
+        assert environment[f"{scheme}_proxy"] == environment[f"{scheme.upper()}_PROXY"] == ""
+
+
+def test_uvicorn_is_held_to_the_release_whose_internals_are_used():
+    requirements = map(Requirement, PROJECT["project"]["dependencies"])
+    [allowed] = [it.specifier for it in requirements if it.name == "uvicorn"]
+    installed = Version(version("uvicorn"))
+    assert installed in allowed
+    assert f"{installed.major}.{installed.minor + 1}" not in allowed
 
 
 def test_only_the_proxy_meets_the_outside():
@@ -70,8 +88,8 @@ def test_the_pins_are_hashed_and_current(file, needed):
     pins = {}
     for line in (ROOT / file).read_text().replace("\\\n", "").splitlines():
         if not line.lstrip().startswith("#"):
-            name, version = re.fullmatch(r"([\w.-]+)==(\S+) [^/]*--hash=sha256:\w+", line).groups()
-            pins.setdefault(name, []).append(version)
+            name, pinned = re.fullmatch(r"([\w.-]+)==(\S+) [^/]*--hash=sha256:\w+", line).groups()
+            pins.setdefault(name, []).append(pinned)
     for requirement in map(Requirement, needed):
         assert all(v in requirement.specifier for v in pins[canonicalize_name(requirement.name)])
 

@@ -200,3 +200,34 @@ def test_the_hospitals_certificate_is_served_and_its_ca_is_not_called(tmp_path, 
         responder.setblocking(False)
         with pytest.raises(BlockingIOError):
             responder.accept()
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_nothing_goes_to_the_web_proxy_of_the_environment(tmp_path, service, replicas):
+    # Go sends 127.0.0.1 and "localhost" past any proxy, but takes this spelling for another host.
+    upstreams = dict.fromkeys(["PROXY_UPSTREAM", "PROXY_UPSTREAM_2"], f"LOCALHOST:{service.port}")
+    seen = []
+
+    class WebProxy(BaseHTTPRequestHandler):
+        def note(self):
+            seen.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+
+        do_GET = do_POST = note
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), WebProxy) as web_proxy:
+        threading.Thread(target=web_proxy.serve_forever, args=(0.01,), daemon=True).start()
+        settings = upstreams | {"HTTP_PROXY": f"http://127.0.0.1:{web_proxy.server_port}"}
+        with (
+            proxying(tmp_path, *[service.port] * replicas, **settings) as proxy,
+            httpx.Client(
+                base_url=proxy.url, verify=proxy.trust, headers=service.client.headers, timeout=60
+            ) as client,
+        ):
+            metrics = [client.get(path) for path in ["/metrics", "/replica-2/metrics"][:replicas]]
+            answer = client.post("/predict", json=CASE)
+        web_proxy.shutdown()
+    assert seen == []
+    assert answer.json()["task"] == CASE["task"]
+    assert all("clinfer_requests_total" in response.text for response in metrics)

@@ -1,5 +1,6 @@
 """Real Caddy with the shipped Caddyfile, on a free loopback port."""
 
+import re
 import shutil
 import socket
 import ssl
@@ -36,6 +37,15 @@ class Proxy:
         return True
 
 
+def caddyfile_for(caddy, folder):
+    """The shipped one, less a directive that the Caddy of Debian 12 and 13 does not know."""
+    version = subprocess.run([caddy, "version"], capture_output=True, text=True).stdout
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 10):
+        return CADDYFILE
+    (folder / "Caddyfile").write_text(CADDYFILE.read_text().replace("network_proxy none", ""))
+    return folder / "Caddyfile"
+
+
 @contextmanager
 def proxying(folder, *ports, trusted=None, **settings):
     """In front of one server's port, or two replicas'. `trusted` is a CA other than Caddy's own."""
@@ -54,7 +64,7 @@ def proxying(folder, *ports, trusted=None, **settings):
         **settings,
     }
     log, root = folder / "proxy.log", trusted or folder / "caddy/pki/authorities/local/root.crt"
-    command = [caddy, "run", "--config", CADDYFILE, "--adapter", "caddyfile"]
+    command = [caddy, "run", "--config", caddyfile_for(caddy, folder), "--adapter", "caddyfile"]
     with (
         log.open("ab") as errors,
         subprocess.Popen(command, stderr=errors, cwd=folder, env=environment) as process,
