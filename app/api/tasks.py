@@ -73,7 +73,7 @@ async def get_model_card(runtime: CurrentRuntime, task: str, model: str) -> Mode
     )
 
 
-@router.get("/tasks/{task}/models/{model}/report", responses=schemas.problems(404))
+@router.get("/tasks/{task}/models/{model}/report", responses=problems(404))
 async def get_model_card_report(runtime: CurrentRuntime, task: str, model: str) -> Report:
     """The model card in words, as sections to lay out. The console and `clinfer card` show it."""
     with named_in_path():
