@@ -45,7 +45,16 @@ def openapi_document(
         for operation in operations.values():
             operation["security"] = [] if is_public else [{name: []} for name in _SECURITY]
     _add_request_bodies(document, catalog)
+    _constants_to_enums(components["schemas"])
     return document
+
+
+def _constants_to_enums(schemas_by_name: Json) -> None:
+    """The two mean the same, but openapi-python-client writes bad code for a constant number."""
+    for schema in schemas_by_name.values():
+        for member in schema.get("properties", {}).values():
+            if type(member.get("const")) is int:
+                member["enum"] = [member.pop("const")]
 
 
 def _add_request_bodies(document: Json, catalog: Catalog) -> None:

@@ -54,6 +54,7 @@ class HttpConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.client = self.client or ("", 0)  # One that left before it was accepted has none.
         self._cork = Cork(transport, on_dropped=self._note_caller_left)
         self.transport = cast(asyncio.Transport, self._cork)
         if len(self.connections) > limits.MAX_CONNECTIONS:

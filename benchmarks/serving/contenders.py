@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.tasks.task import find_task
-from tests.support.server import CLINFER, clinfer
+from tests.support.server import CLINFER, environment
 
 ENVIRONMENTS = Path.home() / ".cache" / "clinfer-benchmark"
 PEER_CODE = Path(__file__).parent / "peers"
@@ -67,32 +67,35 @@ def clinfer_route(task="breast-nuclei", model="additive", **extra):
     )
 
 
-def clinfer_server(name, folder, *flags):
+def clinfer_server(name, folder, *flags, program=CLINFER):
     """With a key, metrics, request logs and review flags, as it is deployed."""
     folder.mkdir()
     port, common = free_port(), ["--state", folder / "state", *flags]
     audit = flags[flags.index("--audit") :][:2] if "--audit" in flags else ()
-    key = clinfer("keys", "add", "benchmark", *common[:2], *audit).stdout.strip()
+    add_key = [program, "keys", "add", "benchmark", *common[:2], *audit]
+    key = subprocess.check_output(
+        add_key, env=environment(), stderr=subprocess.DEVNULL, text=True
+    ).strip()
     batch = Route(
         "/predict/batch",
         lambda cases: {"task": "breast-nuclei", "cases": [{"features": c} for c in cases]},
         lambda answer: [result["probabilities"]["malignant"] for result in answer["results"]],
         '"probabilities"',
     )
-    command = [CLINFER, "serve", "--port", port, *common]
+    command = [program, "serve", "--port", port, *common]
     return Contender(name, command, port, folder, clinfer_route(), batch, {}, {"X-API-Key": key})
 
 
 def _installed(name, scratch):
     """The peer's programs, and a folder with its code and its fitted model."""
-    environment, folder = ENVIRONMENTS / name, scratch / name
+    venv, folder = ENVIRONMENTS / name, scratch / name
     quiet = ["--quiet", "--no-config"]
-    if not environment.exists():
-        subprocess.run(["uv", "venv", *quiet, "--python", sys.executable, environment], check=True)
-    install = ["uv", "pip", "install", *quiet, "--compile-bytecode", "--python", environment]
+    if not venv.exists():
+        subprocess.run(["uv", "venv", *quiet, "--python", sys.executable, venv], check=True)
+    install = ["uv", "pip", "install", *quiet, "--compile-bytecode", "--python", venv]
     subprocess.run([*install, *REQUIREMENTS[name].split()], check=True)
     shutil.copytree(PEER_CODE, folder)
-    programs = environment / "bin"
+    programs = venv / "bin"
     subprocess.run([programs / "python", "fit.py"], cwd=folder, env=os.environ | QUIET, check=True)
     return programs, folder, free_port()
 

@@ -2,7 +2,7 @@
 local requests, at, marker, thread = {}, 0
 wrong = 0
 
-function setup(own) thread = own end
+function setup(started) thread = started end
 
 function init(args)
   marker = args[2]

@@ -89,7 +89,8 @@ def _family(pid):
 
 def memory_mb(pid):
     """Resident memory of a process and its descendants."""
-    pages = sum(int(Path(f"/proc/{own}/statm").read_text().split()[1]) for own in _family(pid))
+    files = [Path(f"/proc/{member}/statm") for member in _family(pid)]
+    pages = sum(int(file.read_text().split()[1]) for file in files)
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 CLINFER = str(Path(sys.executable).with_name("clinfer"))
 
@@ -46,6 +47,12 @@ class Server:
     @property
     def port(self):
         return int(self.url.rpartition(":")[2])
+
+    def metric(self, name, **labels):
+        """The sum of its samples that have these labels."""
+        families = text_string_to_metric_families(self.client.get("/metrics").text)
+        samples = [it for family in families for it in family.samples if it.name == name]
+        return sum(it.value for it in samples if labels.items() <= it.labels.items())
 
     def add_key(self, name):
         """A new key, once the server accepts it and demands one."""

@@ -1,0 +1,67 @@
+"""Server CPU time for one /predict, with Cork and without: python -m benchmarks.serving.cpu
+
+`--against PROGRAM` adds another install's `clinfer`. Needs Linux, wrk and the public data.
+"""
+
+import argparse
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.serving.contenders import clinfer_server
+from benchmarks.serving.load import cohort, run_wrk, started
+from benchmarks.tables import print_table
+
+UNCORKED = """
+from app.cli.main import main
+from app.http.cork import Cork
+Cork.write = lambda self, data: self.is_closing() or self._transport.write(data)
+main()
+"""
+
+
+def cpu_seconds(pid):
+    """Of every thread, the trail's writer included."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def microseconds_a_request(server, pid, connections):
+    before = cpu_seconds(pid)
+    in_one_second, _ = run_wrk(server, server.single, cohort("breast-nuclei"), 1, connections)
+    return (cpu_seconds(pid) - before) / in_one_second * 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", metavar="PROGRAM")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--connections", type=int, default=32)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        servers = [clinfer_server(name, Path(folder, name)) for name in ("as built", "no Cork")]
+        servers[1].command[:1] = [sys.executable, "-c", UNCORKED]
+        if options.against:
+            servers.append(clinfer_server("other", Path(folder, "other"), program=options.against))
+        pids = [stack.enter_context(started(server))[0].pid for server in servers]
+        rounds = [
+            [
+                microseconds_a_request(server, pid, options.connections)
+                for server, pid in zip(servers, pids, strict=True)
+            ]
+            for _ in range(1 + options.rounds)
+        ]
+    times = np.array(rounds[1:])  # The first round warms up.
+    quartiles = np.percentile(times / times[:, :1], [50, 25, 75], axis=0).T
+    rows = [
+        [server.name, f"{median:.0f}", "{:.2f} ({:.2f} to {:.2f})".format(*ratios)]
+        for server, median, ratios in zip(servers, np.median(times, axis=0), quartiles, strict=True)
+    ]
+    print_table(["Server", "CPU µs a request", "Ratio to the first (quartiles)"], rows)
+
+
+if __name__ == "__main__":
+    main()

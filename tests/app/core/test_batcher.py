@@ -1,0 +1,77 @@
+import asyncio
+
+from app.core.batcher import Batcher
+
+
+class EchoService:
+    """Answers each case with its model and itself, and keeps the batches that it was given."""
+
+    def __init__(self):
+        self.batches = []
+
+    async def predict(self, model, cases):
+        self.batches.append((model, list(cases)))
+        await asyncio.sleep(0)
+        if "fails" in cases:
+            raise OSError
+        return [(model, case) for case in cases]
+
+
+def run(scenario):
+    service = EchoService()
+    return asyncio.run(asyncio.wait_for(scenario(Batcher(service)), 60)), service.batches
+
+
+def test_cases_that_arrive_together_are_scored_together_by_model():
+    sent = [("a", 1), ("b", 2), ("a", 3)]
+
+    async def scenario(batcher):
+        return await asyncio.gather(*(batcher.submit(*pair) for pair in sent))
+
+    assert run(scenario) == (sent, [("a", [1, 3]), ("b", [2])])
+
+
+def test_a_lone_case_waits_for_turns_of_the_loop_and_for_no_timer():
+    async def scenario(batcher):
+        result = batcher.submit("a", 1)
+        for _ in range(6):
+            await asyncio.sleep(0)
+        return result.result()
+
+    assert run(scenario)[0] == ("a", 1)
+
+
+def test_a_steady_stream_does_not_hold_the_first_case_back():
+    async def scenario(batcher):
+        results = []
+        for case in range(200):
+            results.append(batcher.submit("a", case))
+            await asyncio.sleep(0)
+        return await asyncio.gather(*results)
+
+    results, batches = run(scenario)
+    assert results == [("a", case) for case in range(200)]
+    assert 32 <= max(len(cases) for _, cases in batches) <= 34
+
+
+def test_a_failure_reaches_its_own_batch_and_no_other():
+    async def scenario(batcher):
+        sent = [("a", "fails"), ("a", 1), ("b", 2)]
+        results = [batcher.submit(*pair) for pair in sent]
+        return [
+            *await asyncio.gather(*results, return_exceptions=True),
+            await batcher.submit("a", 3),
+        ]
+
+    (first, second, *others), _ = run(scenario)
+    assert (type(first), type(second)) == (OSError, OSError)
+    assert others == [("b", 2), ("a", 3)]
+
+
+def test_a_caller_that_gives_up_leaves_the_others_their_own_results():
+    async def scenario(batcher):
+        first, second, third = (batcher.submit("a", case) for case in (1, 2, 3))
+        second.cancel()
+        return [await first, await third]
+
+    assert run(scenario)[0] == [("a", 1), ("a", 3)]
