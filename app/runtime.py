@@ -8,7 +8,7 @@ from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
 from app.auth.keys import Keyring
 from app.core.batcher import Batcher
-from app.core.reloading import Reloader, listing
+from app.core.reloading import Reloader, folder_state
 from app.core.service import Service
 from app.core.workload import HeavyWork
 from app.settings import Settings
@@ -20,7 +20,7 @@ from models.store.catalog import load_catalog
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        loaded = listing(settings.models)  # First, so that a change during loading is noticed.
+        loaded = folder_state(settings.models)  # First, so that a change while loading is noticed.
         catalog = load_catalog(settings.models, settings.default_models)
         self.store = open_store(settings.state, settings.audit)
         self.keyring = Keyring(self.store)

@@ -71,7 +71,7 @@ def _add_request_bodies(document: Json, catalog: Catalog) -> None:
     served = [task for task in catalog.tasks.values() if catalog.models[task.name]]
     for task in served:
         features = {"$ref": named(task, "Features", _features(task))}
-        task_and_model = {
+        task_and_model: Json = {
             "task": {"enum": [task.name]},
             "model": {"enum": [*catalog.models[task.name], None]},
         }

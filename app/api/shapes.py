@@ -14,7 +14,7 @@ _NOT_AN_OBJECT = Fault(None, "wrong_type", "Send a JSON object.")
 @dataclass(frozen=True)
 class RequestKey:
     name: str
-    kind: type
+    kind: type[Any]
     wanted: str
     """Finishes the sentence "Send ..."."""
     description: str
@@ -45,7 +45,7 @@ class RequestShape:
         if not sent.keys() <= self.names:
             faults += (known_names or KnownNames(self.names)).faults(sent)
         for key in self.keys:
-            value = sent.get(key.name)
+            value: Any = sent.get(key.name)
             if type(value) is key.kind:
                 if key.max_length and len(value) > key.max_length:
                     message = f"Send at most {key.max_length} characters."

@@ -9,7 +9,7 @@ import asyncio
 from app.core.service import Case, Result, Service
 from models.store.model import Model
 
-_ENOUGH = 32
+_FULL_BATCH = 32
 _Waiting = tuple[list[Case], list[asyncio.Future[Result]]]
 
 
@@ -28,14 +28,15 @@ class Batcher:
             self._running.add(task)  # The loop holds a task only weakly.
             task.add_done_callback(self._running.discard)
         future: asyncio.Future[Result] = loop.create_future()
-        waiting[0].append(case)
-        waiting[1].append(future)
+        cases, futures = waiting
+        cases.append(case)
+        futures.append(future)
         return future
 
     async def _run(self, model: Model) -> None:
         cases, futures = self._waiting[model]
         gathered = 0
-        while gathered < len(cases) < _ENOUGH:
+        while gathered < len(cases) < _FULL_BATCH:
             gathered = len(cases)
             # One turn of the loop reads whatever has arrived meanwhile, and the next parses it.
             await asyncio.sleep(0)

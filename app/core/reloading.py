@@ -13,10 +13,11 @@ from models.store.catalog import Catalog, load_catalog, model_files
 
 _POLL_SECONDS = 0.5
 
-Listing = list[tuple[Path, int, int, int]]
+FolderState = list[tuple[Path, int, int, int]]
+"""Each model file's path, inode, size and time of change."""
 
 
-def listing(folder: Path | None) -> Listing | None:
+def folder_state(folder: Path | None) -> FolderState | None:
     """What would change if a model did; None while the folder is away."""
     try:
         if folder is None or not folder.is_dir():
@@ -28,7 +29,7 @@ def listing(folder: Path | None) -> Listing | None:
 
 
 class Reloader:
-    def __init__(self, service: Service, settings: Settings, loaded: Listing | None) -> None:
+    def __init__(self, service: Service, settings: Settings, loaded: FolderState | None) -> None:
         self._service = service
         self._settings = settings
         self._tried = loaded
@@ -49,7 +50,7 @@ class Reloader:
         previous = self._tried
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            current = listing(self._settings.models)
+            current = folder_state(self._settings.models)
             # A folder that is still changing is still being copied.
             settled, previous = current == previous, current
             if settled and (self._due or current != self._tried) and self._service.trail.healthy:
@@ -59,7 +60,7 @@ class Reloader:
                 except AuditUnavailableError:
                     self.reload_soon()
 
-    async def _reload(self, seen: Listing | None) -> None:
+    async def _reload(self, seen: FolderState | None) -> None:
         folder, defaults = self._settings.models, self._settings.default_models
         try:
             catalog = await asyncio.to_thread(load_catalog, folder, defaults)
@@ -67,7 +68,7 @@ class Reloader:
             self.failed = True
             logger.error("The models were not changed, and the old ones still serve. %s", error)
         else:
-            if listing(folder) != seen:
+            if folder_state(folder) != seen:
                 return
             await self._announce(catalog)
             self._service.catalog, self.failed = catalog, False
