@@ -18,17 +18,17 @@ from xgboost import XGBClassifier
 
 from benchmarks.tables import print_table
 from models.inference.encoding import Layout
+from models.measures.quality import AS_RECORDED
+from models.measures.rates import measure
 from models.store.catalog import load_catalog
 from models.tasks.validation import Validator
 from training.data.public import load_public
-from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
-from training.measures.outcomes import AS_RECORDED, gap_scenarios
-from training.measures.rates import measure
+from training.evaluation.cross_validation import Protocol, cross_validate, fit_by, fold_scenarios
+from training.evaluation.gaps import MOST_ABNORMAL_HIDDEN
 from training.methods import PUBLIC_TASKS
 
-HALF = "50% hidden"
 INSTRUMENTS = ["without Visual field", "without OCT", "only Mean", "without Assessment"]
-SCENARIOS = [AS_RECORDED, "30% hidden", HALF, *INSTRUMENTS]
+SCENARIOS = [AS_RECORDED, "30% hidden", "50% hidden", MOST_ABNORMAL_HIDDEN, *INSTRUMENTS]
 
 
 def logistic(imputer):
@@ -47,13 +47,14 @@ def rival_fold(data, rival, seed, seen, unseen):
     columns, scorable = Layout.of(data.task.fields).columns, Validator(data.task).scorable
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = RIVALS[rival]().fit(columns(data.values[seen]), data.labels[seen])
-    found = {}
-    for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items():
-        values = np.where(hidden, np.nan, data.values)
-        rows = unseen[scorable(~np.isnan(values[unseen]))]
-        if name in SCENARIOS and len(rows):
-            found[name] = data.labels[rows], fitted.predict_proba(columns(values[rows]))[:, 1]
-    return found
+    by_scenario = {}
+    for name, hidden in {AS_RECORDED: False, **fold_scenarios(data, seed, seen, unseen)}.items():
+        values = np.where(hidden, np.nan, data.values[unseen])
+        rows = scorable(~np.isnan(values))
+        if name in SCENARIOS and rows.any():
+            risks = fitted.predict_proba(columns(values[rows]))[:, 1]
+            by_scenario[name] = data.labels[unseen[rows]], risks
+    return by_scenario
 
 
 def error_and_brier(labels, risk):
@@ -63,22 +64,23 @@ def error_and_brier(labels, risk):
 def one_task(task):
     data = load_public(task)
     protocol = Protocol.suited_to(data)
-    ours = cross_validate(data, fit_by("additive"), protocol, seed=0)
+    held_out = cross_validate(data, fit_by("additive"), protocol, seed=0)
+    ours = {AS_RECORDED: held_out.as_recorded, **held_out.with_gaps}
     rivals = [
         Parallel(n_jobs=-1)(delayed(rival_fold)(data, name, *s) for s in protocol.splits(data, 0))
         for name in RIVALS
     ]
     for name in filter(ours.__contains__, SCENARIOS):
-        outcomes, measures = ours[name], measure(data, ours[name])
-        labels = data.labels[outcomes.row]
+        answers, measures = ours[name], measure(data.task, ours[name])
+        examined = measures.missed_among_examined
         flags = [
-            f"{1 - measures.flag_rates['any']:.1%}",
+            f"{1 - measures.flag_rates['case']:.1%}",
             f"{measures.flag_rates['atypical']:.1%}",
             f"{measures.missed_unflagged.value:.1%}",
-            " / ".join(f"{1 - outcomes.plausible[labels == c, c].mean():.1%}" for c in (1, 0)),
+            f"{examined.value:.1%}" if examined else "-",
             f"{measures.calibration_error.value:.3f}",
         ]
-        errors = [error_and_brier(labels, outcomes.probabilities[:, 1])]
+        errors = [error_and_brier(answers.truth, answers.probabilities[:, 1])]
         errors += [error_and_brier(*np.hstack([fold[name] for fold in folds])) for folds in rivals]
         yield [task, name, *flags], [task, name, *errors]
 
@@ -97,15 +99,15 @@ def every_model():
             ),
             f"{overall.auc.value:.4f} ({overall.auc.low:.3f}–{overall.auc.high:.3f})",
             f"{overall.brier.value:.4f}",
-            f"{1 - overall.flag_rates['any']:.0%}",
+            f"{1 - overall.flag_rates['case']:.0%}",
             f"{worst:.1%}",
         ]
 
 
 if __name__ == "__main__":
     head = ["Task", "Model", "Accuracy", "Sensitivity", "Specificity", "AUC (95%)", "Brier"]
-    print_table([*head, "Unflagged", "Missed with no flag, worst gaps"], every_model())
+    print_table([*head, "No flag about the case", "Missed with no flag, worst gaps"], every_model())
     flags, errors = zip(*(rows for task in PUBLIC_TASKS for rows in one_task(task)), strict=True)
-    head = ["Task", "Fields", "Unflagged", "Atypical", "Missed with no flag"]
-    print_table([*head, "True class implausible: positive / other", "Calibration error"], flags)
+    head = ["Task", "Fields", "No flag about the case", "Atypical", "Missed with no flag"]
+    print_table([*head, "The same, of the fully examined", "Calibration error"], flags)
     print_table(["Task", "Fields", "additive", *RIVALS], errors)

@@ -1,12 +1,13 @@
-"""A whole model as one scikit-learn estimator, for notebooks."""
+"""Wraps a whole model as one scikit-learn estimator, for notebooks."""
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from models.answers.route import Answers, answer
 from models.errors import Fault, InputError, TrainingError
 from models.inference.predictor import Predictor
 from models.record import Floats
@@ -14,7 +15,6 @@ from models.tasks.task import DEFAULT_MODEL, Task
 from models.tasks.validation import Checked, Validator
 from training.data.dataset import Dataset, Origin
 from training.fitting.predictor import fit_predictor
-from training.measures.outcomes import Outcomes, outcomes_of
 from training.methods import find_method
 
 
@@ -30,7 +30,8 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        values, names = self._checked(X).values, np.asarray(y).tolist()
+        values, names = self._checked(X).values, column_or_1d(y).tolist()
+        check_consistent_length(values, names, groups)
         if not set(names) <= set(self.task.classes):
             raise TrainingError(f"Every label must be one of: {', '.join(self.task.classes)}.")
         labels = np.array([self.task.classes.index(name) for name in names])
@@ -42,20 +43,20 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
     def adopt(self, predictor: Predictor) -> Self:
         """Become fitted, as a predictor that already is."""
         self.predictor_ = predictor
-        self.classes_ = np.array(self.task.classes)
+        self.classes_ = np.unique(self.task.classes)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        return self._outcomes(X).probabilities
+        """The columns follow `classes_`, which is sorted, and not the task's order."""
+        return self._answers(X).probabilities[:, np.argsort(self.task.classes)]
 
     def predict(self, X: Any) -> NDArray[np.str_]:
-        answers = self._outcomes(X).answer
-        return self.classes_[answers]
+        """The class that the server would answer, which need not be the likeliest."""
+        return np.array(self.task.classes)[self._answers(X).answer]
 
-    def _outcomes(self, X: Any) -> Outcomes:
+    def _answers(self, X: Any) -> Answers:
         check_is_fitted(self)
-        given = self._checked(X).given
-        return outcomes_of(self.predictor_, given, np.arange(len(given)))
+        return answer(self.predictor_, self._checked(X))
 
     def _checked(self, X: Any) -> Checked:
         checked = Validator(self.task).read(X.to_dict("records") if hasattr(X, "to_dict") else X)

@@ -14,7 +14,6 @@ from training.data.dataset import Dataset
 from training.evaluation.comparison import compare
 from training.evaluation.cross_validation import Protocol
 from training.local.recalibration import calibration_rows, recalibrate
-from training.measures.outcomes import AS_RECORDED
 from training.methods import find_method
 from training.packaging import refuse_to_overwrite, write_model
 from training.reports.pages import card_page, write_page
@@ -100,7 +99,7 @@ def run_recalibration(model: Model, data: Dataset, to: Destination, seed: int, j
 
 def _show_beside(screen: Console, trained: Trained, current: Model, data: Dataset) -> None:
     named = f"{current.name} {current.version}"
-    if found := compare(current, data, trained.held_out[AS_RECORDED]):
+    if found := compare(current, data, trained.held_out.as_recorded):
         show_comparison(screen, trained.model.name, named, found)
     else:
         reason = f"the current {named} needs other fields, units or classes."

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from models.store.model import Model
 from training.data.dataset import Dataset
-from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
+from training.evaluation.cross_validation import HeldOutAnswers, Protocol, cross_validate, fit_by
 from training.evaluation.model_card import build_card, provenance
 from training.fitting.predictor import fit_average_case, fit_predictor
-from training.measures.outcomes import Outcomes
-from training.measures.quality import assess
 from training.methods import find_method
 from training.packaging import package
 
@@ -17,8 +15,7 @@ from training.packaging import package
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    held_out: dict[str, Outcomes]
-    """By scenario of gaps."""
+    held_out: HeldOutAnswers
 
 
 def train(
@@ -34,8 +31,7 @@ def train(
     protocol = protocol or Protocol.suited_to(data)
     predictor, estimator = fit_predictor(data, method, seed)
     held_out = cross_validate(data, fit_by(name), protocol, seed, jobs, on_fold)
-    quality = assess(data, held_out, str(protocol))
     made = provenance(data, seed, estimator.chosen())
-    card = build_card(method.description, predictor, data, quality, made)
+    card = build_card(method.description, predictor, data, held_out, str(protocol), made)
     average_case = fit_average_case(predictor.pipeline, data, seed)
     return Trained(package(name, name, predictor, average_case, card), held_out)

@@ -1,23 +1,27 @@
 """The model card: what a model is for, what it learnt from, and how well it did when held out."""
 
+from typing import Literal
+
 from pydantic import ConfigDict
 
 from models.record import Record
 
+Verdict = Literal["holds", "needs recalibrating", "needs retraining", "too few cases to say"]
 
-class Section(Record):
+
+class CardPart(Record):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Estimate(Section):
-    """A measure with its 95% interval, from resampling patients."""
+class Estimate(CardPart):
+    """A measure with its 95% interval, which counts patients and not rows."""
 
     value: float
     low: float
     high: float
 
 
-class Measures(Section):
+class Measures(CardPart):
     """A null was not assessed. With more than two classes, sensitivity to AUC are the means over
     classes of one class against the rest, and Brier is half the summed squared error."""
 
@@ -32,19 +36,23 @@ class Measures(Section):
     calibration_error: Estimate | None = None
     """The mean gap between predicted and observed risk, over ten bands of risk."""
     missed_unflagged: Estimate | None = None
-    """The share of diseased cases that got the healthy class with no flag."""
+    """The share of diseased cases that got the healthy class with no flag about the case."""
+    missed_among_examined: Estimate | None = None
+    """The same, among the cases that had every examination which ruling out needs. Null where the
+    task needs none."""
     error_unflagged: Estimate | None = None
-    """The share of unflagged answers that were wrong."""
+    """The share of answers with no flag about the case that were wrong."""
     flag_rates: dict[str, float] = {}
-    """The share of cases with each flag, and with `any`."""
+    """The share of cases with each flag, with any about the `case`, and with `any` at all. A
+    card without `case` is from before flags had a subject, and its measures count every flag."""
 
 
-class Subgroup(Section):
+class Subgroup(CardPart):
     name: str
     measures: Measures
 
 
-class Curves(Section):
+class Curves(CardPart):
     """For one class against the rest."""
 
     of_class: str
@@ -56,7 +64,7 @@ class Curves(Section):
     """(risk threshold, net benefit of the model, net benefit of acting on everyone)."""
 
 
-class Cohort(Section):
+class Cohort(CardPart):
     name: str
     source: str
     credit: str
@@ -71,7 +79,15 @@ class Cohort(Section):
     """Rows in each class."""
 
 
-class Quality(Section):
+class PredictiveValues(CardPart):
+    """For any disease against none, if sensitivity and specificity stayed as measured."""
+
+    prevalence: float
+    ppv: Estimate
+    npv: Estimate
+
+
+class Quality(CardPart):
     protocol: str
     overall: Measures
     baseline: Measures
@@ -81,9 +97,23 @@ class Quality(Section):
     """Null when the task has no age."""
     by_missing: list[Subgroup]
     """The same held-out rows with fields hidden."""
+    at_lower_prevalence: list[PredictiveValues] = []
 
 
-class Provenance(Section):
+class OutsideResult(CardPart):
+    """What `clinfer evaluate` finds on a public cohort on which nothing was fitted or tuned."""
+
+    cohort: Cohort
+    data_sha256: str
+    measures: Measures
+    verdict: Verdict
+    faults: list[str]
+    """What the checks that failed mean."""
+    beside: Subgroup | None = None
+    """What clinicians have without the model, on the same cases."""
+
+
+class Provenance(CardPart):
     data_sha256: str
     seed: int
     libraries: dict[str, str]
@@ -93,9 +123,11 @@ class Provenance(Section):
     """The version whose scores this model keeps."""
 
 
-class Card(Section):
+class Card(CardPart):
     method: str
     warnings: list[str]
     cohort: Cohort
     quality: Quality
     provenance: Provenance
+    other_hospitals: list[OutsideResult] = []
+    """Measured for this very model. Empty when it has been tried at no other hospital."""

@@ -8,8 +8,9 @@ import pytest
 from models.answers.comparing import same_answer
 from models.store.catalog import SHIPPED_MODELS, model_files
 from tests.support.data import public
+from training.evaluation.answering import answer_rows
+from training.evaluation.gaps import gap_scenarios
 from training.fitting.predictor import fit_predictor
-from training.measures.outcomes import gap_scenarios, outcomes_of
 from training.methods import METHODS
 from training.train import train
 
@@ -25,14 +26,11 @@ def test_exactly_the_contracts_models_are_shipped():
 def test_retraining_gives_the_shipped_models_answers(catalog, task, name):
     shipped, data = catalog.model(task, name), public(task)
     again, _ = fit_predictor(data, METHODS[name], shipped.card.provenance.seed)
-    for hidden in gap_scenarios(data.task, len(data.labels), seed=0).values():
-        values, rows = np.where(hidden, np.nan, data.values), np.arange(len(data.labels))
-        stored, fitted = (
-            outcomes_of(p, p.task.as_given(values), rows) for p in (shipped.predictor, again)
-        )
+    for hidden in (None, *gap_scenarios(data, data.values, seed=0).values()):
+        stored, fitted = (answer_rows(p, data, hidden) for p in (shipped.predictor, again))
         np.testing.assert_allclose(fitted.probabilities, stored.probabilities, atol=1e-4)
         # A case that sets a threshold lies on it, and rounding can put it on either side.
-        differs = (fitted.answer != stored.answer) | (fitted.flags != stored.flags).any(axis=1)
+        differs = (fitted.answer != stored.answer) | (fitted.raised != stored.raised).any(axis=1)
         assert differs.sum() <= 2
 
 

@@ -70,6 +70,11 @@ class Dataset:
         as_read = self.as_read if reads_alike else None
         return replace(self, task=task, values=values, as_read=as_read)
 
+    @property
+    def ages(self) -> Floats | None:
+        age = self.task.age_field
+        return self.values[:, self.task.field_names.index(age)] if age else None
+
     def patients_by_class(self) -> list[int]:
         classes = range(len(self.task.classes))
         return [len(np.unique(self.patients[self.labels == label])) for label in classes]

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.record import Floats
+from models.measures.intervals import mean_of
+from models.measures.labelled import LabelledAnswers
+from models.measures.rates import measure, squared_errors
 from models.store.card import Estimate, Measures
 from models.store.model import Model
 from models.tasks.task import Task
 from training.data.dataset import Dataset
-from training.measures.intervals import mean_of
-from training.measures.outcomes import Outcomes, outcomes_of
-from training.measures.rates import measure
-from training.measures.shift import fitted_on
+from training.evaluation.answering import answer_rows
+from training.evaluation.overlap import fitted_on
 
 
 @dataclass(frozen=True)
@@ -25,29 +25,24 @@ class Comparison:
     """The current model was fitted on these rows, so they are not held out from it."""
 
 
-def compare(current: Model, data: Dataset, held_out: Outcomes) -> Comparison | None:
+def compare(current: Model, data: Dataset, held_out: LabelledAnswers) -> Comparison | None:
     """None when `current` cannot answer these cases: the site has changed the task too much."""
     if current.task.classes != data.task.classes or _meaning(current.task) - _meaning(data.task):
         return None
     as_current = data.for_task(current.task)
-    old = outcomes_of(current.predictor, as_current.given, np.unique(held_out.row))
-    if not len(old.row):
+    old = answer_rows(current.predictor, as_current)
+    old = old.where(np.isin(old.case, held_out.case))
+    if not len(old):
         return None
-    new = held_out.where(np.isin(held_out.row, old.row))
-    change = _brier(data, new) - _brier(data, old)[old.row.searchsorted(new.row)]
+    new = held_out.where(np.isin(held_out.case, old.case))
+    change = squared_errors(new) - squared_errors(old)[old.case.searchsorted(new.case)]
     return Comparison(
-        new=measure(data, new),
-        current=measure(data, old),
-        brier_change=mean_of(change, data.patients[new.row]),
+        new=measure(data.task, new),
+        current=measure(data.task, old),
+        brier_change=mean_of(change, new.patient),
         favours_current=fitted_on(current, as_current),
     )
 
 
 def _meaning(task: Task) -> set[tuple[str, str | None, tuple[str, ...]]]:
     return {(field.name, field.unit, tuple(field.categories)) for field in task.fields}
-
-
-def _brier(data: Dataset, outcomes: Outcomes) -> Floats:
-    truth = np.eye(len(data.task.classes))[data.labels[outcomes.row]]
-    scores: Floats = ((outcomes.probabilities - truth) ** 2).sum(axis=1) / 2
-    return scores

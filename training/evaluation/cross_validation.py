@@ -1,16 +1,20 @@
-"""Repeated, stratified cross-validation by patient, of the very predictor that is served."""
+"""Cross-validates the very predictor that is served: repeated, stratified, and by patient."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from joblib import Parallel, delayed
 
 from models.inference.predictor import Predictor
-from models.record import Ints
+from models.measures.labelled import LabelledAnswers
+from models.measures.quality import assess
+from models.record import Ints, Mask
+from models.store.card import Quality
 from training.data.dataset import Dataset
+from training.evaluation.answering import answer_rows
+from training.evaluation.gaps import gap_scenarios
 from training.fitting.folds import grouped_folds
 from training.fitting.predictor import fit_predictor
-from training.measures.outcomes import Outcomes, gap_scenarios, outcomes_of
 from training.methods import find_method
 
 # Past this, repeats no longer steady the figures enough to pay for their time.
@@ -42,10 +46,23 @@ class Protocol:
         ]
 
     def __str__(self) -> str:
+        times = "once" if self.repeats == 1 else f"{self.repeats} times over"
         return (
-            f"{self.folds}-fold stratified cross-validation, grouped by patient, {self.repeats} "
-            "repeat(s), with every step fitted inside the fold"
+            f"{self.folds}-fold stratified cross-validation, grouped by patient, {times}, with "
+            "every step fitted inside the fold"
         )
+
+
+@dataclass(frozen=True)
+class HeldOutAnswers:
+    """Each answer's case is its row of the data set."""
+
+    as_recorded: LabelledAnswers
+    with_gaps: dict[str, LabelledAnswers]
+    """By scenario."""
+
+    def quality(self, data: Dataset, protocol: str) -> Quality:
+        return assess(data.task, self.as_recorded, protocol, data.ages, self.with_gaps)
 
 
 def cross_validate(
@@ -55,8 +72,8 @@ def cross_validate(
     seed: int,
     jobs: int = -1,
     on_fold: Callable[[], None] = lambda: None,
-) -> dict[str, Outcomes]:
-    """The held-out answers of all repeats, by scenario of gaps."""
+) -> HeldOutAnswers:
+    """The answers of all folds and repeats."""
     work = (delayed(_one_fold)(data, fit, *split) for split in protocol.splits(data, seed))
     if jobs == -1 and len(data.labels) > _ROWS_FOR_ONE_JOB:
         jobs = 1
@@ -64,16 +81,28 @@ def cross_validate(
     for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
         folds.append(fold)
         on_fold()
-    return {name: Outcomes.joined([fold[name] for fold in folds]) for name in folds[0]}
+    joined = LabelledAnswers.joined
+    return HeldOutAnswers(
+        joined([fold.as_recorded for fold in folds]),
+        {name: joined([fold.with_gaps[name] for fold in folds]) for name in folds[0].with_gaps},
+    )
 
 
 def fit_by(method: str) -> Fit:
     return lambda data, seed: fit_predictor(data, find_method(method), seed)[0]
 
 
-def _one_fold(data: Dataset, fit: Fit, seed: int, seen: Ints, unseen: Ints) -> dict[str, Outcomes]:
-    predictor = fit(data.rows(seen), seed)
-    return {
-        name: outcomes_of(predictor, data.given_without(hidden), unseen)
-        for name, hidden in gap_scenarios(data.task, len(data.labels), seed).items()
-    }
+def fold_scenarios(data: Dataset, seed: int, seen: Ints, unseen: Ints) -> dict[str, Mask]:
+    """What to hide in one fold's held-out rows, by scenario."""
+    return gap_scenarios(data.rows(seen), data.values[unseen], [seed, int(unseen[0])])
+
+
+def _one_fold(data: Dataset, fit: Fit, seed: int, seen: Ints, unseen: Ints) -> HeldOutAnswers:
+    predictor, held_out = fit(data.rows(seen), seed), data.rows(unseen)
+
+    def answered(hidden: Mask | None) -> LabelledAnswers:
+        answers = answer_rows(predictor, held_out, hidden)
+        return replace(answers, case=unseen[answers.case])
+
+    scenarios = fold_scenarios(data, seed, seen, unseen)
+    return HeldOutAnswers(answered(None), {name: answered(h) for name, h in scenarios.items()})

@@ -6,8 +6,11 @@ from typing import Any
 
 from models.inference.calibration import conformal_rank
 from models.inference.predictor import Predictor
-from models.store.card import Card, Provenance, Quality
+from models.measures.labelled import LabelledAnswers
+from models.measures.quality import brier_over_baseline
+from models.store.card import Card, Estimate, Provenance, Quality
 from training.data.dataset import Dataset
+from training.evaluation.cross_validation import HeldOutAnswers
 
 _LIBRARIES = ("clinfer", "numpy", "scipy", "scikit-learn")
 _WEAK_AUC = 0.75
@@ -23,19 +26,33 @@ def provenance(data: Dataset, seed: int, settings: dict[str, Any]) -> Provenance
 
 
 def build_card(
-    method: str, predictor: Predictor, data: Dataset, quality: Quality, made: Provenance
+    method: str,
+    predictor: Predictor,
+    data: Dataset,
+    held_out: HeldOutAnswers,
+    protocol: str,
+    made: Provenance,
 ) -> Card:
+    quality = held_out.quality(data, protocol)
     return Card(
         method=method,
-        warnings=_warnings(predictor, quality),
+        warnings=_warnings(predictor, quality, held_out.as_recorded),
         cohort=data.cohort(),
         quality=quality,
         provenance=made,
     )
 
 
-def _warnings(predictor: Predictor, quality: Quality) -> list[str]:
-    task, overall, baseline = predictor.task, quality.overall, quality.baseline
+def beats_chance(auc: Estimate) -> bool:
+    return auc.low > 0.5
+
+
+def auc_in_words(auc: Estimate) -> str:
+    return f"AUC {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f}), where 0.5 is chance"
+
+
+def _warnings(predictor: Predictor, quality: Quality, held_out: LabelledAnswers) -> list[str]:
+    task, auc = predictor.task, quality.overall.auc
     warnings = [
         f"It rests on only {predictor.calibration.patients[index]} patients with "
         f"{task.classes[index]}, too few to hold a miss rate of {task.miss_rates[index]:.0%}. "
@@ -47,13 +64,16 @@ def _warnings(predictor: Predictor, quality: Quality) -> list[str]:
             "It has only just enough patients to give unflagged answers. Its folds can have too "
             "few and flag every case, so it may flag less, and miss more, than this card shows."
         )
-    if overall.auc and overall.auc.value < _WEAK_AUC:
+    if auc and not beats_chance(auc):
+        warnings.append(f"It is no better than chance: {auc_in_words(auc)}. Do not use it.")
+    elif auc and auc.value < _WEAK_AUC:
+        warnings.append(f"It separates the classes only weakly: {auc_in_words(auc)}.")
+    # Not by accuracy, which a cut at a high sensitivity gives up on purpose.
+    if len(held_out) and brier_over_baseline(held_out).high >= 0:
         warnings.append(
-            f"It separates the classes only weakly: AUC {overall.auc.value:.2f} "
-            f"({overall.auc.low:.2f} to {overall.auc.high:.2f}), where 0.5 is chance."
+            "By Brier score, its probabilities are not clearly better than giving everyone the "
+            "cohort's average risk."
         )
-    if overall.accuracy and baseline.accuracy and overall.accuracy.low <= baseline.accuracy.value:
-        warnings.append("It is not clearly more accurate than always giving the commonest class.")
     return warnings
 
 

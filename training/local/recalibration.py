@@ -8,16 +8,16 @@ import numpy as np
 from models.errors import TrainingError
 from models.inference.calibration import patients_needed
 from models.inference.predictor import Predictor
+from models.measures.checks import FEWEST_TO_CHECK
+from models.measures.verdict import classes_short_of
 from models.store.card import Card
 from models.store.model import Model
 from training.data.dataset import Dataset
 from training.evaluation.cross_validation import Protocol, cross_validate
 from training.evaluation.model_card import build_card, provenance
+from training.evaluation.overlap import trained_on
 from training.fitting.calibration import calibrate, earns_ruling_out
 from training.local.validation import often_missing, scorable_rows, validate
-from training.measures.quality import assess
-from training.measures.shift import trained_on
-from training.measures.verdict import FEWEST_TO_CHECK, classes_short_of
 from training.packaging import package
 from training.train import Trained
 
@@ -32,7 +32,8 @@ def calibration_rows(model: Model, data: Dataset) -> Dataset:
             "little: recalibrate on other patients, or use `clinfer train --data`."
         )
     data = scorable_rows(model, data)
-    if scarce := classes_short_of(FEWEST_TO_CHECK, data):
+    patients = dict(zip(data.task.classes, data.patients_by_class(), strict=True))
+    if scarce := classes_short_of(FEWEST_TO_CHECK, patients):
         raise TrainingError(
             f"Recalibrating needs at least {FEWEST_TO_CHECK} patients of each class. "
             f"The file has {scarce}."
@@ -53,12 +54,12 @@ def recalibrate(
     refit = partial(_refitted, model.predictor, model.predictor.calibration.aims_at_sensitivity)
     predictor = refit(data, seed)
     held_out = cross_validate(data, refit, protocol, seed, jobs, on_fold)
-    quality = assess(data, held_out, f"{protocol}, on the local cases; the scores stayed fixed")
+    measured_by = f"{protocol}, on the local cases; the scores stayed fixed"
     source = model.card.provenance
     made = provenance(data, seed, source.settings).model_copy(
         update={"recalibrated_from": source.recalibrated_from or model.version}
     )
-    card = build_card(_lineage(model.card), predictor, data, quality, made)
+    card = build_card(_lineage(model.card), predictor, data, held_out, measured_by, made)
     card = card.model_copy(
         update={
             "warnings": [*card.warnings, *_warnings(model, predictor, data)],

@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 
 from models.errors import TrainingError
+from models.measures.checks import Check
+from models.measures.shift import FieldShift, field_shifts
+from models.measures.verdict import judge
 from models.record import Record
-from models.store.card import Cohort, Measures, Quality
+from models.store.card import Cohort, Measures, Quality, Verdict
 from models.store.model import Model
 from training.data.dataset import Dataset
-from training.measures.checks import Check, run_checks
-from training.measures.outcomes import AS_RECORDED, outcomes_of
-from training.measures.quality import assess
-from training.measures.shift import FieldShift, field_shifts, fitted_on
-from training.measures.verdict import FEWEST_TO_CHECK, Verdict, decide
+from training.evaluation.answering import answer_rows
+from training.evaluation.overlap import fitted_on
 
 SEEN_BEFORE = (
     "This file is the model's own training data, so the model does better on it than it will on "
@@ -39,20 +39,17 @@ class Validation(Record):
     local: Quality
     card: Measures
     checks: list[Check]
-    """Empty when a class has too few patients."""
     fields: list[FieldShift]
 
 
 def validate(model: Model, data: Dataset) -> Validation:
     already_seen = fitted_on(model, data)
     data = scorable_rows(model, data)
-    outcomes = outcomes_of(model.predictor, data.given, np.arange(len(data.labels)))
-    local = assess(data, {AS_RECORDED: outcomes}, "the served model, unchanged, on local cases")
-    enough = min(data.patients_by_class()) >= FEWEST_TO_CHECK
-    checks = run_checks(model, data, outcomes, local.overall) if enough else []
-    verdict, reason = decide(checks, data, already_seen)
+    answers = answer_rows(model.predictor, data)
+    protocol = "the served model, unchanged, on local cases"
+    judged = judge(model, answers, protocol, data.ages, already_seen)
     warnings = [SEEN_BEFORE] if already_seen else []
-    if enough and local.overall.auc and local.overall.auc.high < 0.5:
+    if (auc := judged.local.overall.auc) and auc.high < 0.5:
         warnings.append("The model does worse than chance. Are the file's labels swapped?")
     if absent := often_missing(data):
         warnings.append(
@@ -63,16 +60,16 @@ def validate(model: Model, data: Dataset) -> Validation:
         task=model.task.name,
         model=model.name,
         model_version=model.version,
-        verdict=verdict,
-        reason=reason,
-        warnings=[*warnings, *(f"From the model's card: {own}" for own in model.card.warnings)],
+        verdict=judged.verdict,
+        reason=judged.reason,
+        warnings=[*warnings, *(f"From the model's card: {line}" for line in model.card.warnings)],
         own_training_data=already_seen,
         data_sha256=data.sha256,
         cohort=data.cohort(),
-        local=local,
+        local=judged.local,
         card=model.card.quality.overall,
-        checks=checks,
-        fields=field_shifts(model, data),
+        checks=judged.checks,
+        fields=field_shifts(model, data.values, data.labels, data.patients),
     )
 
 

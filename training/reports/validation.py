@@ -1,5 +1,7 @@
 """The sections and words of the local validation report."""
 
+from models.measures.checks import Check
+from models.measures.shift import FieldShift
 from models.reports import measured
 from models.reports.blocks import (
     Cell,
@@ -18,8 +20,6 @@ from models.reports.curves import curve_plots
 from models.reports.glossary import NOT_ASSESSED
 from models.store.model import Model
 from training.local.validation import Validation
-from training.measures.checks import Check
-from training.measures.shift import FieldShift
 from training.reports import wording
 
 _TONES: dict[str, Tone] = {

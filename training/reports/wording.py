@@ -1,8 +1,8 @@
 """How checks and shifts are written, on a page and in a terminal."""
 
+from models.measures.checks import Check
+from models.measures.shift import FieldShift
 from models.reports.glossary import NOT_ASSESSED
-from training.measures.checks import Check
-from training.measures.shift import FieldShift
 
 CHECK_HEADINGS = ("Found", "95% interval", "Tolerated", "Limits", "Result")
 SHIFT_HEADINGS = ("Training mean", "Local mean", "Shift in SD", "Out of range", "Missing")

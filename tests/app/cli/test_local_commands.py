@@ -51,7 +51,8 @@ def test_a_sites_own_task_trains_to_servable_models_with_cards_and_estimators(si
         model = load_catalog(site / "new").model("markers", name)
         assert model.version in (site / f"new/markers/{name}.html").read_text(encoding="utf-8")
         estimator = joblib.load(site / f"new/markers/{name}.joblib")
-        served = model.predictor.predict(later.values).probabilities
+        served = model.predictor.predict(later.values).probabilities[:, ::-1]
+        assert estimator.classes_.tolist() == ["ill", "well"]
         assert estimator.predict_proba(as_cases(TASK, later.values)) == pytest.approx(served)
 
 

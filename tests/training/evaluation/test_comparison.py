@@ -6,12 +6,11 @@ import pytest
 from models.tasks.task import Task
 from tests.support.population import QUICK, TASK, cohort, trained, training_cohort
 from training.evaluation.comparison import compare
-from training.measures.outcomes import AS_RECORDED
 from training.train import train
 
 
 def compared(data):
-    held_out = train(data, "additive", protocol=QUICK, jobs=1).held_out[AS_RECORDED]
+    held_out = train(data, "additive", protocol=QUICK, jobs=1).held_out.as_recorded
     return compare(trained(), data, held_out)
 
 

@@ -7,7 +7,6 @@ from models.errors import TrainingError
 from tests.support.population import QUICK, cohort, trained, training_cohort
 from training.local import recalibration
 from training.local.validation import validate
-from training.measures.outcomes import AS_RECORDED
 
 CLINIC = {"mix": (0.8, 0.2), "offset": -0.6}
 
@@ -49,7 +48,7 @@ def test_a_rows_own_label_has_no_part_in_its_held_out_answer(monkeypatch):
     labels = local.labels.copy()
     labels[held_out] = 1 - labels[held_out]
     first, second = (
-        recalibrate(trained(), own).held_out[AS_RECORDED].probabilities
+        recalibrate(trained(), own).held_out.as_recorded.probabilities
         for own in (local, replace(local, labels=labels))
     )
     assert np.array_equal(first[: len(held_out)], second[: len(held_out)])

@@ -7,9 +7,9 @@ from sklearn.svm import SVC
 
 from models.tasks.task import find_task
 from tests.support.data import generated
+from training.evaluation.answering import answer_rows
 from training.evaluation.cross_validation import Protocol
 from training.fitting.predictor import fit_predictor
-from training.measures.outcomes import outcomes_of
 from training.methods import find_method
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.imputers import IMPUTERS, filled_by
@@ -89,5 +89,5 @@ def test_a_served_entrant_answers_as_the_served_predictor_does(model):
     split = seed, seen, unseen = BENCH.grouped(noisy)[0]
     (result,) = BENCH.compare("", noisy, [split], [Entrant.served(model)]).values()
     predictor, _ = fit_predictor(noisy.rows(seen), find_method(model), seed)
-    served = outcomes_of(predictor, noisy.given, unseen)
+    served = answer_rows(predictor, noisy.rows(unseen))
     np.testing.assert_array_equal(result.trials[0].answers, served.answer)

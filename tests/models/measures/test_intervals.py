@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import binomtest
 
-from training.measures.intervals import mean_of, odds_factor, share_of, surplus
+from models.measures.intervals import mean_of, odds_factor, share_of, surplus
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(1, 5))

@@ -1,15 +1,17 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from models.measures.shift import field_shifts
 from tests.support.data import public
 from tests.support.population import cohort, trained
-from training.measures.shift import field_shifts, trained_on
+
+
+def shifts(model, data):
+    return field_shifts(model, data.values, data.labels, data.patients)
 
 
 def shifted(model, data):
-    return [shift.field for shift in field_shifts(model, data) if shift.shifted]
+    return [shift.field for shift in shifts(model, data) if shift.shifted]
 
 
 @pytest.mark.parametrize(
@@ -19,13 +21,12 @@ def shifted(model, data):
 def test_chance_and_prevalence_rarely_shift_a_field(population):
     cohorts = [cohort(seed=seed, **population) for seed in range(60)]
     assert np.mean([bool(shifted(trained(), own)) for own in cohorts]) <= 0.1
-    assert not any(trained_on(trained(), own) for own in cohorts)
 
 
 def test_an_instrument_that_reads_high_is_named_with_its_size():
     local = cohort(400, 1)
     local.values[:, 3] += 10
-    first = field_shifts(trained(), local)[0]
+    first = shifts(trained(), local)[0]
     assert shifted(trained(), local) == ["delta"]
     assert first.local - first.expected == pytest.approx(10, abs=1.5)
     assert first.deviations == pytest.approx(1, abs=0.15)
@@ -40,18 +41,12 @@ def test_wild_values_shift_a_field_though_its_mean_is_unmoved():
 def test_an_absent_field_is_not_assessed():
     local = cohort(100, 1)
     local.values[:, 0] = np.nan
-    (alpha,) = (shift for shift in field_shifts(trained(), local) if shift.field == "alpha")
+    (alpha,) = (shift for shift in shifts(trained(), local) if shift.field == "alpha")
     assert (alpha.missing, alpha.local, alpha.shifted) == (1, None, False)
 
 
 def test_a_category_is_named(catalog):
     local = public("mammographic-mass").rows(np.arange(300))
     local.values[:, 4] = 0
-    first = field_shifts(catalog.model("mammographic-mass"), local)[0]
+    first = shifts(catalog.model("mammographic-mass"), local)[0]
     assert (first.field, first.category, first.local) == ("density", "high", 1)
-
-
-def test_every_shipped_model_knows_its_cohort_without_the_checksum(catalog):
-    for model in catalog.all_models():
-        saved_again = replace(public(model.task.name), sha256="")
-        assert trained_on(model, saved_again), (model.task.name, model.name)

@@ -1,0 +1,1 @@
+"""How good answers were, for cards, local validation and monitoring alike. NumPy only."""

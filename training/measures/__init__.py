@@ -1,1 +1,0 @@
-"""How good a model's answers are, for cards and for local validation alike."""
