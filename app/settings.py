@@ -18,5 +18,7 @@ class Settings:
     max_in_flight: int = 1024
     code_map: Path | None = None
     max_age_months: int = 12
+    patient_system: str | None = None
+    cors_origins: tuple[str, ...] = ()
     jwt_issuers: dict[str, Path] = field(default_factory=dict)
     public_url: str | None = None

@@ -40,6 +40,22 @@ def serve(
         int,
         typer.Option(envvar="CLINFER_MAX_AGE_MONTHS", min=1, help="Skip older FHIR values."),
     ] = Settings.max_age_months,
+    patient_system: Annotated[
+        str | None,
+        typer.Option(
+            envvar="CLINFER_PATIENT_SYSTEM",
+            metavar="URI",
+            help="The FHIR identifier system of your record numbers, or Patient.id.",
+        ),
+    ] = None,
+    cors_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="CLINFER_CORS_ORIGIN",
+            metavar="https://HOST",
+            help="An origin whose pages may call from a browser. Repeat for more.",
+        ),
+    ] = None,
     jwt_issuer: Annotated[
         list[str] | None,
         typer.Option(
@@ -70,6 +86,8 @@ def serve(
             max_in_flight=max_in_flight,
             code_map=code_map and code_map.expanduser(),
             max_age_months=max_age_months,
+            patient_system=_identifier_system(patient_system),
+            cors_origins=tuple(map(_origin, cors_origin or [])),
             jwt_issuers=_key_sets(jwt_issuer or []),
             public_url=_base_url(public_url),
         )
@@ -84,6 +102,24 @@ def _key_sets(pairs: list[str]) -> dict[str, Path]:
             "Give each issuer once, as ISSUER=FILE.", param_hint="--jwt-issuer"
         )
     return key_sets
+
+
+def _identifier_system(system: str | None) -> str | None:
+    if system is not None and not re.fullmatch(r"Patient\.id|[A-Za-z][A-Za-z0-9+.-]*:\S+", system):
+        advice = "Give a Patient.identifier.system, such as urn:oid:1.2.3, or Patient.id."
+        raise typer.BadParameter(advice, param_hint="--patient-system")
+    return system
+
+
+def _origin(text: str) -> str:
+    """As a browser writes it: in lower case, with no path, and no port if it is the default."""
+    match = re.fullmatch(r"(https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?/?", text.lower())
+    if not match:
+        advice = "Write each as https://HOST[:PORT], with no path and no wildcard."
+        raise typer.BadParameter(advice, param_hint="--cors-origin")
+    scheme, host, port = match.groups("")
+    is_default = (scheme, port) in (("http", ":80"), ("https", ":443"))
+    return f"{scheme}://{host}{'' if is_default else port}"
 
 
 def _base_url(url: str | None) -> str | None:

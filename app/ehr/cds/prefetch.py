@@ -1,88 +1,136 @@
-"""What a CDS service asks the record system to fetch, and the reading of it.
+"""Says what a CDS service asks the record system to fetch, and reads what it was sent.
 
 Nothing is ever fetched from here: `fhirServer` and `fhirAuthorization` are not even read.
 """
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 from urllib.parse import quote
 
 from pydantic import StringConstraints
 from typing_extensions import TypedDict
 
+from app import limits
+from app.ehr.chart.chart import Chart
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import Window
-from app.ehr.fhir import terms
-from app.ehr.fhir.reading.contents import Contents, IncompleteError
-from app.ehr.fhir.reading.record import Record, read_record
+from app.ehr.chart.notes import Reason
+from app.ehr.fhir.reading.chart import SiteRules, read_chart
+from app.ehr.fhir.reading.contents import Contents
+from app.ehr.fhir.reading.searches import Gap, IncompleteError, covers_window
 from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError
 from models.store.model import Model
 from models.tasks.task import Task
 
 _PATIENT = "{{context.patientId}}"
-_PAGE_SIZE = 500
-_STRUCTURES = "bodyStructures"
-_KINDS = {"patient": "Patient", "observations": "Bundle", _STRUCTURES: "Bundle"}
+_PAGE_SIZE = 200  # The most that Cerner allows.
+_REQUIRED = {"patient": "Patient", "observations": "Bundle"}
+_COMPONENTS, _EXAMINATIONS, _STRUCTURES = "components", "examinations", "bodyStructures"
 _NOT_FETCHED = "This was not fetched. clinfer never calls the record system, so it must be sent."
+_PANELS_UNSEARCHED = Reason(
+    "panels_unsearched",
+    "The search inside panels was not run, so a result that is only part of one may be missing.",
+)
+
+USAGE = (
+    "This service never calls the FHIR server. Send patient and observations in full. Leave out "
+    "components or examinations if the server cannot run them, and bodyStructures if no "
+    "Observation points to one."
+)
 
 Filled = Annotated[str, StringConstraints(min_length=1)]
 
 
-class Context(TypedDict):
+class HookContext(TypedDict):
     patientId: Filled
+    userId: NotRequired[
+        Annotated[str, StringConstraints(max_length=limits.MAX_REFERENCE_LENGTH)] | None
+    ]
 
 
 class Hook(TypedDict):
     hook: Literal["patient-view"]
     hookInstance: Filled
-    context: Context
+    context: HookContext
     prefetch: NotRequired[dict[str, Any] | None]
 
 
+class PatientView(NamedTuple):
+    chart: Chart
+    user: str | None
+    """The clinician who opened it."""
+
+
 def templates(task: Task, codes: CodeMap) -> dict[str, str]:
-    names = codes.bearing_on(task)
-    wanted = [
-        (system, code)
-        for system, meanings in codes.codes.items()
-        for code, meaning in meanings.items()
-        if meaning.use and meaning.field in names
-    ]
-    # A system with no code after it matches every code of that system.
-    wanted.append((terms.code_system(task.name), ""))
-    tokens = ",".join(f"{_searchable(system)}|{_searchable(code)}" for system, code in wanted)
+    """The main search has only what Epic and Cerner both document: `patient`, `code`, `_count`."""
+    tokens = ",".join(f"{_escaped(system)}|{_escaped(c)}" for system, c in codes.asked_for(task))
+
+    def search(kind: str, criteria: str = "") -> str:
+        return f"{kind}?patient={_PATIENT}{criteria}&_count={_PAGE_SIZE}"
+
     return {
         "patient": f"Patient/{_PATIENT}",
-        # combo-code, since a search by `code` misses the components of a panel.
-        "observations": (
-            f"Observation?patient={_PATIENT}&combo-code={tokens}&_sort=-date&_count={_PAGE_SIZE}"
-        ),
-        _STRUCTURES: f"BodyStructure?patient={_PATIENT}&_count={_PAGE_SIZE}",
+        "observations": search("Observation", f"&code={tokens}"),
+        _COMPONENTS: search("Observation", f"&component-code={tokens}"),
+        # A search by code cannot find the newer result whose code is missing from the map.
+        _EXAMINATIONS: search("Observation", "&category=exam,imaging"),
+        _STRUCTURES: search("BodyStructure"),
     }
 
 
-def _searchable(text: str) -> str:
+def _escaped(text: str) -> str:
     return quote("".join(f"\\{c}" if c in "\\$,|" else c for c in text), safe=":/")
 
 
-def read_hook(sent: object, model: Model, codes: CodeMap, window: Window) -> Record:
+def read_hook(sent: object, model: Model, rules: SiteRules) -> PatientView:
     hook = checked(Hook, sent, "")
     fetched = {
         key: value
         for key, value in (hook.get("prefetch") or {}).items()
-        if key in _KINDS and resource_type(value) != "OperationOutcome"
+        if resource_type(value) != "OperationOutcome"
     }
-    # Many systems have no BodyStructures, so those are missed only when something points to one.
-    if absent := [key for key in _KINDS if key not in fetched and key != _STRUCTURES]:
+    if absent := [key for key in _REQUIRED if key not in fetched]:
         raise IncompleteError(Fault(f"prefetch.{k}", "not_fetched", _NOT_FETCHED) for k in absent)
-    contents = Contents(window)
-    for key, value in fetched.items():
-        if resource_type(value) == _KINDS[key]:
-            contents.add(value, f"prefetch.{key}")
-        elif value is not None:
-            message = f"Send a {_KINDS[key]}, or null if there is none."
-            raise InputError([Fault(f"prefetch.{key}", "wrong_shape", message)])
+    contents = Contents(Window.ending(None, rules.max_age_months))
+    gaps = [gap for key, kind in _REQUIRED.items() for gap in _add(contents, fetched, key, kind)]
+    optional = {
+        key: _add(contents, fetched, key, "Bundle")
+        for key in (_COMPONENTS, _EXAMINATIONS, _STRUCTURES)
+        if key in fetched
+    }
+    _weigh_components(optional.get(_COMPONENTS), contents, model.task, rules.codes)
+    contents.gaps = gaps
+    contents.drop_repeats()
     patient = f"Patient/{hook['context']['patientId'].removeprefix('Patient/')}"
-    record = read_record(contents, model, codes, patient)
-    if record.lacks_a_structure and _STRUCTURES not in fetched:
+    read = read_chart(contents, model, rules, patient)
+    # Many systems have no BodyStructures, so those are missed only when something points to one.
+    if read.lacks_a_structure and optional.get(_STRUCTURES) != []:
         raise IncompleteError.at(f"prefetch.{_STRUCTURES}", _NOT_FETCHED)
-    return record
+    return PatientView(read.chart, (hook["context"].get("userId") or "").strip() or None)
+
+
+def _add(contents: Contents, fetched: dict[str, Any], key: str, kind: str) -> list[Gap]:
+    """Adds one search's results, and gives the signs that they are not all there."""
+    contents.gaps = []
+    if resource_type(fetched[key]) == kind:
+        contents.add(fetched[key], f"prefetch.{key}")
+    elif fetched[key] is not None:
+        message = f"Send a {kind}, or null if there is none."
+        raise InputError([Fault(f"prefetch.{key}", "wrong_shape", message)])
+    return contents.gaps
+
+
+def _weigh_components(
+    gaps: list[Gap] | None, contents: Contents, task: Task, codes: CodeMap
+) -> None:
+    """A search that was not run is worth a note. One that was cut short is worth a flag."""
+    # A server that does not know a parameter may pass over it, and send pages of everything.
+    if gaps is None or any(
+        gap.kind == "failed" or any("component" not in observation for observation in gap.page)
+        for gap in gaps
+    ):
+        contents.notes.add(_PANELS_UNSEARCHED)
+    else:
+        contents.notes.withheld += [
+            gap.origin for gap in gaps if not covers_window(gap, task, codes, contents.window)
+        ]

@@ -1,31 +1,34 @@
-"""The map from a record's codes to fields, values and sides: the shipped one, plus a site's."""
+"""Loads the map from a record system's codes to fields, values and sides, with a site's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import StrictFloat, StringConstraints
 
 from app.ehr.chart import units
-from app.ehr.fhir import terms
-from app.ehr.fhir.reading.shapes import Coding
 from models.errors import DefinitionError, Fault
+from models.identity import Side
 from models.record import Record
 from models.store.catalog import Catalog
 from models.tasks.field import Field
 from models.tasks.task import Task
 
 SHIPPED_MAP = Path(__file__).with_name("codes.toml")
+# A name, not an address: it is the same at every site, and .invalid can never resolve.
+CANONICAL = "http://clinfer.invalid/fhir"
 
 T = TypeVar("T")
-Side = Literal["right", "left"]
 System = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9+.-]*:\S+$")]
 Token = Annotated[str, StringConstraints(pattern=r"^\S+( \S+)*$")]
 ByCode = dict[System, dict[Token, T]]
+Code = tuple[str, str]
+"""A code's system, which may be empty, and the code."""
 
 
 class Meaning(Record):
-    """What an Observation's code says."""
+    """What a result's code says."""
 
     field: str
     side: Side | None = None
@@ -35,8 +38,9 @@ class Meaning(Record):
     use: bool = True
 
 
-class Site(Record):
-    side: Side
+class BodySite(Record):
+    side: Side | None = None
+    """None for a site that is the same on either side, such as "eye"."""
     organ: str | None = None
 
 
@@ -46,24 +50,53 @@ class CodeMap(Record):
     lesion_tasks: list[str] = []
     related_fields: dict[str, str] = {}
     organs: dict[str, Token] = {}
+    organ_words: dict[Token, list[Token]] = {}
     unit_texts: dict[str, str] = {}
     codes: ByCode[Meaning] = {}
     values: dict[str, ByCode[str | StrictFloat]] = {}
-    sites: ByCode[Site] = {}
+    sites: ByCode[BodySite] = {}
 
     def bearing_on(self, task: Task) -> set[str]:
         """The task's own fields, and those that can show one of them to be out of date."""
         names = {field.name for field in task.inputs}
         return names | {name for name, other in self.related_fields.items() if other in names}
 
+    def meanings_for(self, task: Task) -> ByCode[Meaning]:
+        """The map's codes, and the task's own field names as codes."""
+        by_name = {field.name: Meaning(field=field.name, loss="negative") for field in task.inputs}
+        return self.codes | {own_system(task.name): by_name}
 
-def look_up(table: ByCode[T], codings: list[Coding]) -> list[T]:
-    """The entry of each coding that has one."""
-    return [
-        codes[code]
-        for coding in codings
-        if (codes := table.get(coding.get("system", ""))) and (code := coding.get("code")) in codes
-    ]
+    def asked_for(self, task: Task) -> dict[Code, Meaning]:
+        """The codes of the results that bear on the task."""
+        names = self.bearing_on(task)
+        return {
+            (system, code): meaning
+            for system, meanings in self.meanings_for(task).items()
+            for code, meaning in meanings.items()
+            if meaning.use and meaning.field in names
+        }
+
+    def unit_spelt(self, text: str) -> str:
+        """The UCUM code that a unit in words stands for, or "" if it is not known."""
+        return self.unit_texts.get(text) or self._folded_unit_texts.get(_folded_unit(text), "")
+
+    @cached_property
+    def _folded_unit_texts(self) -> dict[str, str]:
+        return {_folded_unit(text): unit for text, unit in self.unit_texts.items()}
+
+
+def _folded_unit(text: str) -> str:
+    return "".join(text.casefold().replace(".", "").split())
+
+
+def own_system(task: str) -> str:
+    """The code system in which a task's own names are codes."""
+    return f"{CANONICAL}/CodeSystem/{task}"
+
+
+def look_up(table: ByCode[T], codes: Iterable[Code]) -> list[T]:
+    """The entry of each code that has one."""
+    return [table[system][code] for system, code in codes if code in table.get(system, ())]
 
 
 def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
@@ -76,6 +109,10 @@ def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
         lesion_tasks=shipped.lesion_tasks + site.lesion_tasks,
         related_fields=shipped.related_fields | site.related_fields,
         organs=shipped.organs | site.organs,
+        organ_words={
+            organ: shipped.organ_words.get(organ, []) + site.organ_words.get(organ, [])
+            for organ in shipped.organ_words | site.organ_words
+        },
         unit_texts=shipped.unit_texts | site.unit_texts,
         codes=_merged(shipped.codes, site.codes),
         values={
@@ -124,6 +161,8 @@ def mistakes(part: CodeMap, whole: CodeMap, catalog: Catalog) -> Iterator[str]:
     for code, site in _entries(part.sites).items():
         if site.organ and site.organ not in whole.organs.values():
             yield f"{code}: `organ` must be one of: {', '.join(whole.organs.values())}."
+    for organ in part.organ_words.keys() - whole.organs.values():
+        yield f"organ_words: '{organ}' must be one of: {', '.join(whole.organs.values())}."
 
 
 def _is_value(field: Field, value: str | float) -> bool:
@@ -131,18 +170,28 @@ def _is_value(field: Field, value: str | float) -> bool:
 
 
 def _contradictions(site: CodeMap, shipped: CodeMap) -> Iterator[str]:
-    """A standard code means the same at every site: the device's average RNFL above all."""
+    """A standard code means the same at every site: the device's average RNFL above all.
+
+    A site may narrow a general code, to one side or to a field of a task of its own.
+    """
     standard = _entries(shipped.codes)
+    standard_fields = {meaning.field for meaning in standard.values()}
     for code, meaning in _entries(site.codes).items():
-        if (known := standard.get(code)) and (
-            meaning.field != known.field or (meaning.use and meaning.side != known.side)
-        ):
-            side = f'side = "{known.side}"' if known.side else "no side"
-            yield f'{code} is a standard code: give it field = "{known.field}" and {side}.'
-    sites = _entries(shipped.sites)
+        if not (known := standard.get(code)):
+            continue
+        if known.side:
+            if meaning.field != known.field or (meaning.use and meaning.side != known.side):
+                yield (
+                    f'{code} is a standard code: give it field = "{known.field}" and '
+                    f'side = "{known.side}".'
+                )
+        elif meaning.field != known.field and meaning.field in standard_fields:
+            yield f'{code} is a standard code: give it field = "{known.field}".'
+    standard_sites = _entries(shipped.sites)
     for code, place in _entries(site.sites).items():
-        if sites.get(code, place) != place:
-            yield f"{code} is a standard site, and needs no map."
+        side = standard_sites.get(code, place).side
+        if side and place.side != side:
+            yield f"{code} is a standard site on the {side}, and needs no map."
     for system in site.codes:
-        if system.startswith(terms.CANONICAL):
+        if system.startswith(CANONICAL):
             yield f"{system} is clinfer's own, and needs no map."

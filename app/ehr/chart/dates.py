@@ -1,4 +1,4 @@
-"""FHIR's dates, which may give only a year, a month or a day."""
+"""Reads and orders dates that may give only a year, a month or a day."""
 
 import re
 from calendar import monthrange

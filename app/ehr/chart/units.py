@@ -1,4 +1,4 @@
-"""UCUM units, and conversion to a field's own."""
+"""Converts a number in a UCUM unit to its field's own unit."""
 
 from models.tasks.field import Field
 
@@ -20,20 +20,24 @@ def ucum(field: Field) -> str:
     return _UCUM.get(field.unit, field.unit) if field.unit else UNITY
 
 
+def is_known(code: str) -> bool:
+    return code in _SIZES or code in ("dB", "%")
+
+
 def is_ucum(field: Field) -> bool:
     """A site's own task may have a unit that is only text."""
-    return ucum(field) in (*_SIZES, "dB", "%")
+    return is_known(ucum(field))
 
 
 def factor(code: str, field: Field) -> float | None:
     """What turns a number in this unit into one in the field's; None if nothing known does."""
-    own = ucum(field)
+    wanted = ucum(field)
     if code.endswith("}"):  # An annotation, such as {score}, has no meaning.
         code = code.partition("{")[0] or UNITY
-    if code == own:
+    if code == wanted:
         return 1
-    sizes = _SIZES.get(own, {})
-    return sizes[code] / sizes[own] if code in sizes else None
+    sizes = _SIZES.get(wanted, {})
+    return sizes[code] / sizes[wanted] if code in sizes else None
 
 
 def accepted(field: Field) -> str:

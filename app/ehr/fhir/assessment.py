@@ -1,28 +1,29 @@
-"""Answers as a Bundle of RiskAssessments."""
+"""Writes answers as a Bundle of RiskAssessments."""
 
 from datetime import UTC, datetime
 from html import escape
 from uuid import uuid4
 
-from app.ehr.chart import units, wording
+from app.ehr.chart import units
+from app.ehr.chart.answers import SideAnswer, in_words, percent, spaced
 from app.ehr.chart.cases import SideCase
+from app.ehr.chart.chart import Chart
+from app.ehr.chart.codemap import CANONICAL
 from app.ehr.fhir import terms
 from app.ehr.fhir.outcome import outcome
-from app.ehr.fhir.reading.record import Record
 from app.ehr.fhir.terms import Json
-from models.answers.documents import Answer
 from models.notice import NOTICE
 from models.tasks.field import Field
 from models.tasks.task import Task
 
-_EXTENSIONS = f"{terms.CANONICAL}/StructureDefinition"
+_EXTENSIONS = f"{CANONICAL}/StructureDefinition"
 
 
-def assessments(task: Task, record: Record, answered: list[tuple[SideCase, Answer]]) -> Json:
+def assessments(chart: Chart, subject: Json, answers: list[SideAnswer]) -> Json:
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    resources = [_assessment(task, record, case, answer, now) for case, answer in answered]
-    if record.notes:
-        resources.append(outcome(record.notes) | {"id": str(uuid4())})
+    resources = [_assessment(chart, subject, side, now) for side in answers]
+    if chart.notes:
+        resources.append(outcome(chart.notes) | {"id": str(uuid4())})
     return {
         "resourceType": "Bundle",
         "type": "collection",
@@ -31,59 +32,60 @@ def assessments(task: Task, record: Record, answered: list[tuple[SideCase, Answe
     }
 
 
-def _assessment(task: Task, record: Record, case: SideCase, answer: Answer, now: str) -> Json:
+def _assessment(chart: Chart, subject: Json, side: SideAnswer, now: str) -> Json:
+    task, case, answer = side.task, side.case, side.answer
     predictions = [
-        _prediction(task, case, name, answer["probabilities"][name])
-        for name in wording.classes_in_order(task, answer)
+        _prediction(task, case, name, answer["probabilities"][name]) for name in side.classes
     ]
-    flags = [f"Needs review ({it['code']}): {it['message']}" for it in wording.flags(case, answer)]
-    verdict = wording.verdict(task, answer)
-    predictions[0]["rationale"] = " ".join([*flags, verdict])
+    warnings = [f"Needs review ({flag['code']}): {in_words(flag)}" for flag in side.flags("case")]
+    standing = [f"About this model ({f['code']}): {in_words(f)}" for f in side.flags("model")]
+    predictions[0]["rationale"] = " ".join([*warnings, side.verdict, *standing])
     remarks = [
-        verdict,
-        *(f"Not measured, so imputed. {text}" for text in wording.imputed(task, answer)),
-        *(note.text() for note in record.notes_on(case)),
+        side.verdict,
+        *standing,
+        *(f"Not measured, so imputed. {text}" for text in side.imputed),
+        *(note.text() for note in chart.notes_on(case)),
         NOTICE,
     ]
     model = {
-        "system": f"{terms.CANONICAL}/model",
+        "system": f"{CANONICAL}/model",
         "version": answer["model_version"],
         "code": answer["model"],
     }
     return {
         "resourceType": "RiskAssessment",
         "id": answer["id"],
-        "text": _narrative([*flags, predictions[0]["outcome"]["text"], *remarks]),
-        "extension": _extensions(task, case, answer),
+        "text": _narrative([*warnings, predictions[0]["outcome"]["text"], *remarks]),
+        "extension": _extensions(side),
         "identifier": [{"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{answer['id']}"}],
         "status": "final",
-        "method": {"coding": [model], "text": wording.model_name(answer)},
+        "method": {"coding": [model], "text": side.model_name},
         "code": {"text": task.title or task.name},
-        "subject": record.subject,
+        "subject": subject,
         "occurrenceDateTime": now,
         "basis": _basis(case),
         "prediction": predictions,
-        "note": [{"text": text} for text in [*flags, *remarks]],
+        "note": [{"text": text} for text in [*warnings, *remarks]],
     }
 
 
 def _prediction(task: Task, case: SideCase, name: str, probability: float) -> Json:
-    what = ", ".join(filter(None, [wording.spaced(name), case.label]))
+    what = ", ".join(filter(None, [spaced(name), case.label]))
     return {
         "outcome": {
             "coding": [terms.own_coding(task.name, name)],
             # Also in words, since some receivers take probabilityDecimal for a fraction.
-            "text": f"Estimated probability of {what}: {wording.percent(probability)}",
+            "text": f"Estimated probability of {what}: {percent(probability)}",
         },
         "probabilityDecimal": 100 * probability,
     }
 
 
 def _basis(case: SideCase) -> list[Json]:
-    sources = {source.name: source for used in case.used.values() for source in used.sources}
+    origins = {origin.name: origin for used in case.used.values() for origin in used.origins}
     return [
-        {"reference": source.reference} if source.reference else {"display": source.name}
-        for source in sources.values()
+        {"reference": origin.reference} if origin.reference else {"display": origin.name}
+        for origin in origins.values()
     ]
 
 
@@ -93,23 +95,25 @@ def _narrative(lines: list[str]) -> Json:
     return {"status": "extensions", "div": div}
 
 
-def _extensions(task: Task, case: SideCase, answer: Answer) -> list[Json]:
-    found: list[tuple[str, Json]] = [
+def _extensions(side: SideAnswer) -> list[Json]:
+    task, case, answer = side.task, side.case, side.answer
+    by_name: list[tuple[str, Json]] = [
         ("class", {"valueCoding": terms.own_coding(task.name, answer["class"])})
     ]
     if "threshold" in answer:
-        found.append(("threshold-percent", {"valueDecimal": 100 * answer["threshold"]}))
+        by_name.append(("threshold-percent", {"valueDecimal": 100 * answer["threshold"]}))
     if case.side:
-        side = {"system": terms.SNOMED, "code": terms.SIDE_CODES[case.side]}
-        found.append(("side", {"valueCoding": side}))
-    for flag in wording.flags(case, answer):
+        coding = {"system": terms.SNOMED, "code": terms.SIDE_CODES[case.side]}
+        by_name.append(("side", {"valueCoding": coding}))
+    for flag in answer["review"]:
         code, message = {"valueCode": flag["code"]}, {"valueString": flag["message"]}
-        found.append(("review", _parts(code=code, message=message)))
+        about = {"valueCode": flag["about"]}
+        by_name.append(("review", _parts(code=code, message=message, about=about)))
     for field in task.fields:
         if field.name in answer["imputed"]:
             value = _value(task, field, answer["imputed"][field.name])
-            found.append(("imputed", _parts(field={"valueCode": field.name}, value=value)))
-    return [{"url": f"{_EXTENSIONS}/{name}", **content} for name, content in found]
+            by_name.append(("imputed", _parts(field={"valueCode": field.name}, value=value)))
+    return [{"url": f"{_EXTENSIONS}/{name}", **content} for name, content in by_name]
 
 
 def _parts(**parts: Json) -> Json:

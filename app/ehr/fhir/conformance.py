@@ -1,8 +1,9 @@
-"""What the service publishes of itself in FHIR: each task's form and codes, and its abilities."""
+"""Writes what the service publishes of itself: each task's form and codes, and its abilities."""
 
 from importlib.metadata import version
 
 from app.ehr.chart import units
+from app.ehr.chart.codemap import CANONICAL, own_system
 from app.ehr.chart.dates import today
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
@@ -10,7 +11,8 @@ from models.notice import NOTICE
 from models.tasks.field import Field
 from models.tasks.task import Task
 
-_OPERATION = f"{terms.CANONICAL}/OperationDefinition/predict"
+_OPERATION = f"{CANONICAL}/OperationDefinition/predict"
+_LONGEST_SCALE = 20
 _PREDICT = (
     "Scores each eye or breast in a Bundle of one patient's Observations, or a "
     "QuestionnaireResponse. probabilityDecimal is a percentage."
@@ -32,7 +34,7 @@ def _head(kind: str, url: str, task: Task) -> Json:
     }
 
 
-def questionnaire(task: Task) -> Json:
+def questionnaire(task: Task, of_a_lesion: bool = False) -> Json:
     groups: dict[str, list[Json]] = {}
     for field in task.inputs:
         groups.setdefault(field.group or "Fields", []).append(_question(task, field))
@@ -40,11 +42,13 @@ def questionnaire(task: Task) -> Json:
         {"valueCoding": {"system": terms.SNOMED, "code": code, "display": side.title()}}
         for side, code in terms.SIDE_CODES.items()
     ]
+    lesion = {"linkId": terms.LESION_LINK_ID, "text": "Which lesion, if the side has several"}
     return _head("Questionnaire", terms.questionnaire(task.name), task) | {
         "subjectType": ["Patient"],
         "description": f"{task.description} {NOTICE}".strip(),
         "item": [
             {"linkId": terms.SIDE_LINK_ID, "text": "Side", "type": "choice", "answerOption": sides},
+            *([lesion | {"type": "string"}] if of_a_lesion else []),
             *(
                 {"linkId": f"group-{number}", "text": name, "type": "group", "item": items}
                 for number, (name, items) in enumerate(groups.items(), 1)
@@ -60,10 +64,10 @@ def _question(task: Task, field: Field) -> Json:
         "code": [terms.own_coding(task.name, field.name)],
         "text": f"{field.label or field.name}{unit}. {field.help}".strip(),
     }
-    if field.categories:
-        options = [terms.own_coding(task.name, name) for name in field.categories]
-        choices = [{"valueCoding": coding | {"display": coding["code"]}} for coding in options]
-        return item | {"type": "choice", "answerOption": choices}
+    if choices := _choices(field):
+        codings = [terms.own_coding(task.name, name) for name in choices]
+        options = [{"valueCoding": coding | {"display": coding["code"]}} for coding in codings]
+        return item | {"type": "choice", "answerOption": options}
     whole = field.whole and all(abs(limit) < 2**31 for limit in field.limits)
     extensions: list[Json] = [
         {"url": f"{terms.HL7_EXTENSIONS}/{name}"}
@@ -77,16 +81,27 @@ def _question(task: Task, field: Field) -> Json:
     return {"extension": extensions, **item, "type": "integer" if whole else "decimal"}
 
 
+def _choices(field: Field) -> list[str]:
+    """A short scale that has qualified values is a choice too: no integer item can hold a 4B."""
+    low, high = map(int, field.limits)
+    if field.categories:
+        return [*field.categories, *field.qualified]
+    if not field.qualified or field.unit or high - low > _LONGEST_SCALE:
+        return []
+    numbers = sorted([*range(low, high + 1), *field.qualified_by_code])
+    return [str(field.as_sent(number)) for number in numbers]
+
+
 def code_system(task: Task) -> Json:
     meanings: dict[str, list[str]] = {}
     for field in task.inputs:
         unit = f", in {field.unit}" if field.unit else ""
         meanings.setdefault(field.name, []).append(f"Field: {field.label}{unit}. {field.help}")
-        for category in field.categories:
+        for category in _choices(field):
             meanings.setdefault(terms.as_code(category), []).append(f"A value of {field.name}.")
     for name in task.classes:
         meanings.setdefault(terms.as_code(name), []).append("A class that can be predicted.")
-    return _head("CodeSystem", terms.code_system(task.name), task) | {
+    return _head("CodeSystem", own_system(task.name), task) | {
         "description": "The task's fields, for Observation.code, with their values and classes.",
         "caseSensitive": True,
         "content": "complete",

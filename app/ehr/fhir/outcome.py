@@ -1,4 +1,4 @@
-"""Faults and notes as an OperationOutcome."""
+"""Writes faults and notes as an OperationOutcome."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import orjson
 from starlette.responses import Response
 
+from app.ehr.chart.codemap import CANONICAL
 from app.ehr.chart.notes import Note
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
@@ -69,12 +70,12 @@ def _notice(note: Note) -> Json:
     severity, kind = (
         ("information", "informational") if note.reason.routine else ("warning", "processing")
     )
-    paths = [source.path for source in note.sources]
+    paths = [origin.path for origin in note.origins]
     return _issue(severity, kind, note.reason.code, note.text(), paths)
 
 
 def _issue(severity: str, kind: str, code: str, text: str, paths: list[str]) -> Json:
     text = _control_characters.sub(" ", text)  # A FHIR string has none, and a linkId might.
-    coding = {"system": f"{terms.CANONICAL}/issue", "code": code}
+    coding = {"system": f"{CANONICAL}/issue", "code": code}
     issue = {"severity": severity, "code": kind, "details": {"coding": [coding], "text": text}}
     return issue | {"diagnostics": text} | ({"expression": paths} if paths else {})

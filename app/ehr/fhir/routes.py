@@ -1,19 +1,19 @@
-"""The FHIR routes."""
+"""Serves $predict, and what the service publishes of itself in FHIR."""
 
 from datetime import date
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 
-from app.ehr.chart.codemap import CodeMap
+from app.ehr.chart.answers import answer_cases
 from app.ehr.chart.dates import Window, read_when
 from app.ehr.fhir import conformance, examples, schemas, terms
 from app.ehr.fhir.assessment import assessments
 from app.ehr.fhir.outcome import fhir_response, refusal_response
 from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.chart import FhirChart, SiteRules, read_chart
 from app.ehr.fhir.reading.contents import Contents
 from app.ehr.fhir.reading.forms import task_answered
-from app.ehr.fhir.reading.record import Record, read_record, score
 from app.http.context import CurrentCall, CurrentRuntime, provided
 from app.http.json_body import parse_json
 from app.http.problems import named_in_path
@@ -31,7 +31,7 @@ _NOTHING_USABLE = Fault(
 
 Options = dict[str, str | None]
 TaskId = Annotated[str, Path(openapi_examples={"glaucoma": {"value": "glaucoma"}})]
-CurrentCodeMap = Annotated[CodeMap, provided(CodeMap)]
+CurrentRules = Annotated[SiteRules, provided(SiteRules)]
 
 router = APIRouter(
     prefix="/fhir", tags=["FHIR R4"], responses=schemas.outcomes(), default_response_class=Response
@@ -56,7 +56,7 @@ def _gives(kind: str) -> dict[int | str, dict[str, Any]]:
 async def predict_fhir(
     runtime: CurrentRuntime,
     call: CurrentCall,
-    code_map: CurrentCodeMap,
+    rules: CurrentRules,
     task: Annotated[str | None, Query(openapi_examples={"glaucoma": {"value": "glaucoma"}})] = None,
     model: str | None = None,
     as_of: Annotated[str | None, Query(description="The day to assess, as YYYY-MM-DD.")] = None,
@@ -65,21 +65,22 @@ async def predict_fhir(
 
     `probabilityDecimal` is a percentage, and the first prediction is the positive class.
     """
-    served, record = _read(
-        runtime, code_map, call.body, {"task": task, "model": model, "as_of": as_of}
-    )
-    faults = list(dict.fromkeys(fault for case in record.cases for fault in case.faults))
-    if not faults and all(case.too_few for case in record.cases):
-        faults = [next((case.too_few for case in record.cases if case.too_few), _NOTHING_USABLE)]
+    options = {"task": task, "model": model, "as_of": as_of}
+    served, read = _read(runtime, rules, call.body, options)
+    chart = read.chart
+    faults = list(dict.fromkeys(fault for case in chart.cases for fault in case.faults))
+    if not faults and all(case.too_few for case in chart.cases):
+        faults = [next((case.too_few for case in chart.cases if case.too_few), _NOTHING_USABLE)]
     if faults:
-        return refusal_response(422, faults[:_MOST_FAULTS], notes=record.notes)
-    answered = await score(runtime.service, call, served, record)
-    return fhir_response(assessments(served.task, record, answered))
+        return refusal_response(422, faults[:_MOST_FAULTS], notes=chart.notes)
+    sound = [case for case in chart.cases if case.sound]
+    answers = await answer_cases(runtime.service, call, served, chart, sound)
+    return fhir_response(assessments(chart, read.subject, answers))
 
 
 def _read(
-    runtime: Runtime, code_map: CodeMap, body: bytes, options: Options
-) -> tuple[Model, Record]:
+    runtime: Runtime, rules: SiteRules, body: bytes, options: Options
+) -> tuple[Model, FhirChart]:
     """With no await, so that only one large body is ever held in parsed form."""
     sent = parse_json(body)
     path = shapes.resource_type(sent)
@@ -87,7 +88,7 @@ def _read(
         sent, path = _unwrapped(shapes.checked(shapes.Parameters, sent, path), options)
     if path is None or shapes.resource_type(sent) not in _INPUTS:
         raise InputError([Fault(None, "wrong_shape", "Send a Bundle or a QuestionnaireResponse.")])
-    contents = Contents(Window.ending(_day(options["as_of"]), runtime.settings.max_age_months))
+    contents = Contents(Window.ending(_day(options["as_of"]), rules.max_age_months))
     contents.add(sent, path)
     named = {task_answered(form.resource) for form in contents.forms}
     task = options["task"] or (named.pop() if len(named) == 1 else None)
@@ -95,7 +96,7 @@ def _read(
         message = f"Add ?task= with one of: {', '.join(runtime.service.catalog.tasks)}."
         raise InputError([Fault("task", "missing", message)])
     model = runtime.service.catalog.model(task, options["model"])
-    return model, read_record(contents, model, code_map)
+    return model, read_chart(contents, model, rules)
 
 
 def _unwrapped(parameters: shapes.Parameters, options: Options) -> tuple[Any, str | None]:
@@ -133,9 +134,10 @@ async def get_capabilities(runtime: CurrentRuntime) -> Response:
 
 
 @router.get("/Questionnaire/{task}", responses=_gives("Questionnaire") | schemas.outcomes(404))
-async def get_questionnaire(runtime: CurrentRuntime, task: TaskId) -> Response:
+async def get_questionnaire(runtime: CurrentRuntime, rules: CurrentRules, task: TaskId) -> Response:
     """A task as a form. Its QuestionnaireResponse can be sent to `$predict`."""
-    return fhir_response(conformance.questionnaire(_task(runtime, task)))
+    named = _task(runtime, task)
+    return fhir_response(conformance.questionnaire(named, named.name in rules.codes.lesion_tasks))
 
 
 @router.get("/CodeSystem/{task}", responses=_gives("CodeSystem") | schemas.outcomes(404))

@@ -1,6 +1,8 @@
-"""The identifiers that our FHIR resources use. Stored resources hold them, so they never change."""
+"""Names the identifiers in our FHIR resources. Stored resources hold them, so they never change."""
 
 from typing import Any
+
+from app.ehr.chart.codemap import CANONICAL, own_system
 
 Json = dict[str, Any]
 
@@ -8,15 +10,10 @@ MEDIA_TYPE = "application/fhir+json"
 UCUM = "http://unitsofmeasure.org"
 SNOMED = "http://snomed.info/sct"
 HL7_EXTENSIONS = "http://hl7.org/fhir/StructureDefinition"
-# A name, not an address: it is the same at every site, and .invalid can never resolve.
-CANONICAL = "http://clinfer.invalid/fhir"
 
 SIDE_CODES = {"right": "24028007", "left": "7771000"}
 SIDE_LINK_ID = "body-side"  # No field's name has a hyphen.
-
-
-def code_system(task: str) -> str:
-    return f"{CANONICAL}/CodeSystem/{task}"
+LESION_LINK_ID = "body-lesion"
 
 
 def questionnaire(task: str) -> str:
@@ -29,4 +26,4 @@ def as_code(name: str) -> str:
 
 
 def own_coding(task: str, name: str) -> Json:
-    return {"system": code_system(task), "code": as_code(name)}
+    return {"system": own_system(task), "code": as_code(name)}

@@ -1,13 +1,14 @@
-"""The resources of a request, taken out of their Bundles and checked for shape."""
+"""Takes a request's resources out of their Bundles, and checks their shape."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from app import limits
-from app.ehr.chart.dates import When, Window, read_when
-from app.ehr.chart.notes import Notes, Reason, Source
+from app.ehr.chart.dates import Window
+from app.ehr.chart.notes import Notes, Origin, Reason
 from app.ehr.fhir.reading import shapes
+from app.ehr.fhir.reading.searches import Gap, gap_in_bundle, gap_in_outcome
 from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError, TooLargeError
 
@@ -22,20 +23,14 @@ _NOT_READ = Reason("not_read", "Skipped: this kind of resource holds no values t
 _SEARCH_WARNING = Reason("search_warning", "The record system warned of a problem in its search.")
 
 
-class IncompleteError(InputError):
-    """Part of the record was not fetched. What was not seen must not be imputed."""
-
-    @classmethod
-    def at(cls, path: str, message: str) -> "IncompleteError":
-        return cls([Fault(path, "not_fetched", message)])
-
-
 @dataclass(slots=True)
 class Held(Generic[T]):
     resource: T
-    source: Source
+    origin: Origin
     url: str
     """Its `fullUrl`, if it has one."""
+    of_the_patient: bool = False
+    """Its subject is certainly the patient whom the request is about."""
 
 
 @dataclass
@@ -46,7 +41,8 @@ class Contents:
     observations: list[Held[shapes.Observation]] = field(default_factory=list)
     forms: list[Held[shapes.QuestionnaireResponse]] = field(default_factory=list)
     structures: list[Held[shapes.BodyStructure]] = field(default_factory=list)
-    others: list[Held[shapes.Other]] = field(default_factory=list)
+    others: list[Held[shapes.OtherResource]] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     _entries: int = 0
 
     def add(self, sent: Any, path: str, url: str = "") -> None:
@@ -64,8 +60,8 @@ class Contents:
             case "OperationOutcome":
                 self._add_outcome(_held(shapes.OperationOutcome, sent, path, url))
             case str(kind) if _is_type_name(kind) and kind.lower() not in _READ:
-                self.others.append(other := _held(shapes.Other, sent, path, url))
-                self.notes.add(_NOT_READ, other.source)
+                self.others.append(other := _held(shapes.OtherResource, sent, path, url))
+                self.notes.add(_NOT_READ, other.origin)
             case _:  # A misspelt Observation must not pass for some other kind of resource.
                 message = "Send a resource, with its resourceType spelt exactly as in FHIR."
                 raise InputError([Fault(path, "wrong_shape", message)])
@@ -82,51 +78,49 @@ class Contents:
             raise TooLargeError([Fault(path, "too_many_resources", message)])
         for at, entry in enumerate(entries):
             if str(entry.get("response", {}).get("status")).startswith(("4", "5")):
-                raise IncompleteError.at(f"{path}.entry[{at}]", "This request of the batch failed.")
+                self.gaps.append(Gap("failed", _unnamed(f"{path}.entry[{at}]")))
             if "resource" in entry:
                 place = f"{path}.entry[{at}].resource"
                 self.add(entry["resource"], place, entry.get("fullUrl", ""))
-        goes_on = any(link.get("relation") == "next" for link in bundle.get("link", []))
-        if (goes_on or bundle.get("total", 0) > len(entries)) and not self._covers_window(before):
-            message = "This is one page of a longer search, so values may be missing. Send all."
-            raise IncompleteError.at(path, message)
-
-    def _covers_window(self, start: int) -> bool:
-        """Whether a page runs newest first to past the age limit, so that the rest is too old."""
-        days = [when.last for o in self.observations[start:] if (when := effective(o.resource))]
-        newest_first = len(set(days)) > 1 and days == sorted(days, reverse=True)
-        return newest_first and days[-1] < self.window.earliest
+        if gap := gap_in_bundle(bundle):
+            page = [held.resource for held in self.observations[before:]]
+            self.gaps.append(Gap(gap, _unnamed(path), page))
 
     def _add_outcome(self, outcome: Held[shapes.OperationOutcome]) -> None:
-        severities = {issue.get("severity") for issue in outcome.resource.get("issue", [])}
-        if not severities <= {"warning", "information"}:
-            raise IncompleteError.at(outcome.source.path, "The search for these resources failed.")
-        self.notes.add(_SEARCH_WARNING if "warning" in severities else _NOT_READ, outcome.source)
+        if gap := gap_in_outcome(outcome.resource):
+            self.gaps.append(Gap(gap, outcome.origin))
+        else:
+            issues = outcome.resource.get("issue", [])
+            warns = any(issue.get("severity") == "warning" for issue in issues)
+            self.notes.add(_SEARCH_WARNING if warns else _NOT_READ, outcome.origin)
+
+    def drop_repeats(self) -> None:
+        """Searches overlap, and an Observation that two of them found is one Observation."""
+        seen: dict[str, shapes.Observation] = {}
+        kept = []
+        for held in self.observations:
+            first = seen.setdefault(held.origin.name, held.resource)
+            if first is held.resource or first != held.resource:
+                kept.append(held)
+        self.observations = kept
+
+
+def _unnamed(path: str) -> Origin:
+    return Origin(path, path, None)
 
 
 def _held(shape: type[T], sent: dict[str, Any], path: str, url: str) -> Held[T]:
     resource = checked(shape, sent, path)
     name = f"{sent['resourceType']}/{sent.get('id', '')}"
     if _is_plain_name(name):
-        return Held(resource, Source(path, name, name), url)
-    return Held(resource, Source(path, path, url if is_plain_url(url) else None), url)
+        return Held(resource, Origin(path, name, name), url)
+    return Held(resource, Origin(path, path, url if is_plain_url(url) else None), url)
 
 
 def limit_depth(path: str, step: str) -> None:
     if path.count(step) > limits.MAX_FHIR_DEPTH:
         message = f"Nest Bundles and items at most {limits.MAX_FHIR_DEPTH} deep."
         raise TooLargeError([Fault(path, "too_deep", message)])
-
-
-def effective(observation: shapes.Observation) -> When | None:
-    """When it was measured. `issued` will not do: an old value can be issued anew."""
-    period = observation.get("effectivePeriod", {})
-    return read_when(
-        observation.get("effectiveDateTime")
-        or observation.get("effectiveInstant")
-        or period.get("start")
-        or period.get("end")
-    )
 
 
 def split_reference(reference: str) -> tuple[str, str]:

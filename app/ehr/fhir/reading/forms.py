@@ -1,24 +1,26 @@
-"""A QuestionnaireResponse's answers as findings, matched by linkId."""
+"""Reads a QuestionnaireResponse's answers as findings, matched by linkId."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.ehr.chart import units
-from app.ehr.chart.codemap import CodeMap, look_up
+from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import When, read_when
-from app.ehr.chart.findings import (
-    MODIFIED,
-    NO_SIDE,
-    Finding,
-    concept_of,
-    why_no_value,
-    why_not_current,
-)
-from app.ehr.chart.notes import Reason, Skip, Source
+from app.ehr.chart.findings import NO_SIDE, Finding, why_not_current
+from app.ehr.chart.notes import Origin, Reason, Skip
+from app.ehr.chart.places import Lesion, coded_place, worded_place
 from app.ehr.fhir import terms
 from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.contents import Contents, Held, limit_depth
-from app.ehr.fhir.reading.sites import in_words
+from app.ehr.fhir.reading.values import (
+    MODIFIED,
+    NO_SUBJECT,
+    WITHDRAWN,
+    codes_of,
+    concept_of,
+    reported_value,
+    texts_of,
+)
 from models.errors import Fault, InputError
 from models.tasks.names import KnownNames
 from models.tasks.task import Task
@@ -33,8 +35,8 @@ Form = Held[shapes.QuestionnaireResponse]
 
 class Given(NamedTuple):
     link_id: str
-    answer: shapes.Answer
-    source: Source
+    answer: shapes.FormAnswer
+    origin: Origin
     skipped: Reason | None
 
 
@@ -47,15 +49,15 @@ def task_answered(form: shapes.QuestionnaireResponse) -> str | None:
 def read_lone_form(form: Form, contents: Contents, task: Task, codes: CodeMap) -> list[Finding]:
     """A form that is sent to be scored needs no patient, date or side, as /predict needs none."""
     if task_answered(form.resource) not in (None, task.name):
-        raise InputError([form.source.fault("wrong_task", "It answers another task's form.")])
+        raise InputError([form.origin.fault("wrong_task", "It answers another task's form.")])
     if skipped := _why_not_plain(form.resource):
         message = skipped.message.replace("Skipped", "It cannot be scored")
-        raise InputError([form.source.fault(skipped.code, message)])
+        raise InputError([form.origin.fault(skipped.code, message)])
     when = read_when(form.resource.get("authored", contents.window.day.isoformat()))
     if when is None:
-        raise InputError([form.source.fault("not_a_date", "Its `authored` is not a FHIR date.")])
+        raise InputError([form.origin.fault("not_a_date", "Its `authored` is not a FHIR date.")])
     if when.first < contents.window.earliest:
-        contents.notes.add(_OLD_FORM, form.source)
+        contents.notes.add(_OLD_FORM, form.origin)
     return list(_findings(form, when, None, contents, task, codes, needs_side=False))
 
 
@@ -64,9 +66,10 @@ def read_forms(contents: Contents, task: Task, codes: CodeMap) -> Iterator[Findi
     for form in contents.forms:
         sent, when = form.resource, read_when(form.resource.get("authored"))
         if "questionnaire" in sent and task_answered(sent) != task.name:
-            contents.notes.add(_OTHER_FORM, form.source)
+            contents.notes.add(_OTHER_FORM, form.origin)
         else:
-            skipped = _why_not_plain(sent) or why_not_current(sent, when, contents.window)
+            skipped = _why_not_plain(sent) or (None if form.of_the_patient else NO_SUBJECT)
+            skipped = skipped or why_not_current(when, contents.window)
             yield from _findings(form, when, skipped, contents, task, codes, needs_side=True)
 
 
@@ -86,45 +89,46 @@ def _findings(
     needs_side: bool,
 ) -> Iterator[Finding]:
     notes, fields = contents.notes, {field.name: field for field in task.inputs}
-    known = (*fields, terms.SIDE_LINK_ID)
-    answers = list(_answers(form.resource.get("item", []), form.source, known, skipped))
+    known = (*fields, terms.SIDE_LINK_ID, terms.LESION_LINK_ID)
+    answers = list(_answers(form.resource.get("item", []), form.origin, known, skipped))
     # As in /predict: a misspelt field that was passed over would be imputed.
     if unknown := KnownNames(known).faults({it.link_id: it for it in answers if not it.skipped}):
-        raise InputError(form.source.fault(fault.code, f"linkId {fault}") for fault in unknown)
+        raise InputError(form.origin.fault(fault.code, f"linkId {fault}") for fault in unknown)
     side = _side([it for it in answers if it.link_id == terms.SIDE_LINK_ID], skipped, codes)
+    lesions = _lesions([it for it in answers if it.link_id == terms.LESION_LINK_ID])
+    withdrawn = form.resource.get("status") in WITHDRAWN
     old = contents.window.starts_after(when)
-    for name, answer, source, why in answers:
+    for name, answer, origin, why in answers:
         if name not in fields:
             if why and why != skipped:
-                notes.add(why, source)
+                notes.add(why, origin)
             continue
         is_age = name == task.age_field
-        own_side = None if is_age else side
-        why = (
-            why
-            or why_no_value(answer)
-            or (NO_SIDE if needs_side and not (side or is_age) else None)
-        )
-        if why:
-            notes.skip(Skip(why, source, name, own_side, when, old), form.resource.get("status"))
+        its_side = None if is_age else side
+        value = why or reported_value(answer, codes)
+        if needs_side and not (side or is_age or isinstance(value, Reason)):
+            value = NO_SIDE
+        if isinstance(value, Reason):
+            notes.skip(Skip(value, origin, name, its_side, when, old, lesions), withdrawn)
         else:
             assert when
-            yield Finding(fields[name], own_side, when, source, answer, units.ucum(fields[name]))
+            unit = units.ucum(fields[name])
+            yield Finding(fields[name], its_side, when, origin, value, unit, lesions=lesions)
     if skipped and not any(it.link_id in fields for it in answers):
-        notes.add(skipped, form.source)
+        notes.add(skipped, form.origin)
 
 
 def _answers(
-    items: list[shapes.Item], parent: Source, known: tuple[str, ...], skipped: Reason | None
+    items: list[shapes.FormItem], parent: Origin, known: tuple[str, ...], skipped: Reason | None
 ) -> Iterator[Given]:
     """What is skipped is still read, to learn which fields it has newer results for."""
     limit_depth(parent.path, ".item[")
     for at, item in enumerate(items):
-        source, link_id = parent.part(f"item[{at}]"), item.get("linkId", "")
+        origin, link_id = parent.part(f"item[{at}]"), item.get("linkId", "")
         of_item = skipped or (MODIFIED if shapes.is_modified(item) else None)
-        yield from _answers(item.get("item", []), source, known, of_item)
+        yield from _answers(item.get("item", []), origin, known, of_item)
         for position, answer in enumerate(item.get("answer", [])):
-            place = source.part(f"answer[{position}]")
+            place = origin.part(f"answer[{position}]")
             why = of_item or (MODIFIED if shapes.is_modified(answer) else None)
             yield from _answers(answer.get("item", []), place, known, why)
             if link_id not in known and "item" in answer:
@@ -135,20 +139,26 @@ def _answers(
 def _side(answers: list[Given], form_skipped: Reason | None, codes: CodeMap) -> str | None:
     """A form that is skipped is never refused: if its side is unclear, it may be of either."""
     sides: set[str] = set()
-    for _, answer, source, why in answers:
+    for _, answer, origin, why in answers:
         if why != form_skipped:
             continue
         concept = concept_of(answer)
-        coded = {site.side for site in look_up(codes.sites, concept.get("coding", []))}
+        coded = coded_place(codes_of(concept), codes).coded_sides
         sides |= coded or {concept.get("text", "").strip().lower()}
-        sides |= in_words(concept).worded
+        sides |= worded_place(*texts_of(concept)).worded_sides
         if len(sides) > 1 or not sides <= terms.SIDE_CODES.keys():
             if form_skipped:
                 return None
-            raise InputError([_one_side(source)])
+            raise InputError([_one_side(origin)])
     return next(iter(sides), None)
 
 
-def _one_side(source: Source) -> Fault:
+def _lesions(answers: list[Given]) -> frozenset[Lesion]:
+    sent = (it.answer.get("valueString", it.answer.get("valueInteger", "")) for it in answers)
+    labels = (f"{label:.15g}" if isinstance(label, float) else str(label).strip() for label in sent)
+    return frozenset(Lesion(label, label) for label in labels if label)
+
+
+def _one_side(origin: Origin) -> Fault:
     message = f"Answer {terms.SIDE_LINK_ID} with either left or right. Send a form for each side."
-    return source.fault("conflicting_sides", message)
+    return origin.fault("conflicting_sides", message)

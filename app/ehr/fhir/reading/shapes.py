@@ -1,4 +1,4 @@
-"""The parts of FHIR resources that are read. Once checked, no other shape can turn up."""
+"""Checks the parts of FHIR resources that are read, so that no other shape can turn up."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,24 +20,30 @@ class Coding(TypedDict, total=False):
 
 
 class Identifier(TypedDict, total=False):
+    use: str
     system: str
     value: str
 
 
-class Reference(TypedDict, total=False):
+class ResourceReference(TypedDict, total=False):
     reference: str
     identifier: Identifier
     display: str
 
 
-class Extension(TypedDict, total=False):
-    url: str
-    valueReference: Reference
-
-
-class Concept(TypedDict, total=False):
+class PlainConcept(TypedDict, total=False):
     coding: Many[Coding]
     text: str
+
+
+class Extension(TypedDict, total=False):
+    url: str
+    valueReference: ResourceReference
+    valueCoding: Coding
+    valueCodeableConcept: PlainConcept
+
+
+class Concept(PlainConcept, total=False):
     extension: Many[Extension]
 
 
@@ -71,17 +77,17 @@ class Component(Valued, total=False):
     code: Concept
 
 
-class Answer(Valued, total=False):
+class FormAnswer(Valued, total=False):
     valueDecimal: float
     valueCoding: Coding
     valueBoolean: bool
-    item: Many["Item"]
+    item: Many["FormItem"]
 
 
-class Item(Element, total=False):
+class FormItem(Element, total=False):
     linkId: str
-    answer: Many[Answer]
-    item: Many["Item"]
+    answer: Many[FormAnswer]
+    item: Many["FormItem"]
 
 
 class Resource(Element, total=False):
@@ -92,7 +98,8 @@ class Resource(Element, total=False):
 
 class Finished(Resource, total=False):
     status: str
-    subject: Reference
+    subject: ResourceReference
+    contained: Many[dict[str, Any]]
 
 
 class Observation(Finished, Component, total=False):
@@ -102,17 +109,18 @@ class Observation(Finished, Component, total=False):
     effectivePeriod: Period
     bodySite: Concept
     component: Many[Component]
-    contained: Many[dict[str, Any]]
 
 
 class QuestionnaireResponse(Finished, total=False):
     questionnaire: str
     authored: str
-    item: Many[Item]
+    item: Many[FormItem]
 
 
 class Patient(Resource, total=False):
     birthDate: str
+    gender: str
+    name: Any
     identifier: Many[Identifier]
 
 
@@ -122,16 +130,18 @@ class BodyStructure(Resource, total=False):
     description: str
     location: Concept
     locationQualifier: Many[Concept]
-    patient: Reference
+    patient: ResourceReference
 
 
-class Other(Resource, total=False):
+class OtherResource(Resource, total=False):
     subject: Any
     patient: Any
 
 
 class Issue(TypedDict, total=False):
     severity: str
+    code: str
+    details: Concept
 
 
 class OperationOutcome(Resource, total=False):
@@ -140,11 +150,17 @@ class OperationOutcome(Resource, total=False):
 
 class Link(TypedDict, total=False):
     relation: str
+    url: str
 
 
-class Entry(TypedDict, total=False):
+class EntrySearch(TypedDict, total=False):
+    mode: str
+
+
+class BundleEntry(TypedDict, total=False):
     fullUrl: str
     resource: Any
+    search: EntrySearch
     response: dict[str, Any]
 
 
@@ -152,7 +168,7 @@ class Bundle(Resource, total=False):
     type: str
     total: int
     link: Many[Link]
-    entry: Many[Entry]
+    entry: Many[BundleEntry]
 
 
 class Parameter(TypedDict, total=False):

@@ -55,7 +55,7 @@ def test_discovery_asks_for_every_code_that_is_read(server):
         ("patient-view", "glaucoma"),
         ("patient-view", "mammographic-mass"),
     ]
-    [asked] = parse_qs(urlsplit(services[0]["prefetch"]["observations"]).query)["combo-code"]
+    [asked] = parse_qs(urlsplit(services[0]["prefetch"]["observations"]).query)["code"]
     codes = {f"{LOINC}|{code}" for _, *of_field in EYE_CODES.values() for code in of_field}
     assert codes <= set(asked.split(","))
 
@@ -71,12 +71,14 @@ def test_a_card_gives_the_values_used_those_imputed_and_the_reasons(server):
     assert "Observation/iop-right (iop): Skipped" in sections["About the record"]
 
 
-def test_a_summary_leads_with_its_review_flags(server):
+def test_a_healthy_answer_with_only_the_models_flags_is_calm_and_says_so(server):
     request = hook(mass("birads", "397141009"), mass("margin", "129738007"))
     request["prefetch"]["patient"] = patient(birthDate=days_ago(30 * 365))
     [card] = cards(server, request, "/cds-services/mammographic-mass")
-    assert re.match(r"Needs review \(.*not ruled out\)\. Left breast", card["summary"])
-    assert card["indicator"] == "warning"
+    assert card["indicator"] == "info"
+    assert re.fullmatch(r"Left breast: .* of this model: not ruled out", card["summary"])
+    assert "**About this model**\n\n- Malignancy is not ruled out" in card["detail"]
+    assert "Needs review" not in card["detail"]
 
 
 @pytest.mark.parametrize(

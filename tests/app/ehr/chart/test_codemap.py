@@ -97,7 +97,7 @@ def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
     [
         ('codes."urn:x".A = { field = "pressure" }', "No task has a field 'pressure'"),
         ('codes."urn:x".A = { field = "iop", sied = "left" }', "sied"),
-        ('codes."urn:x".A = { field = "iop", side = "OS" }', "'right' or 'left'"),
+        ('codes."urn:x".A = { field = "iop", side = "OS" }', "'left' or 'right'"),
         ('codes."urn:x".A = { field = "iop", loss = "positive" }', "only for md"),
         ('codes."urn:x".A = { field = "iop", unit = "mm" }', "`unit` must be"),
         ('codes."urn:x"."A " = { field = "iop" }', "pattern"),

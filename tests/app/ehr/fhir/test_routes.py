@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.ehr.chart.wording import percent
+from app.ehr.chart.answers import percent
 from app.ehr.fhir import conformance
 from tests.support.data import outside_file
 from tests.support.ehr import (

@@ -146,7 +146,7 @@ def test_pressure_in_kilopascals_is_converted(send):
         {"valueQuantity": quantity(24, "cm[H2O]", unit="mmHg")},
         {"valueQuantity": quantity(24, "um")},
         {"valueQuantity": quantity(24, "mm[Hg]", system=SNOMED)},
-        {"valueQuantity": {"value": 24, "unit": "mmHg"}},
+        {"valueQuantity": {"value": 24, "unit": "mm H2O"}},
         {"valueQuantity": {"value": 24}},
         {"valueQuantity": None, "valueInteger": 24},
         {"valueQuantity": None, "valueString": "24"},

@@ -1,0 +1,197 @@
+"""Sorts a chart's coded results into findings, and notes that say why the others are not used."""
+
+import re
+from dataclasses import dataclass
+
+from app.ehr.chart import units
+from app.ehr.chart.codemap import Code, CodeMap, Meaning, look_up
+from app.ehr.chart.dates import When, Window
+from app.ehr.chart.findings import NO_SIDE, Finding, Reported, why_not_current
+from app.ehr.chart.notes import Lookalike, Notes, Origin, Reason, Skip
+from app.ehr.chart.places import SIDES, Place
+from models.errors import Fault
+from models.tasks.field import Field
+from models.tasks.task import Task
+
+_UNMAPPED = Reason("unmapped_code", "Skipped: its code is not in the code map.", True)
+_NEAR_MISS = Reason(
+    "near_miss", "Skipped: its code is like one in the code map, but its system or spacing differs."
+)
+_OTHER_FIELD = Reason("other_field", "Skipped: this task has no such field.", True)
+_TURNED_OFF = Reason("turned_off", "Skipped: the site's code map turns its code off.", True)
+_UNKNOWN_SITE = Reason(
+    "unknown_site",
+    "Skipped: its body site is not in the code map, or was not sent, so its side is not certain.",
+)
+_UNSIGNED = Reason(
+    "sign_unknown",
+    "Skipped: devices differ on whether loss is negative or positive. It is used once the "
+    "site's code map states `loss` for its code.",
+)
+
+
+@dataclass(slots=True)
+class CodedResult:
+    """One measurement, before anything is known of what its codes mean."""
+
+    origin: Origin
+    codes: tuple[Code, ...]
+    place: Place
+    """Its texts include the result's own name, which often holds a side."""
+    when: When | None
+    reported: Reported | Reason
+    """Its value, or why it has none."""
+    unfit: Reason | None = None
+    """Why it cannot be taken as a settled fact about this patient."""
+    withdrawn: bool = False
+
+
+class ResultSorter:
+    def __init__(self, task: Task, codes: CodeMap, window: Window, notes: Notes) -> None:
+        self.findings: list[Finding] = []
+        self.lacks_a_site = False
+        """A result that the task reads points to a description of its site that was not sent."""
+        self._task, self._codes, self._window, self._notes = task, codes, window, notes
+        self._organ = codes.organs[task.name]
+        self._fields = {field.name: field for field in task.inputs}
+        self._meanings = codes.meanings_for(task)
+        self._bearing = codes.bearing_on(task)
+        self._in_any_system = {
+            code: meaning
+            for meanings in self._meanings.values()
+            for code, meaning in meanings.items()
+            if meaning.field in self._fields
+        }
+
+    def add(self, result: CodedResult) -> None:
+        known = look_up(self._meanings, result.codes)
+        meanings = [meaning for meaning in known if meaning.use]
+        if any(meaning.field in self._fields for meaning in meanings):
+            self._take(result, meanings)
+        elif related := [meaning for meaning in meanings if meaning.field in self._bearing]:
+            self._take(result, related, _OTHER_FIELD)
+        elif known:
+            reason = _OTHER_FIELD if meanings else _TURNED_OFF
+            self._notes.add(reason, result.origin, field=known[0].field)
+        elif near := self._in_any_system.keys() & {code.strip() for _, code in result.codes}:
+            self._take(result, [self._in_any_system[code] for code in sorted(near)], _NEAR_MISS)
+        else:
+            self._notes.add(_UNMAPPED, result.origin)
+            if fields := self._fields_it_may_be(result):
+                side = _one_side(result.place.coded_sides, result.place)
+                self._notes.lookalikes.append(Lookalike(result.origin, fields, side, result.when))
+
+    def _take(
+        self, result: CodedResult, meanings: list[Meaning], skipped: Reason | None = None
+    ) -> None:
+        place, when, reported = result.place, result.when, result.reported
+        self.lacks_a_site |= place.unseen_site
+        name = next((m.field for m in meanings if m.field in self._fields), meanings[0].field)
+        is_age = name == self._task.age_field
+        sides = place.coded_sides | {meaning.side for meaning in meanings if meaning.side}
+        side = None if is_age else _one_side(sides, place)
+        contradicted = not is_age and bool(side is None or place.organs - {self._organ})
+        unsure = place.unknown_site or (place.unseen_site and not place.coded_sides)
+        signed = name in self._codes.signed_fields
+        losses = {meaning.loss for meaning in meanings if meaning.loss and signed}
+        skipped = (
+            skipped
+            or result.unfit
+            or why_not_current(when, self._window)
+            or (reported if isinstance(reported, Reason) else None)
+            or (_UNSIGNED if signed and not losses else None)
+            or (None if sides or is_age else NO_SIDE)
+            or (_UNKNOWN_SITE if unsure and side and not contradicted else None)
+        )
+        if skipped:
+            old = self._window.starts_after(when)
+            side = None if unsure else side
+            bears_on = None if name in self._fields else self._codes.related_fields[name]
+            skip = Skip(skipped, result.origin, name, side, when, old, place.lesions, bears_on)
+            self._notes.skip(skip, result.withdrawn)
+            return
+        assert when
+        assert isinstance(reported, Reported)
+        bare_units = {meaning.unit for meaning in meanings if meaning.unit}
+        fault = None
+        if max(len({meaning.field for meaning in meanings}), len(losses), len(bare_units)) > 1:
+            message = "Its codes mean different measurements."
+            fault = result.origin.fault("conflicting_codes", message)
+        elif contradicted:
+            message = (
+                f"Its codes, body site and text do not agree on which {self._organ} {name} is of."
+            )
+            fault = result.origin.fault("conflicting_sides", message)
+        self.findings += (
+            Finding(
+                self._fields[name],
+                each_side,
+                when,
+                result.origin,
+                reported,
+                bare_unit=next(iter(bare_units), None),
+                negate="positive" in losses,
+                fault=fault,
+                lesions=place.lesions,
+            )
+            for each_side in (SIDES if contradicted else [side])
+        )
+
+    def _fields_it_may_be(self, result: CodedResult) -> list[str]:
+        """For an unknown code. A blood pressure has the unit, but not the organ."""
+        reported, place = result.reported, result.place
+        if result.withdrawn or self._window.starts_after(result.when):
+            return []
+        if isinstance(reported, Reason):
+            return []
+        text = "\n".join(place.texts)
+        words = self._codes.organ_words.get(self._organ, [self._organ])
+        if self._organ not in place.organs and (place.organs or not _has_word(text, words)):
+            return []
+        fields = [field for field in self._task.inputs if field.name != self._task.age_field]
+        named = [field for field in fields if _names(text, field)]
+        fitting = (
+            [field for field in named if _could_hold(field, reported)]
+            or [f for f in fields if look_up(self._codes.values.get(f.name, {}), reported.codes)]
+            or [field for field in fields if _is_within_limits(field, reported)]
+            or [field for field in fields if field.unit and reported.unit == units.ucum(field)]
+        )
+        return [field.name for field in fitting]
+
+
+def _one_side(coded: set[str], place: Place) -> str | None:
+    return next(iter(coded)) if len(coded) == 1 and place.worded_sides <= coded else None
+
+
+def _has_word(text: str, words: list[str]) -> bool:
+    """A word in capitals must stand alone. Any other need only begin a word."""
+    patterns = (
+        f"{re.escape(word)}(?![A-Za-z])" if word.isupper() else f"(?i:{re.escape(word)})"
+        for word in words
+    )
+    return bool(words and re.search(f"(?<![A-Za-z])(?:{'|'.join(patterns)})", text))
+
+
+def _names(text: str, field: Field) -> bool:
+    """Whatever the spacing: "BI-RADS" names birads."""
+    patterns = (
+        "[ _-]?".join(filter(str.isalnum, name))
+        for name in [field.name, field.label, *field.aliases]
+    )
+    pattern = "|".join(filter(None, patterns))
+    return bool(re.search(f"(?<![a-z])(?:{pattern})(?![a-z])", text, re.IGNORECASE))
+
+
+def _could_hold(field: Field, reported: Reported) -> bool:
+    if reported.unit:
+        return units.factor(reported.unit, field) is not None
+    return bool(reported.codes) or not isinstance(field.parse(reported.plain), Fault)
+
+
+def _is_within_limits(field: Field, reported: Reported) -> bool:
+    """An eye's length is in millimetres too, but is no cornea's thickness."""
+    factor = units.factor(reported.unit, field) if reported.unit and field.unit else None
+    if factor is None or isinstance(reported.plain, str):
+        return False
+    low, high = field.limits
+    return low <= reported.plain * factor <= high
