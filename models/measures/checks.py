@@ -23,7 +23,7 @@ FEWEST_TO_CHECK = 10
 _AUC_LOSS = (0.02, 0.07)
 _SHARE_LOSS = (0.02, 0.15)
 _EXCESS_MISSES = (0.01, 0.08)
-_ATYPICAL_SHARE = (0.15, 0.30)
+_EXCESS_ATYPICAL = (0.14, 0.29)
 _SURPLUS = (0.03, 0.10)
 _ODDS_FACTOR = (1.5, 5.0)
 
@@ -59,7 +59,7 @@ def run_checks(model: Model, answers: LabelledAnswers, local: Measures) -> list[
         by_class = [*_auc(model, local), *_sensitivity(model, local), *_calibration(model, answers)]
     else:  # Specificity then stands in for calibration, which would show too many false alarms.
         by_class = [*_sensitivity(model, local), *_specificity(model, local)]
-    return [*by_class, *_misses(model, local), _atypical(answers)]
+    return [*by_class, *_misses(model, local), _atypical(model, answers)]
 
 
 def _auc(model: Model, local: Measures) -> Iterator[Check]:
@@ -128,8 +128,10 @@ def _misses(model: Model, local: Measures) -> Iterator[Check]:
         yield Check(name, "share", examined, "recalibrating", fault, *ranges)
 
 
-def _atypical(answers: LabelledAnswers) -> Check:
+def _atypical(model: Model, answers: LabelledAnswers) -> Check:
     share = share_of(any_raised(answers.raised, ATYPICAL), answers.patient)
     fault = "Too many cases are unlike those that it was trained on."
-    ranges = [(0, most) for most in _ATYPICAL_SHARE]
+    # A task's cautions flag some of its own cohort too.
+    stated = model.card.quality.overall.flag_rates.get(ATYPICAL, 0)
+    ranges = [(0, min(round(stated + excess, 9), 1)) for excess in _EXCESS_ATYPICAL]
     return Check("Atypical cases", "share", share, "retraining", fault, *ranges)

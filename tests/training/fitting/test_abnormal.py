@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.data import generated
 from tests.support.population import cohort, trained
-from training.evaluation.gaps import MOST_ABNORMAL_HIDDEN, most_abnormal_third
+from training.evaluation.gaps import MOST_ABNORMAL_HIDDEN
+from training.fitting.abnormal import most_abnormal_third
 
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["high is ill", "low is ill"])
