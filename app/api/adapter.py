@@ -3,7 +3,7 @@
 from functools import partial
 
 from app import limits
-from app.api import console, docs, files, operations, predictions, tasks
+from app.api import console, docs, files, operations, predictions, records, tasks
 from app.http.adapter import Adapter
 from app.runtime import Runtime
 
@@ -13,6 +13,7 @@ def api_adapter(runtime: Runtime) -> Adapter:
         routers=[
             predictions.router,
             files.router,
+            records.router,
             tasks.router,
             operations.router,
             docs.router,

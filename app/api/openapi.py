@@ -75,13 +75,11 @@ def _add_request_bodies(document: Json, catalog: Catalog) -> None:
             "task": {"enum": [task.name]},
             "model": {"enum": [*catalog.models[task.name], None]},
         }
-        request = _request(shapes.PREDICTION, features=features, **task_and_model)
+        request = shapes.PREDICTION.schema(features=features, **task_and_model)
         single[task.name] = named(task, "Request", request)
-        case = {"$ref": named(task, "Case", _request(shapes.CASE, features=features))}
+        case = {"$ref": named(task, "Case", shapes.CASE.schema(features=features))}
         cases = {"items": case, "maxItems": limits.MAX_BATCH_CASES}
-        batch[task.name] = named(
-            task, "Batch", _request(shapes.BATCH, cases=cases, **task_and_model)
-        )
+        batch[task.name] = named(task, "Batch", shapes.BATCH.schema(cases=cases, **task_and_model))
     paths = document["paths"]
     paths["/predict"]["post"]["requestBody"] = _body(
         single, {t.name: (t.title, {"features": t.example}) for t in served}
@@ -103,15 +101,6 @@ def _body(by_task: dict[str, str], examples: dict[str, tuple[str, Json]]) -> Jso
         },
     }
     return {"required": True, "content": {"application/json": content}}
-
-
-def _request(shape: shapes.RequestShape, **for_task: Json) -> Json:
-    """`for_task` has what one task adds to a key's schema."""
-    properties = {}
-    for key in shape.keys:
-        added = for_task.get(key.name, {})
-        properties[key.name] = added if "$ref" in added else key.schema() | added
-    return _object(properties) | {"required": [key.name for key in shape.keys if key.required]}
 
 
 def _object(properties: Json) -> Json:

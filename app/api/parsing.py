@@ -7,6 +7,7 @@ from app.api import shapes
 from app.core.service import Call, Case
 from app.http.json_body import parse_json
 from models.errors import Fault, InputError, TooLargeError
+from models.identity import read_identity
 from models.store.catalog import Catalog
 from models.store.model import Model
 from models.tasks.names import KnownNames
@@ -16,9 +17,10 @@ def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
     sent = parse_json(call.body)
     faults = shapes.PREDICTION.faults(sent)
     model = _model(catalog, sent, faults)
-    if faults or model is None:
+    case = _case(call, sent, faults)
+    if case is None or model is None:
         raise InputError(faults + (_feature_faults(model, [sent])[0] if model else []))
-    return model, Case(call, sent["features"], sent.get("reference"), sent.get("explain") is True)
+    return model, case
 
 
 def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[int, list[Fault]]]:
@@ -33,18 +35,37 @@ def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[in
         raise TooLargeError([Fault("cases", "too_many_cases", message)])
     cases, misshapen, names = [], {}, KnownNames(shapes.CASE.names)
     for position, case in enumerate(sent["cases"]):
-        if case_faults := shapes.CASE.faults(case, names):
+        case_faults = shapes.CASE.faults(case, names)
+        if sound := _case(call, case, case_faults):
+            cases.append(sound)
+        else:
             misshapen[position] = case_faults
             usable = all(fault.field not in (None, "reference") for fault in case_faults)
             # With no features, it holds its place and is never answered.
             cases.append(Case(call, {}, case.get("reference") if usable else None))
-        else:
-            cases.append(Case(call, case["features"], case.get("reference")))
     if misshapen:
         feature_faults = _feature_faults(model, [sent["cases"][position] for position in misshapen])
         for case_faults, in_features in zip(misshapen.values(), feature_faults, strict=True):
             case_faults += in_features
     return model, cases, misshapen
+
+
+def _case(call: Call, sent: Any, faults: list[Fault]) -> Case | None:
+    """The case, unless it has faults: those so far, or those that this adds."""
+    if type(sent) is not dict:
+        return None
+    identity, identity_faults = read_identity(sent)
+    if identity_faults:
+        named = {fault.field for fault in faults}
+        faults += [fault for fault in identity_faults if fault.field not in named]
+    example = sent.get("example") is True
+    if example and identity.patient:
+        message = "A made-up example is no patient's. Leave out patient, or example."
+        faults.append(Fault("example", "conflicting_fields", message))
+    if faults:
+        return None
+    explain = sent.get("explain") is True
+    return Case(call, sent["features"], sent.get("reference"), explain, (), identity, example)
 
 
 def _model(catalog: Catalog, sent: Any, faults: list[Fault]) -> Model | None:

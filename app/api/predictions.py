@@ -1,16 +1,15 @@
-"""Routes that predict from JSON, and read a prediction back."""
+"""Routes that predict from JSON."""
 
 import itertools
-from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Response
 
 from app.api import schemas
 from app.api.parsing import read_batch, read_prediction
 from app.core.service import Call
 from app.http.context import CurrentCall, CurrentRuntime
-from app.http.problems import GUARDED, Refusal, problems
+from app.http.problems import GUARDED, problems
 from app.http.query import only_parameters
 from app.runtime import Runtime
 from models.answers.documents import Refused
@@ -63,15 +62,3 @@ async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
             ]
             parts.append(b",".join(texts))
     return Response(b'{"results":[%b]}' % b",".join(parts), media_type="application/json")
-
-
-@router.get("/predictions/{id}", response_model=schemas.AuditRecord, responses=problems(404))
-async def get_prediction(
-    runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
-) -> Response:
-    """The stored record of one of your own predictions."""
-    record = await runtime.service.trail.get(id_, call.caller)
-    if record is None:
-        message = "No prediction of yours is stored under this id."
-        raise Refusal.because(404, "unknown_prediction", message)
-    return Response(orjson.dumps(record), media_type="application/json")

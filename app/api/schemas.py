@@ -105,12 +105,29 @@ class AuditRecord(Schema):
     id: str
     time: str
     caller: str
+    user: str | None
+    """The person behind the call, where the caller named one."""
     reference: str | None
+    patient: str | None
+    side: Literal["left", "right"] | None
+    lesion: str | None
+    date: str | None
+    """The day of the examination. Null in a record from release 0.1.0."""
+    groups: dict[str, str] | None
+    example: bool
+    """The case was made up."""
     task: str
     model: str
     model_version: str
     input: dict[str, Any]
     result: Prediction
+
+
+class SearchResults(Schema):
+    results: list[AuditRecord]
+    """Newest first."""
+    next: str | None
+    """Send it as `cursor` for the next page. Null on the last."""
 
 
 class TaskDescription(Task):

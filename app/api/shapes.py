@@ -1,13 +1,15 @@
 """The keys of each JSON request. Parsing checks them, and the OpenAPI document describes them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from app import limits
 from models.errors import Fault
+from models.identity import MAX_GROUPS, MAX_LABEL_LENGTH, MAX_PATIENT_LENGTH
 from models.tasks.names import KnownNames
 
-_JSON_TYPES = {str: "string", bool: "boolean", dict: "object", list: "array"}
+_JSON_TYPES = {str: "string", bool: "boolean", dict: "object", list: "array", int: "integer"}
 _NOT_AN_OBJECT = Fault(None, "wrong_type", "Send a JSON object.")
 
 
@@ -22,12 +24,14 @@ class RequestKey:
     """Otherwise it may be left out, or null."""
     max_length: int | None = None
     """Of a string."""
+    more_schema: dict[str, Any] = field(default_factory=dict)
+    """What else OpenAPI should say of it. Whoever reads the value checks this."""
 
     def schema(self) -> dict[str, Any]:
         kind = _JSON_TYPES[self.kind]
         schema = {"type": kind if self.required else [kind, "null"]}
         limit = {"maxLength": self.max_length} if self.max_length else {}
-        return schema | {"description": self.description} | limit
+        return schema | {"description": self.description} | limit | self.more_schema
 
 
 class RequestShape:
@@ -35,16 +39,30 @@ class RequestShape:
 
     def __init__(self, *keys: RequestKey) -> None:
         self.keys = keys
-        self.names = dict.fromkeys(key.name for key in keys).keys()
+        self._by_name = {key.name: key for key in keys}
+        self.names = self._by_name.keys()
+        self._required = dict.fromkeys(key.name for key in keys if key.required).keys()
+
+    def schema(self, **added: dict[str, Any]) -> dict[str, Any]:
+        """`added` has more for a key's schema, or a $ref to take its place."""
+        properties = {}
+        for key in self.keys:
+            more = added.get(key.name, {})
+            properties[key.name] = more if "$ref" in more else key.schema() | more
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        return schema | ({"required": list(self._required)} if self._required else {})
 
     def faults(self, sent: Any, known_names: KnownNames | None = None) -> list[Fault]:
         """Pass one `known_names` for all of a batch, so that it suggests each name once."""
         if type(sent) is not dict:
             return [_NOT_AN_OBJECT]
         faults = []
-        if not sent.keys() <= self.names:
+        if sent.keys() <= self.names and sent.keys() >= self._required:
+            keys: Iterable[RequestKey] = map(self._by_name.__getitem__, sent)  # Usually a few.
+        else:
             faults += (known_names or KnownNames(self.names)).faults(sent)
-        for key in self.keys:
+            keys = self.keys
+        for key in keys:
             value: Any = sent.get(key.name)
             if type(value) is key.kind:
                 if key.max_length and len(value) > key.max_length:
@@ -54,6 +72,10 @@ class RequestShape:
                 code = "wrong_type" if key.name in sent else "missing"
                 faults.append(Fault(key.name, code, f"Send {key.wanted}."))
         return faults
+
+
+def _optional_text(name: str, description: str, **more_schema: Any) -> RequestKey:
+    return RequestKey(name, str, "a string, or leave it out", description, more_schema=more_schema)
 
 
 _TASK = RequestKey("task", str, "the name of a task", "What to diagnose.", required=True)
@@ -84,6 +106,43 @@ CASE = RequestShape(
         "A value for each field that was measured.",
         required=True,
     ),
+    _optional_text(
+        "patient",
+        "The site's id for the person, such as a record number. Records are searched, given "
+        "outcomes and erased by it.",
+        maxLength=MAX_PATIENT_LENGTH,
+    ),
+    _optional_text("side", "The eye or breast.", enum=["left", "right", None]),
+    _optional_text("lesion", "Tells two masses of one side apart.", maxLength=MAX_LABEL_LENGTH),
+    _optional_text("date", "The day of the examination. By default, today.", format="date"),
+    RequestKey(
+        "groups",
+        dict,
+        'labels by name, as in {"sex": "female"}',
+        "A few labels for reports, such as sex or clinic. Stored, never scored.",
+        more_schema={
+            "additionalProperties": {"type": "string", "maxLength": MAX_LABEL_LENGTH},
+            "maxProperties": MAX_GROUPS,
+        },
+    ),
+    RequestKey(
+        "example", bool, "true or false", "True marks a made-up case, which no report counts."
+    ),
 )
 PREDICTION = RequestShape(_TASK, _MODEL, *CASE.keys, _EXPLAIN)
 BATCH = RequestShape(_TASK, _MODEL, _CASES)
+SEARCH = RequestShape(
+    _optional_text("patient", "Only this patient's.", maxLength=MAX_PATIENT_LENGTH),
+    _optional_text("reference", "Only those with exactly this reference."),
+    _optional_text("task", "Only this task's."),
+    _optional_text("since", "Answered from this time on: ISO 8601, in UTC if it has no offset."),
+    _optional_text("until", "Answered up to, and not including, this time."),
+    RequestKey(
+        "limit",
+        int,
+        "a whole number, or leave it out",
+        f"The most results on a page. By default, {limits.SEARCH_PAGE}.",
+        more_schema={"minimum": 1, "maximum": limits.MAX_SEARCH_PAGE},
+    ),
+    _optional_text("cursor", "The `next` of the page before."),
+)

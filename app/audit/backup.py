@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 from app.audit.chain import ORIGIN, digested
 from app.audit.db.database import Connection
+from app.audit.db.schema import tables
 from app.audit.db.sqlite import SQLite
 from app.audit.entry import event
 from app.audit.errors import AuditError
-from app.audit.records import pages
+from app.audit.index import catch_up
+from app.audit.records import Filter, pages
 from app.audit.store import Store, extend, read_head
 from app.audit.verification import Verification, read_start, verify
 
@@ -22,7 +24,8 @@ def back_up(store: Store, path: Path) -> Verification:
         raise AuditError(f"There is no folder {path.parent}.")
     with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
         draft = Path(folder, path.name)
-        with Store(SQLite.create(draft, shared=False), create=True) as copy:
+        with Store(SQLite.create(draft, shared=False), create=True, upgrade=False) as copy:
+            copy.upgrade(store.version)  # And no further, so that the trail's own release reads it.
             with copy.database.transaction() as connection:
                 _copy(store, connection)
             report = verify(copy)
@@ -34,7 +37,7 @@ def back_up(store: Store, path: Path) -> Verification:
 def open_backup(path: Path) -> Store:
     if not path.is_file():
         raise AuditError(f"There is no backup file {path}.")
-    return Store(SQLite(path, shared=False), create=False)
+    return Store(SQLite(path, shared=False), create=False, upgrade=False)
 
 
 def restore(backup: Store, target: Store, actor: str) -> None:
@@ -48,21 +51,28 @@ def restore(backup: Store, target: Store, actor: str) -> None:
         _copy(backup, connection)
         details = {"through": str(read_head(connection))}
         extend(connection, digested([event("restore", actor, details)]))
+    catch_up(target)
 
 
 def _copy(source: Store, target: Connection) -> None:
-    database = source.database
+    database, source_tables = source.database, tables(source.version)
     start, head = read_start(database), read_head(database)
-    for rows in pages(source, through=head.sequence):
-        target.insert("audit_records", rows)
+    records = source_tables["audit_records"]
+    for rows in pages(source, through=head.sequence, columns=records.columns):
+        target.insert(records, rows)
     target.run("UPDATE audit_head SET sequence = ?, hash = ?", *head)
     # After the records, so that every key and model that they name is there.
-    for table in ("audit_keys", "audit_tokens"):
-        target.insert(table, database.run(f"SELECT * FROM {table}"))
+    for name in ("audit_keys", "audit_tokens", "audit_state"):
+        if table := source_tables.get(name):
+            selected = source.select(name, table.columns)
+            target.insert(table, database.run(f"SELECT {selected} FROM {name}"))
     for (version,) in database.run("SELECT version FROM audit_models"):
-        target.insert("audit_models", [(version, source.model_file(version))])
+        target.insert(source_tables["audit_models"], [(version, source.model_file(version))])
+    source.check_version()
     if read_start(database) != start:
         raise AuditError("A purge ran during the copy, so nothing was kept. Run it again.")
+    if next(pages(source, Filter(kind="erasure"), after=head.sequence), None):
+        raise AuditError("An erasure ran during the copy, so nothing was kept. Run it again.")
 
 
 def _sync(folder: Path) -> None:

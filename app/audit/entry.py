@@ -1,12 +1,13 @@
-"""One thing that happened, as it is handed to the trail."""
+"""Makes entries: each is one thing that happened, as it is handed to the trail."""
 
 import os
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
+_INHERITED = ("task", "model", "model_version", "reference", "patient", "side", "lesion", "date")
 _VARIANT = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
 
 
@@ -22,6 +23,18 @@ class Entry(NamedTuple):
     reference: str | None
     input: bytes
     result: bytes
+    patient: str | None = None
+    side: str | None = None
+    lesion: str | None = None
+    date: str | None = None
+    groups: str | None = None
+    """A JSON object."""
+    user: str | None = None
+    """The person behind the call, where the caller named one."""
+    example: int | None = None
+    """1 for a made-up case, which is no patient's and belongs in no report."""
+    prediction: str | None = None
+    """The id of the prediction that this record is about."""
 
 
 def now_us() -> int:
@@ -41,6 +54,24 @@ def event(kind: str, caller: str, details: Mapping[str, object]) -> Entry:
     """An entry for something other than a prediction. Its details are the record's `result`."""
     blank = (None, None, None, None)
     return Entry(new_ids(1)[0], now_us(), kind, caller, "", *blank, b"null", orjson.dumps(details))
+
+
+def follow_up(
+    kind: str,
+    caller: str,
+    route: str,
+    prediction: Mapping[str, Any],
+    *,
+    input: bytes = b"null",
+    result: bytes,
+    user: str | None = None,
+) -> Entry:
+    """An entry about a prediction's record, which is found, exported and erased with it."""
+    inherited: dict[str, Any] = {field: prediction.get(field) for field in _INHERITED}
+    inherited |= {"prediction": prediction.get("id"), "user": user}
+    return Entry(
+        new_ids(1)[0], now_us(), kind, caller, route, input=input, result=result, **inherited
+    )
 
 
 def storable(text: str) -> str:

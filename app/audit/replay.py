@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from app.audit.chain import Row
+from app.audit.chain import as_entry
+from app.audit.db.database import Row
 from app.audit.entry import Entry
 from app.audit.records import parsed
 from app.audit.store import Store
@@ -21,7 +22,7 @@ _NOT_COMPUTED = {"id", "reference", "latency_ms"}
 _ALWAYS_COMPARED = {"class", "probabilities"}
 
 
-class Outcome(NamedTuple):
+class Replayed(NamedTuple):
     id: str
     model_version: str | None
     differences: list[str]  # The keys of the answer that came out otherwise.
@@ -33,16 +34,16 @@ class Outcome(NamedTuple):
         return not self.differences and not self.error
 
 
-def replay(store: Store, pages: Iterable[list[Row]]) -> Iterator[Outcome]:
-    """An outcome for each prediction, in order."""
+def replay(store: Store, pages: Iterable[list[Row]]) -> Iterator[Replayed]:
+    """Each prediction as it comes out now, in order."""
     load = lru_cache(maxsize=64)(partial(_load, store))
     for rows in pages:
-        entries = [Entry._make(row[:-2]) for row in rows]
+        entries = list(map(as_entry, rows))
         by_version = defaultdict(list)
         for entry in entries:
             by_version[entry.model_version].append(entry)
-        outcomes = {v: iter(_replay(load(v), group)) for v, group in by_version.items()}
-        yield from (next(outcomes[entry.model_version]) for entry in entries)
+        replayed = {v: iter(_replay(load(v), group)) for v, group in by_version.items()}
+        yield from (next(replayed[entry.model_version]) for entry in entries)
 
 
 def _load(store: Store, version: str) -> Model | str:
@@ -56,19 +57,19 @@ def _load(store: Store, version: str) -> Model | str:
         return str(error)
 
 
-def _replay(model: Model | str, entries: list[Entry]) -> list[Outcome]:
+def _replay(model: Model | str, entries: list[Entry]) -> list[Replayed]:
     if isinstance(model, str):
-        return [Outcome(entry.id, entry.model_version, [], None, model) for entry in entries]
+        return [Replayed(entry.id, entry.model_version, [], None, model) for entry in entries]
     recorded = [parsed(entry.id, entry.result) for entry in entries]
     cases = [parsed(entry.id, entry.input) for entry in entries]
     answers = answer_cases(model, cases, ["explanation" in then for then in recorded])
     return list(map(_compare, entries, recorded, answers))
 
 
-def _compare(entry: Entry, recorded: dict[str, Any], answer: Answer | Refused) -> Outcome:
+def _compare(entry: Entry, recorded: dict[str, Any], answer: Answer | Refused) -> Replayed:
     if isinstance(answer, Refused):
         refusal = f"It is refused: {answer.faults[0]}"
-        return Outcome(entry.id, entry.model_version, [], None, refusal)
+        return Replayed(entry.id, entry.model_version, [], None, refusal)
     # A later release may add keys to an answer.
     keys = recorded.keys() - _NOT_COMPUTED - {"review"} | _ALWAYS_COMPARED
     differences = [key for key in keys if not same_answer(recorded.get(key), answer.get(key))]
@@ -80,4 +81,4 @@ def _compare(entry: Entry, recorded: dict[str, Any], answer: Answer | Refused) -
     except (KeyError, TypeError):
         flags_match = False
     differences += [] if flags_match else ["review"]
-    return Outcome(entry.id, entry.model_version, sorted(differences), answer, None)
+    return Replayed(entry.id, entry.model_version, sorted(differences), answer, None)

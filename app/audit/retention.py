@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from app.audit.chain import SEQUENCE, Row, digested
+from app.audit.chain import ERASED, SEQUENCE, digested
+from app.audit.db.database import Row
 from app.audit.entry import event, now_us
 from app.audit.errors import AuditError
+from app.audit.index import drop_purged
 from app.audit.records import BEFORE_ANY, DAY_US, moment, pages
 from app.audit.store import Store, extend
-from app.audit.verification import Verification, read_start
+from app.audit.verification import Verification, read_start, recorded_erasures
 
 
 class Purged(NamedTuple):
@@ -28,9 +30,13 @@ def purge(
     start = read_start(store.database)
     last_expired, held = _find_expired(store, before_us)
     removed = 0
+    erasures: set[int] = set()
     for rows in pages(store, through=last_expired):
         report = Verification(start, start)
         report.walk(rows)
+        if not erasures.issuperset(report.erased):
+            erasures |= recorded_erasures(store, after=report.erased[0])
+            report.check_erased(erasures)
         if report.problems and not force:
             raise AuditError(
                 f"{report.problems[0]} Purging it would hide that, so {removed} records were "
@@ -40,7 +46,7 @@ def purge(
             _cut(store, rows, report, before_us, actor)
         start, removed = report.end, removed + len(rows)
     if removed and not dry_run:
-        store.database.scrub()
+        store.database.tidy()
     return Purged(removed, held)
 
 
@@ -57,8 +63,10 @@ def _find_expired(store: Store, before_us: int) -> tuple[int, int]:
     reached_day = BEFORE_ANY
     newer_days: set[int] = set()
     older_days: set[int] = set()
-    for rows in pages(store, columns="time_us, sequence"):
-        for stored_time, sequence in rows:
+    for rows in pages(store, columns=("kind", "time_us", "sequence")):
+        for kind, stored_time, sequence in rows:
+            if kind == ERASED:  # It has no time, and goes with the next old record.
+                continue
             # An edit can leave anything in SQLite's column. The walk then reports it.
             time_us = stored_time if isinstance(stored_time, int) else 0
             day = time_us // DAY_US
@@ -86,6 +94,7 @@ def _cut(store: Store, rows: list[Row], report: Verification, before_us: int, ac
     with store.database.transaction() as connection:
         if read_start(connection) != report.start:
             raise AuditError("Another purge is running. Let it finish.")
-        span = rows[0][SEQUENCE], rows[-1][SEQUENCE]
-        connection.run("DELETE FROM audit_records WHERE sequence BETWEEN ? AND ?", *span)
+        numbers = rows[0][SEQUENCE], rows[-1][SEQUENCE]
+        connection.run("DELETE FROM audit_records WHERE sequence BETWEEN ? AND ?", *numbers)
+        drop_purged(connection, through=numbers[1])
         extend(connection, digested([event("purge", actor, details)]))

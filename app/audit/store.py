@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
@@ -25,13 +25,33 @@ _TOKEN_GRACE_SECONDS = 3600
 class Store:
     """Synchronous, and safe to share between threads. Open one in each process."""
 
-    def __init__(self, database: Database, *, create: bool) -> None:
+    def __init__(self, database: Database, *, create: bool, upgrade: bool = True) -> None:
+        """Without `upgrade`, an older trail stays as it is, for its release, and is only read."""
         self.database = database
         try:
-            schema.prepare(database, create=create)
+            self.version = schema.read_version(database, database)
+            if not self.version and not create:
+                raise schema.missing(database.name)
+            if upgrade:
+                self.upgrade()
         except AuditError:
             database.close()
             raise
+
+    def upgrade(self, version: int = schema.VERSION) -> None:
+        if self.version < version:
+            schema.migrate(self.database, version)
+            self.version = version
+
+    def check_version(self) -> None:
+        if schema.read_version(self.database, self.database) != self.version:
+            raise AuditError(f"{self.database.name} was upgraded meanwhile. Run the command again.")
+
+    def select(self, table: str, columns: Sequence[str] | None = None) -> str:
+        """SQL for these columns, or all, with NULL for each that an older trail lacks."""
+        known, present = (schema.tables(v)[table].columns for v in (schema.VERSION, self.version))
+        sql = {column: f'"{column}"' if column in present else "NULL" for column in known}
+        return ", ".join(sql[column] for column in columns or known)
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +62,7 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def append(self, entries: Iterable[Entry], model_files: Mapping[str, bytes] = {}) -> None:
+    def append(self, entries: Sequence[Entry], model_files: Mapping[str, bytes] = {}) -> None:
         self.commit(digested(entries), model_files)
 
     def commit(self, entries: Sequence[Digested], model_files: Mapping[str, bytes]) -> None:
@@ -76,7 +96,7 @@ class Store:
 
     def probe(self, size: int) -> None:
         """Fail unless `size` bytes can be made durable now."""
-        schema.check_version(self.database)
+        self.check_version()
         with self.database.transaction() as connection:
             connection.run("UPDATE audit_probe SET filler = ?", os.urandom(size))
 
@@ -91,20 +111,20 @@ def read_head(reader: Connection | Database) -> Link:
 def extend(connection: Connection, entries: Sequence[Digested]) -> None:
     """Add records to the chain, within the caller's transaction."""
     if rows := linked(read_head(connection), entries):
-        connection.insert("audit_records", rows)
+        connection.insert(schema.tables()["audit_records"], rows)
         last = rows[-1]
         connection.run("UPDATE audit_head SET sequence = ?, hash = ?", last[SEQUENCE], last[HASH])
 
 
-def open_store(state: Path, url: str | None, *, create: bool = True) -> Store:
+def open_store(state: Path, url: str | None, *, create: bool = True, upgrade: bool = True) -> Store:
     """PostgreSQL at `url`, or else SQLite in the state folder, which also serves 'off'."""
     if url and url != OFF:
         if not url.startswith(("postgresql://", "postgres://")):
             raise AuditError("--audit (CLINFER_AUDIT) must be a postgresql:// URL, or 'off'.")
         from app.audit.db.postgres import PostgreSQL
 
-        return Store(PostgreSQL(url), create=create)
+        return Store(PostgreSQL(url), create=create, upgrade=upgrade)
     path = state.expanduser() / FILE_NAME
     if not create and not path.exists():
         raise schema.missing(path.parent)
-    return Store(SQLite.create(path) if create else SQLite(path), create=create)
+    return Store(SQLite.create(path) if create else SQLite(path), create=create, upgrade=upgrade)

@@ -9,11 +9,13 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any, TypeVar
 
-from app.audit.chain import digested
+from app.audit.chain import SEQUENCE, digested
 from app.audit.entry import Entry
 from app.audit.errors import AuditError, AuditUnavailableError
-from app.audit.records import own_record
+from app.audit.index import extend_index
+from app.audit.records import Filter, find_prediction, for_caller
 from app.audit.refusals import Refusals
+from app.audit.search import newest
 from app.audit.store import Store
 from app.audit.writer import Writer
 
@@ -25,6 +27,7 @@ TICK_SECONDS = 0.25
 IDLE_PROBE_SECONDS = 2.0
 # More than a usual group, so that a disk with a few free bytes does not count as recovered.
 _RECOVERY_BYTES = 256 * 1024
+_INDEX_PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
 # For callers. The cause, which names paths and hosts, goes to the log.
 _UNAVAILABLE = "The audit trail is unavailable, so the request was not answered. Try again soon."
 
@@ -77,9 +80,18 @@ class Trail:
             async with self._large:
                 await self._write(entries[start : start + SLICE_ROWS], model_files)
 
-    async def get(self, id: str, caller: str) -> dict[str, Any] | None:
-        """That caller's own prediction. Another's is as absent as one that never was."""
-        return await self._ask(own_record, self.store, id, caller) if self.enabled else None
+    async def get(self, id: str, caller: str | None) -> dict[str, Any] | None:
+        """That caller's own prediction, or anyone's for None. Another's seems not to exist."""
+        return await self._ask(_get, self.store, id, caller) if self.enabled else None
+
+    async def search(
+        self, wanted: Filter, limit: int = 50, after: str | None = None
+    ) -> list[dict[str, Any]] | None:
+        """The newest matching records, or those that come after the prediction with that id.
+
+        None if the filter's caller has no such prediction.
+        """
+        return await self._ask(_search, self.store, wanted, limit, after) if self.enabled else []
 
     async def claim_token(self, issuer: str, jti: str, expires: float) -> bool:
         return await self._ask(self.store.claim_token, issuer, jti, expires)
@@ -124,8 +136,31 @@ class Trail:
                 elif monotonic() > self._last_write + IDLE_PROBE_SECONDS:
                     await self._probe(8)
                 await self.record(self._refusals.take(monotonic()))
+                await self._extend_index()
+
+    async def _extend_index(self) -> None:
+        """For up to a tick, so that a long backlog takes turns with the other chores."""
+        until = monotonic() + TICK_SECONDS
+        while await self._ask(extend_index, self.store) and monotonic() < until:
+            await asyncio.sleep(_INDEX_PAUSE_SECONDS)
 
     async def _probe(self, size: int) -> None:
         work = self._threads.submit(self.store.probe, size)
         await self._bounded(asyncio.wrap_future(work), vital=True)
         self._last_write = monotonic()
+
+
+def _get(store: Store, id: str, caller: str | None) -> dict[str, Any] | None:
+    row = find_prediction(store, id, caller)
+    return for_caller(row) if row else None
+
+
+def _search(
+    store: Store, wanted: Filter, limit: int, after: str | None
+) -> list[dict[str, Any]] | None:
+    before = None
+    if after is not None:
+        if not (last_shown := find_prediction(store, after, wanted.caller)):
+            return None
+        before = last_shown[SEQUENCE]
+    return [for_caller(row) for row in newest(store, wanted, limit, before)]

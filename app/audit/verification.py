@@ -1,14 +1,15 @@
 """Checks that the trail is as it was written."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 
 import orjson
 
-from app.audit.chain import HASH, ORIGIN, SEQUENCE, Link, Row, follows
-from app.audit.db.database import Connection, Database
-from app.audit.records import pages
+from app.audit.chain import ERASED, HASH, ID, KIND, MODEL_VERSION, ORIGIN, SEQUENCE, Link, follows
+from app.audit.db.database import Connection, Database, Row
+from app.audit.records import Filter, pages
 from app.audit.store import Store, read_head
 
 _PROBLEMS_KEPT = 50
@@ -23,6 +24,7 @@ class Verification:
     records: int = 0
     problem_count: int = 0
     problems: list[str] = field(default_factory=list)
+    erased: list[int] = field(default_factory=list)
 
     def add(self, problem: str) -> None:
         self.problem_count += 1
@@ -34,14 +36,32 @@ class Verification:
         for row in rows:
             self.records += 1
             if row[SEQUENCE] <= number:
-                self.add(f"Record {row[SEQUENCE]} ({row[0]}) lies before the trail's start.")
+                self.add(f"Record {row[SEQUENCE]} ({row[ID]}) lies before the trail's start.")
                 continue
             if row[SEQUENCE] > number + 1:
                 self.add(_missing(number + 1, row[SEQUENCE] - 1))
             elif not follows(last_hash, row):
-                self.add(f"Record {row[SEQUENCE]} ({row[0]}) was changed or moved.")
+                self.add(f"Record {row[SEQUENCE]} ({row[ID]}) was changed or moved.")
+            if row[KIND] == ERASED:
+                self.erased.append(row[SEQUENCE])
             number, last_hash = row[SEQUENCE], row[HASH]
         self.end = Link(number, last_hash)
+
+    def check_erased(self, on_record: set[int]) -> None:
+        """The chain alone would let anyone blank a record."""
+        for sequence in self.erased:
+            if sequence not in on_record:
+                self.add(f"Record {sequence} was blanked, and no erasure accounts for it.")
+
+
+def recorded_erasures(store: Store, after: int) -> set[int]:
+    """The numbers of the records that the erasures after that record say they erased."""
+    sequences: set[int] = set()
+    for rows in pages(store, Filter(kind="erasure"), after=after, columns=["result"]):
+        for (details,) in rows:
+            with suppress(ValueError, LookupError, TypeError):  # The walk reports a changed one.
+                sequences.update(orjson.loads(details)["sequences"])
+    return sequences
 
 
 def read_start(reader: Connection | Database) -> Link:
@@ -60,6 +80,7 @@ def verify(store: Store, anchors: Iterable[Link] = ()) -> Verification:
     while True:
         start = read_start(store.database)
         report = _check(store, start, anchors)
+        store.check_version()
         # A purge that ran meanwhile looks like a removal.
         if not report.problems or read_start(store.database) == start:
             return report
@@ -72,11 +93,13 @@ def _check(store: Store, start: Link, anchors: Iterable[Link]) -> Verification:
     versions: set[str] = set()
     for rows in pages(store, through=max(newest, head.sequence)):
         report.walk(rows)
-        versions.update(row[7] for row in rows if row[2] == "prediction")
+        versions.update(row[MODEL_VERSION] for row in rows if row[KIND] == "prediction")
     if report.end.sequence < head.sequence:
         report.add(_missing(report.end.sequence + 1, head.sequence))
     elif report.end != head:
         report.add(f"The trail should end at record {head.sequence}, with another hash.")
+    if report.erased:
+        report.check_erased(recorded_erasures(store, after=report.erased[0]))
     _check_models(store, versions, report)
     for anchor in anchors:
         _check_anchor(store, anchor, report)

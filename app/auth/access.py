@@ -14,10 +14,11 @@ from app.auth.principal import (
     ForbiddenError,
     Headers,
     Principal,
+    Right,
     UnidentifiedError,
 )
 
-_LOCAL = Principal(LOCAL_CALLER)
+_LOCAL = Principal(LOCAL_CALLER, frozenset(Right))
 _FORWARDED = frozenset(
     {
         b"forwarded",
@@ -29,7 +30,7 @@ _FORWARDED = frozenset(
     }
 )
 
-_principal_named = lru_cache(maxsize=1024)(Principal)
+_principal = lru_cache(maxsize=1024)(Principal)
 
 
 def read_credentials(headers: Headers, path: str, client_address: str) -> Credentials:
@@ -47,8 +48,8 @@ class ApiKeys:
         self._keyring = keyring
 
     async def identify(self, credentials: Credentials) -> Principal | None:
-        name = credentials.secret and self._keyring.caller(credentials.secret)
-        return _principal_named(name) if name else None
+        key = credentials.secret and self._keyring.active(credentials.secret)
+        return _principal(key.name, key.rights) if key else None
 
 
 class Access:

@@ -7,6 +7,7 @@ import logging
 import re
 import secrets
 import threading
+from collections.abc import Collection
 from hashlib import sha256
 from hmac import compare_digest
 from time import monotonic
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 from app.audit.chain import digested
 from app.audit.db.database import Connection, Database
+from app.audit.db.schema import tables
 from app.audit.entry import event, now_us
 from app.audit.errors import AuditError
 from app.audit.store import Store, extend
@@ -36,6 +38,7 @@ class ApiKey(NamedTuple):
     hash: bytes
     added_us: int
     revoked_us: int | None
+    rights: frozenset[str]
 
     @property
     def id(self) -> str:
@@ -44,22 +47,33 @@ class ApiKey(NamedTuple):
 
 def list_keys(store: Store) -> list[ApiKey]:
     """Every key there has ever been, oldest first."""
-    return _read(store.database)
+    return _read(store, store.database)
 
 
-def _read(reader: Connection | Database) -> list[ApiKey]:
-    return [ApiKey(*row) for row in reader.run("SELECT * FROM audit_keys ORDER BY added_us")]
+def _read(store: Store, reader: Connection | Database) -> list[ApiKey]:
+    rows = reader.run(f"SELECT {store.select('audit_keys')} FROM audit_keys ORDER BY added_us")
+    return [ApiKey._make((*row[:-1], frozenset((row[-1] or "").split()))) for row in rows]
 
 
-def add_key(store: Store, name: str, actor: str = "cli:", *, rotate: bool = False) -> str:
-    """A new key. Only with `rotate` may it take a used name, and so read that name's records."""
+def add_key(
+    store: Store,
+    name: str,
+    actor: str = "cli:",
+    *,
+    rotate: bool = False,
+    rights: Collection[str] | None = None,
+) -> str:
+    """A new key. Only with `rotate` may it take a used name, and so read that name's records.
+
+    Given no `rights`, it has none, or else those of the key that it replaces.
+    """
     if not _NAME.fullmatch(name):
         raise AuditError("A key's name is up to 64 letters, digits, '.', '_' or '-', as in pacs-1.")
     if name.lower() == LOCAL_CALLER:
         raise AuditError(f"The name '{name}' is kept for callers with no key. Choose another.")
     secret = f"clinfer_{secrets.token_hex(32)}"
     with store.database.transaction() as connection:
-        namesakes = [key for key in _read(connection) if key.name.lower() == name.lower()]
+        namesakes = [key for key in _read(store, connection) if key.name.lower() == name.lower()]
         if namesakes and not rotate:
             raise AuditError(
                 f"The name '{namesakes[0].name}' has been used, and a new key under it could read "
@@ -70,8 +84,10 @@ def add_key(store: Store, name: str, actor: str = "cli:", *, rotate: bool = Fals
         # Later than the key that it replaces, whatever this host's clock says.
         added_us = max([now_us(), *(key.added_us + 1 for key in namesakes)])
         name = namesakes[0].name if namesakes else name
-        key = ApiKey(name, sha256(secret.encode()).digest(), added_us, None)
-        connection.insert("audit_keys", [key])
+        if rights is None:
+            rights = namesakes[-1].rights if namesakes else ()
+        key = ApiKey(name, sha256(secret.encode()).digest(), added_us, None, frozenset(rights))
+        connection.insert(tables()["audit_keys"], [(*key[:-1], " ".join(sorted(key.rights)))])
         _note(connection, "key_added", actor, key)
     return secret
 
@@ -81,7 +97,7 @@ def revoke_keys(
 ) -> list[ApiKey]:
     """Revoke the name's keys, and return those that were active."""
     with store.database.transaction() as connection:
-        namesakes = [key for key in _read(connection) if key.name.lower() == name.lower()]
+        namesakes = [key for key in _read(store, connection) if key.name.lower() == name.lower()]
         if not namesakes:
             raise _unknown(name)
         chosen = namesakes[:-1] if keep_newest else namesakes
@@ -95,7 +111,8 @@ def revoke_keys(
 
 
 def _note(connection: Connection, kind: str, actor: str, key: ApiKey) -> None:
-    extend(connection, digested([event(kind, actor, {"name": key.name, "key_id": key.id})]))
+    details = {"name": key.name, "key_id": key.id, "rights": sorted(key.rights)}
+    extend(connection, digested([event(kind, actor, details)]))
 
 
 def _unknown(name: str) -> AuditError:
@@ -122,10 +139,10 @@ class Keyring:
         """Callers need a key: one has been defined at some time, or may have been."""
         return self._ever_had_a_key or self.stale
 
-    def caller(self, key: bytes) -> str | None:
-        """The name of an active key. While the keyring is stale, no key has one."""
+    def active(self, key: bytes) -> ApiKey | None:
+        """The key with this secret, unless it is revoked or the keyring is stale."""
         known = self._find(key)
-        return known.name if known and known.revoked_us is None and not self.stale else None
+        return known if known and known.revoked_us is None and not self.stale else None
 
     def revoked_name(self, key: bytes) -> str | None:
         known = self._find(key)

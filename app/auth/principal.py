@@ -1,12 +1,19 @@
 """Who a caller is, and what an authenticator must do to say so."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Protocol
 
 from models.errors import ClinferError
 
 Headers = dict[bytes, bytes]
 """By lower-case name."""
+
+
+class Right(StrEnum):
+    RECORDS = "records"  # Read and search every caller's predictions.
+    OUTCOMES = "outcomes"
+    MONITORING = "monitoring"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ import os
 import stat
 import sys
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,21 +13,34 @@ from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, State
 
 if TYPE_CHECKING:
+    from app.audit.erasure import Dossier
+    from app.audit.store import Store
     from app.audit.verification import Verification
 
 audit = typer.Typer(
-    help="Export, verify, replay, purge and back up the trail.", no_args_is_help=True
+    help="Export, verify, replay, purge, erase and back up the trail.", no_args_is_help=True
 )
 
 
+_LINES_SHOWN = 50
+
+
 def _time_us(text: str) -> int:
-    from app.audit.records import microseconds
+    from app.audit.records import TIME_FORMAT, parse_time
 
     try:
-        moment = datetime.fromisoformat(text)
+        return parse_time(text)
     except ValueError:
-        raise typer.BadParameter("write a time as 2026-03-31 or 2026-03-31T14:00+02:00.") from None
-    return microseconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        raise typer.BadParameter(f"write a time as {TIME_FORMAT}.") from None
+
+
+def _patient_id(text: str) -> str:
+    from models.identity import read_identity
+
+    identity, faults = read_identity({"patient": text})
+    if identity.patient is None:
+        raise typer.BadParameter(faults[0].message if faults else "give the patient's id.")
+    return identity.patient
 
 
 def _time(help: str) -> typer.models.OptionInfo:
@@ -43,6 +55,10 @@ UntilOption = Annotated[int | None, _time("Up to, and not including, this time."
 CallerOption = Annotated[str | None, typer.Option(help="Only this key name's.")]
 TaskOption = Annotated[str | None, typer.Option(help="Only this task's.")]
 ReferenceOption = Annotated[str | None, typer.Option(help="Only those with this reference.")]
+PatientOption = Annotated[
+    str | None,
+    typer.Option(parser=_patient_id, metavar="ID", help="All that is held on this person."),
+]
 BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
 
 
@@ -61,19 +77,42 @@ def export(
     caller: CallerOption = None,
     task: TaskOption = None,
     reference: ReferenceOption = None,
+    patient: PatientOption = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind, such as prediction.")] = None,
     state: State = DEFAULT_STATE,
     url: Audit = None,
 ) -> None:
     """Print records, oldest first, one JSON object a line."""
-    from app.audit.records import Filter, as_line, pages
+    from app.audit.erasure import Dossier
+    from app.audit.records import Filter, as_line, numbered, pages
     from app.audit.store import open_store
 
+    wanted = Filter(since, until, kind, caller, task, reference)
     _keep_output_private()
-    with open_store(state, url, create=False) as store:
-        for rows in pages(store, Filter(since, until, kind, caller, task, reference)):
+    with open_store(state, url, create=False, upgrade=False) as store:
+        dossier = Dossier(patient).gather(store) if patient else None
+        for rows in numbered(store, dossier.entries, wanted) if dossier else pages(store, wanted):
             sys.stdout.buffer.write(b"".join(map(as_line, rows)))
     sys.stdout.buffer.flush()
+    if dossier:
+        _mention_similar(dossier)
+
+
+def _mention_similar(dossier: "Dossier") -> None:
+    if similar := sorted(dossier.similar_references):
+        typer.echo(
+            "Not included: records with no patient, under references that contain this name. "
+            "If they are this person's, give each with --reference.",
+            err=True,
+        )
+        _show([repr(reference) for reference in similar])
+
+
+def _show(lines: list[str]) -> None:
+    for line in lines[:_LINES_SHOWN]:
+        typer.echo(f"  {line}", err=True)
+    if len(lines) > _LINES_SHOWN:
+        typer.echo(f"  and {len(lines) - _LINES_SHOWN} more", err=True)
 
 
 @audit.command()
@@ -94,7 +133,7 @@ def verify(
         anchors = [Link.parse(text) for text in anchor or ()]
     except ValueError:
         raise typer.BadParameter("an anchor is NUMBER:HASH, as verify prints it.") from None
-    with open_store(state, url, create=False) as store:
+    with open_store(state, url, create=False, upgrade=False) as store:
         _conclude(verification.verify(store, anchors), "The trail")
 
 
@@ -104,7 +143,8 @@ def _conclude(report: "Verification", subject: str) -> None:
         typer.echo(f"{subject} is NOT intact. Problems found: {report.problem_count}.", err=True)
         raise typer.Exit(1)
     purged = f", after {report.start.sequence} that were purged" if report.start.sequence else ""
-    typer.echo(f"{subject} is intact: {report.records} records{purged}.", err=True)
+    erased = f" ({len(report.erased)} erased)" if report.erased else ""
+    typer.echo(f"{subject} is intact: {report.records} records{erased}{purged}.", err=True)
     typer.echo(report.end)
 
 
@@ -129,10 +169,10 @@ def replay(
     wanted = Filter(since, until, "prediction", caller, task, reference, id and id.strip().lower())
     total = matched = 0
     _keep_output_private()
-    with open_store(state, url, create=False) as store:
-        for outcome in replaying.replay(store, pages(store, wanted)):
-            total, matched = total + 1, matched + outcome.matches
-            line = {"id": outcome.id, "matches": outcome.matches} | outcome._asdict()
+    with open_store(state, url, create=False, upgrade=False) as store:
+        for replayed in replaying.replay(store, pages(store, wanted)):
+            total, matched = total + 1, matched + replayed.matches
+            line = {"id": replayed.id, "matches": replayed.matches} | replayed._asdict()
             sys.stdout.buffer.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
     sys.stdout.buffer.flush()
     if not total:
@@ -170,7 +210,7 @@ def purge(
     limits += [] if older_than is None else [now_us() - older_than * DAY_US]
     if not limits:
         raise typer.BadParameter("say what to remove, with --older-than DAYS or --before TIME.")
-    with open_store(state, url, create=False) as store:
+    with open_store(state, url, create=False, upgrade=not dry_run) as store:
         removed, held = retention.purge(
             store, min(limits), operator(), dry_run=dry_run, force=force
         )
@@ -180,12 +220,90 @@ def purge(
 
 
 @audit.command()
+def erase(
+    patient: PatientOption = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="The records with this reference. May be repeated."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
+    scrub: Annotated[
+        bool, typer.Option(help="Clear the database's files too, which can pause predictions.")
+    ] = True,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
+) -> None:
+    """List a person's records, then erase them for good. Verify and old anchors still pass."""
+    from app.audit import erasure
+    from app.audit.store import open_store
+
+    if (patient is None) == (not reference):
+        raise typer.BadParameter("name one person, with either --patient or --reference.")
+    with open_store(state, url, create=False, upgrade=False) as store:
+        dossier = erasure.find_for_erasure(store, patient, reference or ())
+        _preview(dossier)
+        if not yes and not (sys.stdin.isatty() and typer.confirm("Erase them?", err=True)):
+            typer.echo("Nothing was erased. To erase these records, add --yes.", err=True)
+            raise typer.Exit(1)
+        typer.echo(f"Erased {erasure.erase(store, dossier, operator())} records.")
+        if scrub:
+            _scrub(store, dossier.traces())
+        else:
+            typer.echo("The files hold them until you run `clinfer audit scrub`.", err=True)
+    typer.echo("Earlier backups and exports still hold them.", err=True)
+
+
+def _preview(dossier: "Dossier") -> None:
+    from app.audit.records import moment
+
+    if dossier.entries:
+        typer.echo(f"{len(dossier.entries)} records:", err=True)
+    else:
+        typer.echo(
+            "No record matches. If an erasure was interrupted, run `clinfer audit scrub`.", err=True
+        )
+    _show(
+        [
+            f"{moment(entry.time_us):%Y-%m-%dT%H:%MZ}  {entry.kind}  {entry.task or '-'}  "
+            f"from {entry.caller}  patient {entry.patient!r}  reference {entry.reference!r}"
+            for entry in dossier.entries.values()
+        ]
+    )
+    _mention_similar(dossier)
+    if not dossier.entries:
+        raise typer.Exit(1)
+    if dossier.patients and not dossier.patient:
+        typer.echo("That patient may have other records, which --patient finds.", err=True)
+
+
+@audit.command("scrub")
+def scrub_files(state: State = DEFAULT_STATE, url: Audit = None) -> None:
+    """Rewrite the trail's files without what was erased or purged. Predictions wait meanwhile."""
+    from app.audit.store import open_store
+
+    with open_store(state, url, create=False) as store:
+        _scrub(store, None)
+
+
+def _scrub(store: "Store", traces: set[bytes] | None) -> None:
+    from app.audit.errors import AuditError
+
+    try:
+        remains = store.database.scrub(traces)
+    except AuditError as error:
+        raise AuditError(
+            f"{error} The files may hold what was removed until `clinfer audit scrub` succeeds."
+        ) from None
+    typer.echo(remains or "The database's files and log are cleared.", err=True)
+
+
+@audit.command()
 def backup(file: BackupFile, state: State = DEFAULT_STATE, url: Audit = None) -> None:
     """Copy the records, keys and model files to a new file while the service runs."""
     from app.audit.backup import back_up
     from app.audit.store import open_store
 
-    with open_store(state, url, create=False) as store:
+    with open_store(state, url, create=False, upgrade=False) as store:
         _conclude(back_up(store, file.expanduser()), f"The copy in {file}")
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from app.auth.principal import Right
 from app.cli.options import DEFAULT_STATE, Audit, State
 
 keys = typer.Typer(help="Add, list and revoke API keys.", no_args_is_help=True)
@@ -37,16 +38,29 @@ def add(
         bool,
         typer.Option("--rotate", help="Give an existing name a new key, which reads its records."),
     ] = False,
+    allow: Annotated[
+        list[Right] | None,
+        typer.Option(help="A right beyond predicting and reading its own. May be repeated."),
+    ] = None,
+    no_rights: Annotated[
+        bool, typer.Option("--no-rights", help="With --rotate: drop the name's rights.")
+    ] = False,
     state: State = DEFAULT_STATE,
     audit: Audit = None,
 ) -> None:
     """Make a key and print it, once."""
     from app.audit.store import open_store
-    from app.auth.keys import add_key
+    from app.auth.keys import add_key, list_keys
 
+    if allow and no_rights:
+        raise typer.BadParameter("give --allow or --no-rights, not both.")
+    rights = [] if no_rights else allow or None
     with open_store(state, audit, create=not rotate) as store:
-        typer.echo(add_key(store, name, operator(), rotate=rotate))
+        typer.echo(add_key(store, name, operator(), rotate=rotate, rights=rights))
+        *_, added = (key for key in list_keys(store) if key.name.lower() == name.lower())
     typer.echo(f"Added to {store.database.name}. It cannot be shown again.", err=True)
+    if added.rights:
+        typer.echo(f"Its rights: {', '.join(sorted(added.rights))}.", err=True)
     if rotate:
         typer.echo(f"Once it is in use, run: clinfer keys revoke {name} --keep-newest", err=True)
     _let_servers_notice()
@@ -54,12 +68,12 @@ def add(
 
 @keys.command("list")
 def list_(state: State = DEFAULT_STATE, audit: Audit = None) -> None:
-    """Show every key's name, id, date and status."""
+    """Show every key's name, id, date, status and rights."""
     from app.audit.records import moment
     from app.audit.store import open_store
     from app.auth.keys import list_keys
 
-    with open_store(state, audit, create=False) as store:
+    with open_store(state, audit, create=False, upgrade=False) as store:
         every_key = list_keys(store)
     if not every_key:
         typer.echo("There are no keys, so only loopback callers are answered.", err=True)
@@ -69,7 +83,8 @@ def list_(state: State = DEFAULT_STATE, audit: Audit = None) -> None:
         status = (
             f"revoked {moment(key.revoked_us):%Y-%m-%dT%H:%M:%SZ}" if key.revoked_us else "active"
         )
-        typer.echo(f"{key.name:{width}}  {key.id}  {added}  {status}")
+        rights = f"  allows {','.join(sorted(key.rights))}" if key.rights else ""
+        typer.echo(f"{key.name:{width}}  {key.id}  {added}  {status}{rights}")
 
 
 @keys.command()

@@ -32,6 +32,8 @@ class Call:
     body: bytes
     received: float
     """time.perf_counter() when the body was complete."""
+    user: str | None = None
+    """The person behind the call, where the caller names one."""
 
     @property
     def caller(self) -> str:
@@ -48,6 +50,8 @@ class Case:
     flags: Sequence[Flag] = ()
     """Raised while the case was read. They lead its answer's own."""
     identity: CaseIdentity = ANONYMOUS
+    example: bool = False
+    """It is made up, and belongs in no report."""
 
 
 @dataclass(slots=True)
@@ -97,6 +101,7 @@ class Service:
         answered: list[Answer] = []
         entries: list[Entry] = []
         now, time_us = time.perf_counter(), now_us()
+        today = time.strftime("%Y-%m-%d")
         task, name, version, audited = (
             model.task.name,
             model.name,
@@ -117,10 +122,14 @@ class Service:
             answered.append(document)
             if audited:
                 sent = orjson.dumps(case.features)
+                patient, side, lesion, date, groups = case.identity
                 entries.append(
                     Entry(
                         id_, time_us, "prediction", call.caller, call.route,
                         task, name, version, reference, sent, json,
+                        patient, side, lesion, date or today,
+                        orjson.dumps(groups).decode() if groups else None,
+                        call.user, 1 if case.example else None,
                     )
                 )  # fmt: skip
         if entries:

@@ -8,6 +8,7 @@ import pytest
 
 from app.audit.store import open_store
 from app.auth.keys import Keyring, add_key, list_keys, revoke_keys
+from tests.support.audit import key_name
 from tests.support.server import environment, eventually, serving
 
 ENTRYPOINT = Path(__file__).parents[2] / "deploy" / "entrypoint.py"
@@ -28,7 +29,7 @@ def test_the_first_key_works_and_is_only_in_an_owner_only_file(tmp_path, capfd):
     make_first_key(tmp_path)
     key = (tmp_path / "first-key").read_text().strip()
     with open_store(tmp_path, None) as store:
-        assert Keyring(store).caller(key.encode()) == "first"
+        assert key_name(Keyring(store), key.encode()) == "first"
     assert (tmp_path / "first-key").stat().st_mode & 0o777 == 0o600
     assert [p.name for p in tmp_path.iterdir() if key.encode() in p.read_bytes()] == ["first-key"]
     printed = "".join(capfd.readouterr())
@@ -54,7 +55,7 @@ def test_replicas_that_start_together_make_one_key(tmp_path, postgres, monkeypat
         list(replicas.map(make_first_key, [tmp_path] * 4))
     with open_store(tmp_path, url) as store:
         assert len(list_keys(store)) == 1
-        assert Keyring(store).caller((tmp_path / "first-key").read_bytes().strip()) == "first"
+        assert key_name(Keyring(store), (tmp_path / "first-key").read_bytes().strip()) == "first"
 
 
 def test_other_commands_pass_through_and_make_no_key(tmp_path):

@@ -36,6 +36,11 @@ def ids(records):
     return [record["id"] if isinstance(record, dict) else record.id for record in records]
 
 
+def key_name(keyring, secret):
+    key = keyring.active(secret)
+    return key and key.name
+
+
 @asynccontextmanager
 async def started(store, enabled=True):
     trail = Trail(store, enabled)

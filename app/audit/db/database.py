@@ -1,9 +1,9 @@
 """Defines what the store needs of a database, and the pooling that both kinds share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from app.audit.errors import AuditUnavailableError
 
@@ -11,6 +11,19 @@ TIMEOUT_SECONDS = 5
 
 Row = tuple[Any, ...]
 T = TypeVar("T")
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    kinds: tuple[str, ...]
+    """Each column's type and constraints."""
+
+    @property
+    def target(self) -> str:
+        """The table and its columns, for INSERT or COPY."""
+        quoted = ", ".join(f'"{column}"' for column in self.columns)
+        return f"{self.name} ({quoted})"
 
 
 class Connection(ABC):
@@ -25,7 +38,7 @@ class Connection(ABC):
         """Run one statement, with `?` for each value."""
 
     @abstractmethod
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
+    def insert(self, table: Table, rows: Sequence[Row]) -> None:
         """Add whole rows, the quickest way."""
 
     @abstractmethod
@@ -44,6 +57,7 @@ class Database(ABC):
     name: str  # For messages. It holds no password.
     types: dict[str, str]  # The SQL for each type that the schema names.
     list_tables: str
+    stored_by_key = ""  # The option that keeps a table's rows in its primary key's index.
 
     def __init__(self) -> None:
         self._idle: list[Connection] = []
@@ -52,8 +66,19 @@ class Database(ABC):
     def connect(self) -> Connection: ...
 
     @abstractmethod
-    def scrub(self) -> None:
-        """Clear what is left of deleted rows."""
+    def without_statistics(self, table: Table, columns: Sequence[str]) -> list[str]:
+        """The statements that keep samples of these columns out of the query planner's tables."""
+
+    @abstractmethod
+    def tidy(self) -> None:
+        """Clear as much of deleted rows as can be done with no pause in service."""
+
+    @abstractmethod
+    def scrub(self, traces: Collection[bytes] | None = None) -> str | None:
+        """Clear the files of all deleted rows, or at least of those that begin with `traces`.
+
+        It may rewrite the trail, while writers wait. Gives what is left for an administrator.
+        """
 
     def run(self, sql: str, *values: object) -> list[Row]:
         """Run one statement that is safe to repeat, outside any transaction."""

@@ -1,13 +1,14 @@
 """Keeps the trail in PostgreSQL: one trail for replicas on several hosts."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
+from contextlib import closing
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row
-from app.audit.db.schema import TABLES
+from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row, Table
 from app.audit.errors import AuditError, AuditUnavailableError
 
 _WRITERS_LOCK = int.from_bytes(b"clinfer")
@@ -27,6 +28,11 @@ _SETTINGS = f"""
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
+_PERSONAL_TABLES = ("audit_records", "audit_names", "audit_spans")
+_LOG_REMAINS = (
+    "PostgreSQL's write-ahead log may hold the old rows until it is overwritten. To clear it now, "
+    "an administrator sets wal_recycle = off, then runs: SELECT pg_switch_wal(); CHECKPOINT;"
+)
 
 
 class PostgreSQL(Database):
@@ -38,7 +44,7 @@ class PostgreSQL(Database):
         self.name = f"PostgreSQL database {self._parameters.get('dbname', '')}".strip()
         self.types = {"int8": "bigint", "text": 'text COLLATE "C"', "bytea": "bytea"}
 
-    def connect(self) -> Connection:
+    def connect(self) -> "PostgreSQLConnection":
         try:
             raw = psycopg.connect(autocommit=True, **self._parameters)
         except psycopg.Error as error:
@@ -54,8 +60,52 @@ class PostgreSQL(Database):
             raise
         return connection
 
-    def scrub(self) -> None:
+    def without_statistics(self, table: Table, columns: Sequence[str]) -> list[str]:
+        kinds = dict(zip(table.columns, table.kinds, strict=True))
+        # Giving a column the type that it has rewrites nothing, and drops the samples so far.
+        changes = (
+            f'ALTER "{column}" TYPE {self.types[kinds[column].split()[0]]}, '
+            f'ALTER "{column}" SET STATISTICS 0'
+            for column in columns
+        )
+        return [f"ALTER TABLE {table.name} {', '.join(changes)}"]
+
+    def tidy(self) -> None:
         """Left to autovacuum, which has no time-out to meet."""
+
+    def scrub(self, traces: Collection[bytes] | None = None) -> str | None:
+        """A plain VACUUM frees a row's space and leaves its bytes, so the tables are rewritten."""
+        with closing(self.connect()) as connection:
+            connection.script(f"SET statement_timeout = 0; SET lock_timeout = '{TIMEOUT_SECONDS}s'")
+            self._outwait_readers(connection)
+            for table in _PERSONAL_TABLES:
+                file = f"SELECT pg_relation_filenode('{table}')"
+                before = connection.run(file)
+                connection.script(f"VACUUM FULL {table}")
+                if connection.run(file) == before:  # It only warns.
+                    raise AuditError(f"Only the owner of {table} can rewrite it.")
+            try:
+                connection.script("SELECT pg_switch_wal()")
+                connection.script("CHECKPOINT")
+            except AuditUnavailableError:
+                return _LOG_REMAINS
+            return None if connection.run("SHOW wal_recycle") == [("off",)] else _LOG_REMAINS
+
+    def _outwait_readers(self, connection: Connection) -> None:
+        """A rewrite keeps the rows that an open transaction can still see."""
+        [(now,)] = connection.run("SELECT pg_current_xact_id()::xid::text")
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while connection.run(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
+            "AND usesysid IS NOT NULL AND age(backend_xmin) >= age(?::text::xid)",
+            now,
+        ):
+            if time.monotonic() > deadline:
+                raise AuditError(
+                    f"An older transaction in {self.name}, such as a dump, can still see what was "
+                    f"removed."
+                )
+            time.sleep(0.05)
 
     def failure(self, error: psycopg.Error) -> AuditUnavailableError:
         # The first line alone: the details of an error can quote a row.
@@ -97,14 +147,16 @@ class PostgreSQLConnection(Connection):
         except psycopg.Error as error:
             raise self._database.failure(error) from None
 
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
+    def insert(self, table: Table, rows: Sequence[Row]) -> None:
         try:
-            with self._raw.cursor().copy(f"COPY {table} FROM STDIN (FORMAT BINARY)") as copy:
-                copy.set_types([kind.split()[0] for kind in TABLES[table].values()])
+            with self._raw.cursor().copy(f"COPY {table.target} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([kind.split()[0] for kind in table.kinds])
                 for row in rows:
                     copy.write_row(row)
         except TypeError:  # From a SQLite backup, where an edit can change a value's type.
-            raise AuditError(f"A row of {table} is too damaged for PostgreSQL to hold.") from None
+            raise AuditError(
+                f"A row of {table.name} is too damaged for PostgreSQL to hold."
+            ) from None
         except psycopg.Error as error:
             raise self._database.failure(error) from None
 

@@ -5,10 +5,11 @@ can lose a committed write when one connection writes while another checkpoints.
 """
 
 import os
+import struct
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -16,27 +17,31 @@ from typing import Any
 
 import apsw
 
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row
+from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row, Table
 from app.audit.errors import AuditError, AuditUnavailableError
 
 OLDEST_SAFE_VERSION = (3, 51, 3)
 
 _LOG, _LOG_INDEX = "-wal", "-shm"
 _ABSENT = -1  # In place of an inode number.
+_RETRY_SECONDS = 0.0003
+_PAGES_PER_READ = 256
+_PAGE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # By a b-tree page's first byte.
 _ROWS_PER_INSERT = 64
 _SETTINGS = (
-    "page_size = 16384",
+    "page_size = 8192",  # The least work for each commit, with records of 0.5 to 1.5 kB.
     "synchronous = FULL",
     "fullfsync = ON",  # macOS's plain fsync leaves data in the drive's cache.
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 250",
+    "wal_autocheckpoint = 500",
     "journal_size_limit = 16777216",
 )
 
 
 class SQLite(Database):
     list_tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    stored_by_key = "WITHOUT ROWID"
 
     def __init__(self, path: Path, *, shared: bool = True) -> None:
         """A file that is not `shared` has no write-ahead log, so it is whole on its own."""
@@ -81,8 +86,33 @@ class SQLite(Database):
             self._keeper = None
             self._inodes = {str(self.path): self._inodes[str(self.path)]}
 
-    def scrub(self) -> None:
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    def without_statistics(self, table: Table, columns: Sequence[str]) -> list[str]:
+        return []  # SQLite gathers none unless it is asked to.
+
+    def tidy(self) -> None:
+        with suppress(AuditError):  # Later records will overwrite the log.
+            self._empty_log()
+
+    def scrub(self, traces: Collection[bytes] | None = None) -> None:
+        """`secure_delete` zeroes a row where it lies, but not always where it lay before."""
+        if traces is None or self._has_stray_copy(traces):
+            self.run("VACUUM")
+            self._empty_log()
+
+    def _has_stray_copy(self, traces: Collection[bytes]) -> bool:
+        self._empty_log()
+        with closing(SQLiteConnection(self)) as connection:
+            leftovers = b"\0".join(connection.unused_bytes())
+        return any(trace in leftovers for trace in traces)
+
+    def _empty_log(self) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise AuditError(
+                    f"Another program is reading {self.name}, so its log cannot be emptied."
+                )
+            time.sleep(_RETRY_SECONDS)
 
     def displaced(self) -> list[str]:
         """The files that are no longer the ones that this process has open."""
@@ -164,13 +194,29 @@ class SQLiteConnection(Connection):
             except (apsw.Error, UnicodeDecodeError) as error:
                 if not isinstance(error, apsw.BusyError) or time.monotonic() > deadline:
                     raise self._database.failure(error) from None
-            time.sleep(0.0003)
+            time.sleep(_RETRY_SECONDS)
 
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
+    def insert(self, table: Table, rows: Sequence[Row]) -> None:
         # Many rows a statement: executemany would give up the GIL, and wait for it, at every row.
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             some = rows[start : start + _ROWS_PER_INSERT]
-            self.run(_insert(table, len(some[0]), len(some)), *chain.from_iterable(some))
+            self.run(_insert(table, len(some)), *chain.from_iterable(some))
+
+    def unused_bytes(self) -> Iterator[bytes]:
+        """Whatever is not zero between each page's pointers and its rows, in the main file.
+
+        A row that SQLite moves can leave a copy there, which later rows overwrite from its end.
+        See "B-tree Pages" in https://www.sqlite.org/fileformat2.html.
+        """
+        [(size,)], [(count,)] = self.run("PRAGMA page_size"), self.run("PRAGMA page_count")
+        for first in range(1, count, _PAGES_PER_READ):
+            _, pages = self._raw.read("main", 0, first * size, _PAGES_PER_READ * size)
+            for start in range(0, len(pages), size):
+                if header := _PAGE_HEADER_BYTES.get(pages[start]):
+                    cells, content = struct.unpack_from(">HH", pages, start + 3)
+                    gap = pages[start + header + 2 * cells : start + content]
+                    if gap.count(0) < len(gap):
+                        yield gap.strip(b"\0")
 
     def begin(self) -> None:
         self._database.check_in_place()
@@ -187,7 +233,7 @@ class SQLiteConnection(Connection):
 
 
 @cache
-def _insert(table: str, columns: int, rows: int) -> str:
+def _insert(table: Table, rows: int) -> str:
     # OR FAIL spares the statement a journal of its own; a failure undoes the whole transaction.
-    row = f"({','.join('?' * columns)})"
-    return f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * rows)}"
+    row = f"({','.join('?' * len(table.columns))})"
+    return f"INSERT OR FAIL INTO {table.target} VALUES {','.join([row] * rows)}"

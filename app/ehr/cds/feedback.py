@@ -8,15 +8,13 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from app import limits
-from app.audit.entry import Entry, new_ids, now_us
+from app.audit.entry import Entry, follow_up
 from app.core.service import Call, Service
 from app.ehr.chart.dates import read_when
 from app.ehr.fhir.reading.shapes import Many, checked
 from app.ehr.fhir.terms import Json
 from app.http.problems import Refusal
 from models.errors import Fault, InputError, TooLargeError
-
-_ABOUT = ("task", "model", "model_version", "reference")
 
 
 class Item(TypedDict):
@@ -40,10 +38,7 @@ async def store_feedback(service: Service, call: Call, sent: Any) -> Json:
     for card in {item["card"] for item in items}:
         record = await service.trail.get(card, call.caller)
         cards[card] = record if record and record["route"] == route else {}
-    entries = [
-        _entry(id_, call, whole, cards[whole["card"]])
-        for id_, whole in zip(new_ids(len(items)), sent["feedback"], strict=True)
-    ]
+    entries = [_entry(call, whole, cards[whole["card"]]) for whole in sent["feedback"]]
     await service.record(entries, {})
     unmatched = [at for at, item in enumerate(items) if not cards[item["card"]]]
     return {"stored": len(entries), "unmatched": unmatched}
@@ -64,11 +59,15 @@ def _items(sent: object) -> list[Item]:
     return items
 
 
-def _entry(id_: str, call: Call, item: Json, prediction: Json) -> Entry:
-    task, model, version, reference = map(prediction.get, _ABOUT)
+def _entry(call: Call, item: Json, prediction: Json) -> Entry:
     result = orjson.dumps({"prediction": prediction.get("id"), "outcome": item["outcome"]})
     as_sent = to_json(item, inf_nan_mode="strings")  # orjson refuses very long integers.
-    return Entry(
-        id_, now_us(), "feedback", call.caller, call.route,
-        task, model, version, reference, as_sent, result,
-    )  # fmt: skip
+    return follow_up(
+        "feedback",
+        call.caller,
+        call.route,
+        prediction,
+        input=as_sent,
+        result=result,
+        user=call.user,
+    )

@@ -11,7 +11,7 @@ from app.audit.errors import AuditError
 from app.audit.retention import purge
 from app.audit.verification import verify
 from app.auth.keys import Keyring, add_key, revoke_keys
-from tests.support.audit import MODELS, exported, predictions
+from tests.support.audit import MODELS, exported, key_name, predictions
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
@@ -33,7 +33,7 @@ def test_a_backup_restores_into_either_database(place, store, new_place, tmp_pat
     with target.open(create=False) as restored:
         *records, last = exported(restored)
         assert (records, last["kind"]) == (exported(store), "restore")
-        assert [Keyring(restored).caller(key) for key in keys] == ["pacs", None]
+        assert [key_name(Keyring(restored), key) for key in keys] == ["pacs", None]
         assert not restored.claim_token("a", "b", 2**40)
         restored.append(predictions(1))
         assert verify(restored, [anchor]).problems == []

@@ -40,6 +40,13 @@ def test_any_text_becomes_storable_and_plain_text_is_untouched(reference):
 def test_the_hash_is_the_documented_one():
     """Stored trails depend on these very bytes."""
     entry = Entry("i", 5, "k", "c", "/r", None, "m", "v", 'é"\\\n\x01\x7f😀', b"{}", b"[]")
-    content = '["i",5,"k","c","/r",null,"m","v","é\\"\\\\\\n\\u0001\x7f😀",2]{}[]'.encode()
-    expected = sha256(bytes(32) + sha256(content).digest()).digest()
-    assert linked(ORIGIN, digested([entry])) == [(*entry, expected, 1)]
+    start = '["i",5,"k","c","/r",null,"m","v","é\\"\\\\\\n\\u0001\x7f😀",2'
+
+    def hash_of(content):
+        return sha256(bytes(32) + sha256(content.encode()).digest()).digest()
+
+    assert follows(ORIGIN.hash, (*entry, None, hash_of(start + "]{}[]"), 1))  # Schema 1.
+    entry = Entry(*entry[:11], "p", "left", "l", "2026-01-02", "{}", "u", 1, "j")
+    [(*fields, salt, hash_, _)] = linked(ORIGIN, digested([entry]))
+    assert (tuple(fields), len(bytes.fromhex(salt))) == (entry, 16)
+    assert hash_ == hash_of(f'{start},"p","left","l","2026-01-02","{{}}","u",1,"j","{salt}"]{{}}[]')

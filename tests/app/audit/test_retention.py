@@ -7,7 +7,7 @@ from app.audit.retention import purge
 from app.audit.store import open_store
 from app.audit.verification import verify
 from app.auth.keys import Keyring, add_key
-from tests.support.audit import MODELS, exported, ids, predictions
+from tests.support.audit import MODELS, exported, ids, key_name, predictions
 
 pytestmark = pytest.mark.usefixtures("small_pages")
 
@@ -42,7 +42,7 @@ def test_purging_everything_twice_keeps_the_keys_and_the_chain(store):
         purge(store, now_us(), "cli:test")
         assert {record["kind"] for record in exported(store)} == {"purge"}
         assert verify(store).problems == []
-    assert Keyring(store).caller(key.encode()) == "pacs"
+    assert key_name(Keyring(store), key.encode()) == "pacs"
     assert "was purged" in verify(store, [anchor]).problems[0]
 
 

@@ -48,10 +48,10 @@ def test_a_trail_of_schema_version_1_still_opens(tmp_path):
 
 
 def test_a_newer_schema_is_refused(place, store):
-    store.database.run("UPDATE audit_schema SET version = 2")
-    with pytest.raises(AuditError, match=r"schema version 2.*Upgrade"):
+    store.database.run("UPDATE audit_schema SET version = 99")
+    with pytest.raises(AuditError, match=r"schema version 99.*Upgrade"):
         place.open()
-    with pytest.raises(AuditError, match="schema version 2"):
+    with pytest.raises(AuditError, match="schema version 99"):
         store.probe(8)
 
 

@@ -20,7 +20,7 @@ async def test_a_caller_reads_its_own_record_and_no_other(store):
         assert trail.healthy
     assert len(record.pop("hash")) == 64
     assert record.pop("time") == "2023-11-14T22:13:20.000001Z"
-    readable = {"input": {"age": 61}, "result": {"class": "healthy"}}
+    readable = {"input": {"age": 61}, "result": {"class": "healthy"}, "example": False}
     assert record | {"time_us": entry.time_us} == entry._asdict() | readable
 
 

@@ -15,10 +15,10 @@ def ten_records(store, small_pages):
 
 def test_an_edit_of_any_column_is_found(store):
     run = store.database.run
-    for column in (*Entry._fields, "hash"):
-        [(original,)] = run(f"SELECT {column} FROM audit_records WHERE sequence = 5")
-        edit = f"UPDATE audit_records SET {column} = ? WHERE sequence = 5"
-        run(edit, {int: 7, bytes: b"{}"}.get(type(original), ""))
+    for column in (*Entry._fields, "salt", "hash"):
+        [(original,)] = run(f'SELECT "{column}" FROM audit_records WHERE sequence = 5')
+        edit = f'UPDATE audit_records SET "{column}" = ? WHERE sequence = 5'
+        run(edit, 1 if column == "example" else {int: 7, bytes: b"{}"}.get(type(original), ""))
         assert verify(store).problems[0].startswith("Record 5 ("), column
         run(edit, original)
         assert verify(store).problems == []

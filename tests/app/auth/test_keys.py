@@ -2,7 +2,7 @@ import pytest
 
 from app.audit.errors import AuditError
 from app.auth.keys import Keyring, add_key, list_keys, revoke_keys
-from tests.support.audit import exported
+from tests.support.audit import exported, key_name
 from tests.support.server import eventually
 
 
@@ -18,12 +18,12 @@ def test_commands_reach_a_running_keyring_and_it_never_opens_again(place, store,
     assert not keyring.locked
     output = place.run("keys", "add", "pacs").stdout
     key = output.removesuffix("\n").encode()
-    eventually(lambda: keyring.caller(key) == "pacs")
-    assert [keyring.caller(wrong) for wrong in (b"", key[:-1], key + b" ")] == [None] * 3
+    eventually(lambda: key_name(keyring, key) == "pacs")
+    assert [key_name(keyring, wrong) for wrong in (b"", key[:-1], key + b" ")] == [None] * 3
     assert place.run("keys", "list").stdout.split()[::4] == ["pacs", "active"]
 
     place.run("keys", "revoke", "pacs")
-    eventually(lambda: keyring.caller(key) is None)
+    eventually(lambda: key_name(keyring, key) is None)
     assert keyring.revoked_name(key) == "pacs"
     assert Keyring(store).locked
     assert "revoked" in place.run("keys", "list").stdout
@@ -36,9 +36,9 @@ def test_commands_reach_a_running_keyring_and_it_never_opens_again(place, store,
 def test_a_name_is_used_again_only_by_rotation(store):
     old = add_key(store, "pacs").encode()
     new = add_key(store, "PACS", rotate=True).encode()
-    assert [Keyring(store).caller(key) for key in (old, new)] == ["pacs", "pacs"]
+    assert [key_name(Keyring(store), key) for key in (old, new)] == ["pacs", "pacs"]
     revoke_keys(store, "pacs", keep_newest=True)
-    assert [Keyring(store).caller(key) for key in (old, new)] == [None, "pacs"]
+    assert [key_name(Keyring(store), key) for key in (old, new)] == [None, "pacs"]
     revoke_keys(store, "pacs")
     for name in ("pacs", "Pacs"):
         with pytest.raises(AuditError, match="--rotate"):
@@ -70,7 +70,7 @@ def test_unreadable_keys_close_the_service_until_they_return(store, keyring, mon
     keyring.refresh()
     store.database.run("ALTER TABLE audit_keys RENAME TO away")
     eventually(lambda: keyring.stale)
-    assert (keyring.locked, keyring.caller(key)) == (True, None)
+    assert (keyring.locked, key_name(keyring, key)) == (True, None)
     store.database.run("ALTER TABLE away RENAME TO audit_keys")
     expected = (True, "pacs") if has_key else (False, None)
-    eventually(lambda: (keyring.locked, keyring.caller(key)) == expected)
+    eventually(lambda: (keyring.locked, key_name(keyring, key)) == expected)

@@ -1,0 +1,99 @@
+"""Routes that read stored predictions back: one by its id, or those that match a search."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Path, Response
+
+from app import limits
+from app.api import schemas, shapes
+from app.audit.records import TIME_FORMAT, Filter, parse_time
+from app.auth.principal import Right
+from app.core.service import Call
+from app.http.context import CurrentCall, CurrentRuntime
+from app.http.json_body import parse_json
+from app.http.problems import GUARDED, Refusal, problems
+from app.http.query import only_parameters
+from models.errors import Fault, InputError
+from models.identity import read_identity
+
+router = APIRouter(tags=["Records"], responses=GUARDED)
+
+_PUT_IN_BODY = "This route takes no query, so that no patient's id is in a URL. Use the body."
+_EXAMPLE = {"task": "glaucoma", "since": "2026-01-01", "limit": 10}
+_BODY = {"schema": shapes.SEARCH.schema(), "example": _EXAMPLE}
+
+
+def _readable_caller(call: Call) -> str | None:
+    """The caller whose predictions this call may read, or None for everyone's."""
+    return None if Right.RECORDS in call.principal.rights else call.caller
+
+
+@router.get("/predictions/{id}", response_model=schemas.AuditRecord, responses=problems(404))
+async def get_prediction(
+    runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
+) -> Response:
+    """The stored record of one of your own predictions, or with the `records` right of anyone's."""
+    record = await runtime.service.trail.get(id_, _readable_caller(call))
+    if record is None:
+        message = "No prediction of yours is stored under this id."
+        raise Refusal.because(404, "unknown_prediction", message)
+    return Response(orjson.dumps(record), media_type="application/json")
+
+
+@router.post(
+    "/predictions/search",
+    dependencies=[only_parameters(fault=Fault(None, "unexpected_query", _PUT_IN_BODY))],
+    response_model=schemas.SearchResults,
+    responses=problems(400, 409),
+    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+)
+async def search_predictions(runtime: CurrentRuntime, call: CurrentCall) -> Response:
+    """Your own predictions that match every key given, newest first, a page at a time.
+
+    With the `records` right, everyone's. For the next page, send the same again with `cursor`.
+    """
+    trail = runtime.service.trail
+    if not trail.enabled:
+        raise Refusal.because(409, "audit_off", "The audit trail is off, so nothing is stored.")
+    wanted, limit, cursor = _read_search(call)
+    records = await trail.search(wanted, limit + 1, cursor)
+    if records is None:
+        message = "The page before ended at a record that is not there now. Search from the start."
+        raise InputError([Fault("cursor", "unknown_cursor", message)])
+    page = records[:limit]
+    body = {"results": page, "next": page[-1]["id"] if len(records) > limit else None}
+    return Response(orjson.dumps(body), media_type="application/json")
+
+
+def _read_search(call: Call) -> tuple[Filter, int, str | None]:
+    sent = parse_json(call.body)
+    if faults := shapes.SEARCH.faults(sent):
+        raise InputError(faults)
+    identity, faults = read_identity(sent)
+    if sent.get("patient") is not None and not identity.patient and not faults:
+        # Taken as no filter, it would show other people's records as this patient's.
+        faults.append(Fault("patient", "missing", "Give the patient's id, or leave it out."))
+    limit = limits.SEARCH_PAGE if sent.get("limit") is None else sent["limit"]
+    if not 1 <= limit <= limits.MAX_SEARCH_PAGE:
+        faults.append(Fault("limit", "out_of_range", f"Give 1 to {limits.MAX_SEARCH_PAGE}."))
+    wanted = Filter(
+        since_us=_read_time(sent, "since", faults),
+        until_us=_read_time(sent, "until", faults),
+        kind="prediction",
+        caller=_readable_caller(call),
+        task=sent.get("task"),
+        reference=sent.get("reference"),
+        patient=identity.patient,
+    )
+    if faults:
+        raise InputError(faults)
+    return wanted, limit, sent.get("cursor")
+
+
+def _read_time(sent: dict[str, Any], key: str, faults: list[Fault]) -> int | None:
+    try:
+        return None if sent.get(key) is None else parse_time(sent[key])
+    except ValueError:
+        faults.append(Fault(key, "not_a_date", f"Give a time as {TIME_FORMAT}."))
+        return None
