@@ -13,7 +13,7 @@ import orjson
 
 from app.audit.records import Filter, as_line, pages
 from app.audit.store import open_store
-from app.audit.verification import verify
+from app.audit.upkeep.verification import verify
 from app.auth.keys import add_key
 from models.store.catalog import load_catalog
 from tests.support.data import as_cases, generated

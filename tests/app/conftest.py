@@ -53,5 +53,10 @@ def small_pages(monkeypatch):
 
 
 @pytest.fixture
+def small_spans(monkeypatch):
+    monkeypatch.setattr("app.audit.index.SPAN", 8)
+
+
+@pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import orjson
 
+from app.audit.db.schema import tables
 from app.audit.entry import Entry, new_ids, now_us
 from app.audit.records import EVERYTHING, as_line, pages
 from app.audit.store import open_store
@@ -34,6 +35,21 @@ def exported(store, wanted=EVERYTHING):
 
 def ids(records):
     return [record["id"] if isinstance(record, dict) else record.id for record in records]
+
+
+def fill_as_schema_1(store, entries):
+    """Give an empty database the tables and unsalted records that release 0.1.0 wrote."""
+    store.upgrade(1)
+    rows, last = [], bytes(32)
+    for sequence, entry in enumerate(entries, 1):
+        content = orjson.dumps([*entry[:9], len(entry.input)]) + entry.input + entry.result
+        last = hashlib.sha256(last + hashlib.sha256(content).digest()).digest()
+        rows.append((*entry[:11], last, sequence))
+    with store.database.transaction() as connection:
+        connection.insert(tables(1)["audit_records"], rows)
+        connection.insert(tables(1)["audit_models"], [(VERSION, MODEL)])
+        connection.insert(tables(1)["audit_keys"], [("pacs", bytes(32), 0, None)])
+        connection.run("UPDATE audit_head SET sequence = ?, hash = ?", len(rows), last)
 
 
 def key_name(keyring, secret):

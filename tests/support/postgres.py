@@ -40,7 +40,7 @@ class Postgres:
         self._run("initdb", *options.split())
         with (self.data / "postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n")
-            settings.write("unix_socket_directories = ''\n")
+            settings.write("unix_socket_directories = ''\nwal_recycle = off\n")
 
     def _run(self, program, *arguments, check=True):
         command = [self.programs / program, "-D", self.data, *arguments]

@@ -13,7 +13,7 @@ import pytest
 
 from app.audit.errors import AuditUnavailableError
 from app.audit.store import open_store
-from app.audit.verification import verify
+from app.audit.upkeep.verification import verify
 from tests.support.audit import MODELS, exported, ids, predictions, started, until
 from tests.support.postgres import PASSWORD, running_postgres
 from tests.support.server import serving

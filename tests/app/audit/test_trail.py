@@ -4,7 +4,7 @@ import pytest
 
 from app.audit import refusals
 from app.audit.errors import AuditUnavailableError
-from app.audit.verification import verify
+from app.audit.upkeep.verification import verify
 from tests.support.audit import MODELS, exported, ids, predictions, started, until
 
 pytestmark = pytest.mark.anyio

@@ -45,6 +45,20 @@ def test_a_name_is_used_again_only_by_rotation(store):
             add_key(store, name)
 
 
+def test_a_key_has_the_rights_given_and_a_rotation_keeps_them(place, store):
+    def rights(*options):
+        secret = place.run("keys", "add", "lab", *options).stdout.strip()
+        return Keyring(store).active(secret.encode()).rights
+
+    assert rights("--allow", "records", "--allow", "outcomes") == {"records", "outcomes"}
+    assert rights("--rotate") == {"records", "outcomes"}
+    assert rights("--rotate", "--allow", "monitoring") == {"monitoring"}
+    assert rights("--rotate", "--no-rights") == set()
+    assert "active  allows outcomes,records" in place.run("keys", "list").stdout
+    assert exported(store)[0]["result"]["rights"] == ["outcomes", "records"]
+    assert place.run("keys", "add", "other", "--allow", "everything").exit_code == 2
+
+
 def test_bad_and_unknown_names_are_refused(store):
     for name in ("", "local", "Local", "jwt:ehr", "a b", "a\n", "x" * 65):
         with pytest.raises(AuditError, match="name"):

@@ -1,11 +1,11 @@
 import pytest
 
-from app.audit import retention, verification
 from app.audit.entry import now_us
 from app.audit.errors import AuditError
-from app.audit.retention import purge
 from app.audit.store import open_store
-from app.audit.verification import verify
+from app.audit.upkeep import retention, verification
+from app.audit.upkeep.retention import purge
+from app.audit.upkeep.verification import verify
 from app.auth.keys import Keyring, add_key
 from tests.support.audit import MODELS, exported, ids, key_name, predictions
 

@@ -4,12 +4,13 @@ import subprocess
 
 import pytest
 
-from app.audit import backup
 from app.audit.chain import Link
 from app.audit.entry import now_us
 from app.audit.errors import AuditError
-from app.audit.retention import purge
-from app.audit.verification import verify
+from app.audit.upkeep import backup
+from app.audit.upkeep.erasure import Dossier, erase
+from app.audit.upkeep.retention import purge
+from app.audit.upkeep.verification import verify
 from app.auth.keys import Keyring, add_key, revoke_keys
 from tests.support.audit import MODELS, exported, key_name, predictions
 
@@ -21,6 +22,7 @@ def test_a_backup_restores_into_either_database(place, store, new_place, tmp_pat
     purge(store, now_us(), "cli:test")
     store.append(predictions(100), MODELS)
     store.claim_token("a", "b", 2**40)
+    store.database.run("INSERT INTO audit_state VALUES ('a', 'b', ?, NULL)", b"c")
     file = tmp_path / "copies" / "monday.db"
     file.parent.mkdir()
     anchor = Link.parse(place.run("audit", "backup", file).stdout)
@@ -35,6 +37,7 @@ def test_a_backup_restores_into_either_database(place, store, new_place, tmp_pat
         assert (records, last["kind"]) == (exported(store), "restore")
         assert [key_name(Keyring(restored), key) for key in keys] == ["pacs", None]
         assert not restored.claim_token("a", "b", 2**40)
+        assert restored.database.run("SELECT * FROM audit_state") == [("a", "b", b"c", None)]
         restored.append(predictions(1))
         assert verify(restored, [anchor]).problems == []
 
@@ -80,7 +83,7 @@ def test_a_backup_that_is_cut_short_is_refused(place, store, new_place, tmp_path
         new_place("sqlite").run("audit", "restore", file)
 
 
-def test_writes_may_go_on_during_a_backup_but_not_a_purge(store, tmp_path, monkeypatch):
+def test_writes_may_go_on_during_a_backup_but_not_a_removal(store, tmp_path, monkeypatch):
     store.append(predictions(5), MODELS)
     pages = backup.pages
 
@@ -94,6 +97,10 @@ def test_writes_may_go_on_during_a_backup_but_not_a_purge(store, tmp_path, monke
     meanwhile(lambda: store.append(predictions(5)))
     report = backup.back_up(store, tmp_path / "first")
     assert (report.records, report.problems) == (5, [])
+    store.append(predictions(1, patient="1"))
+    meanwhile(lambda: erase(store, Dossier("1"), "cli:test"))
+    with pytest.raises(AuditError, match="An erasure ran"):
+        backup.back_up(store, tmp_path / "second")
     meanwhile(lambda: purge(store, now_us(), "cli:test"))
     with pytest.raises(AuditError, match="A purge ran"):
         backup.back_up(store, tmp_path / "second")

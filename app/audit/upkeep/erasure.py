@@ -15,7 +15,7 @@ from app.audit.store import Store, extend, read_head
 
 # What the service itself writes where a caller named nobody: an upload's row, or a side.
 _NAMES_NOBODY = re.compile(r"(row \d+|(left|right) \w+)?", re.IGNORECASE)
-_ID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The chain needs these, and they are about nobody.
 _IMPERSONAL_KINDS = ("purge", "erasure", ERASED)
 _RECORDS_AT_ONCE = 200
@@ -69,10 +69,8 @@ class Dossier:
         if entry.kind == "prediction" or not self._ids:
             return False
         # Feedback from before schema 2, or on another caller's card, has the id only in its text.
-        mentioned = _ID.findall(
-            f"{entry.prediction}{entry.input!r}{entry.result!r}".lower().encode()
-        )
-        if any(id_.decode() in self._ids for id_ in mentioned):
+        mentioned = _ID.findall(f"{entry.prediction} {entry.input!r} {entry.result!r}".lower())
+        if not self._ids.isdisjoint(mentioned):
             return True
         return not mentioned and not entry.patient and entry.reference in self._linked_references
 

@@ -9,7 +9,7 @@ from app.audit.errors import AuditError
 from app.audit.index import drop_purged
 from app.audit.records import BEFORE_ANY, DAY_US, moment, pages
 from app.audit.store import Store, extend
-from app.audit.verification import Verification, read_start, recorded_erasures
+from app.audit.upkeep.verification import Verification, read_start, recorded_erasures
 
 
 class Purged(NamedTuple):

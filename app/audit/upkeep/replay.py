@@ -10,7 +10,7 @@ from app.audit.db.database import Row
 from app.audit.entry import Entry
 from app.audit.records import parsed
 from app.audit.store import Store
-from app.audit.verification import is_version
+from app.audit.upkeep.verification import is_version
 from models.answers.comparing import same_answer, same_flags
 from models.answers.documents import Answer, Refused, answer_cases
 from models.errors import DefinitionError

@@ -4,7 +4,7 @@ from app.audit.chain import HASH, SEQUENCE, Link
 from app.audit.entry import Entry
 from app.audit.errors import AuditError
 from app.audit.records import pages
-from app.audit.verification import verify
+from app.audit.upkeep.verification import verify
 from tests.support.audit import MODELS, VERSION, predictions
 
 

@@ -13,7 +13,7 @@ from app.audit.errors import AuditError
 from app.audit.index import catch_up
 from app.audit.records import Filter, pages
 from app.audit.store import Store, extend, read_head
-from app.audit.verification import Verification, read_start, verify
+from app.audit.upkeep.verification import Verification, read_start, verify
 
 
 def back_up(store: Store, path: Path) -> Verification:
