@@ -6,7 +6,9 @@
 import argparse
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from benchmarks.serving.contenders import clinfer_server
 from benchmarks.serving.load import cohort, run_wrk, started
 from benchmarks.tables import print_table
 
+SECONDS = 3
 UNCORKED = """
 from app.cli.main import main
 from app.http.cork import Cork
@@ -31,29 +34,26 @@ def cpu_seconds(pid):
 
 def microseconds_a_request(server, pid, connections):
     before = cpu_seconds(pid)
-    in_one_second, _ = run_wrk(server, server.single, cohort("breast-nuclei"), 1, connections)
-    return (cpu_seconds(pid) - before) / in_one_second * 1e6
+    rate, _ = run_wrk(server, server.single, cohort("breast-nuclei"), SECONDS, connections)
+    return (cpu_seconds(pid) - before) / (rate * SECONDS) * 1e6
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", metavar="PROGRAM")
+    parser.add_argument("--against", metavar="PROGRAM", action="append", default=[])
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--connections", type=int, default=32)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         servers = [clinfer_server(name, Path(folder, name)) for name in ("as built", "no Cork")]
         servers[1].command[:1] = [sys.executable, "-c", UNCORKED]
-        if options.against:
-            servers.append(clinfer_server("other", Path(folder, "other"), program=options.against))
+        for at, program in enumerate(options.against):
+            servers.append(clinfer_server(program, Path(folder, str(at)), program=program))
         pids = [stack.enter_context(started(server))[0].pid for server in servers]
-        rounds = [
-            [
-                microseconds_a_request(server, pid, options.connections)
-                for server, pid in zip(servers, pids, strict=True)
-            ]
-            for _ in range(1 + options.rounds)
-        ]
+        # All at once, on one core, so that whatever else the machine does weighs on each alike.
+        pool = stack.enter_context(ThreadPoolExecutor(len(servers)))
+        measure = partial(microseconds_a_request, connections=options.connections)
+        rounds = [list(pool.map(measure, servers, pids)) for _ in range(1 + options.rounds)]
     times = np.array(rounds[1:])  # The first round warms up.
     quartiles = np.percentile(times / times[:, :1], [50, 25, 75], axis=0).T
     rows = [
