@@ -16,14 +16,20 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResp
 
 from app import limits
 from app.core.workload import HeavyWork
-from app.http.cork import Cork
 from app.http.problems import RETRY_SOON, Refusal, problem_response
 from app.telemetry.logs import logger
 
+CONNECTION = "clinfer.connection"
+"""The key under which a request's scope holds its HttpConnection."""
 CALLER_LEFT = "clinfer.caller_left"
 """A key of the scope of a request whose response could not be delivered."""
 PRIVATE_HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 
+_JSON_RESPONSE = (
+    b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %d\r\n"
+    + b"".join(b"%b: %b\r\n" % header for header in PRIVATE_HEADERS)
+    + b"x-request-id: %b\r\n\r\n%b"
+)
 _LINGER_SECONDS = 1
 _HEADER_PUNCTUATION_BYTES = len(b": \r\n")
 _HEAD_TOO_LARGE = Refusal.because(
@@ -55,8 +61,6 @@ class HttpConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.client = self.client or ("", 0)  # One that left before it was accepted has none.
-        self._cork = Cork(transport, on_dropped=self._note_caller_left)
-        self.transport = cast(asyncio.Transport, self._cork)
         if len(self.connections) > limits.MAX_CONNECTIONS:
             busy = Refusal.because(503, "busy", "Too many connections.", RETRY_SOON)
             self.transport.write(_as_http(busy))
@@ -118,10 +122,6 @@ class HttpConnection(HttpToolsProtocol):
             self.transport.write_eof()
             self.flow.resume_reading()
             self.loop.call_later(_LINGER_SECONDS, self.transport.close)
-
-    def _note_caller_left(self) -> None:
-        if self._answering:
-            cast(dict[str, object], self._answering.scope)[CALLER_LEFT] = True
 
     # Reading requests
 
@@ -206,10 +206,34 @@ class HttpConnection(HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle
+        cycle.scope[CONNECTION] = self  # type: ignore[literal-required]
         super()._start_asgi_task(cycle, app)
 
+    def notice_if_gone(self) -> None:
+        """Call it before a write: uvloop raises between a reset and its `connection_lost`."""
+        if self._answering and self.transport.is_closing():
+            _abandon(self._answering)
+
+    def send_json_at_once(self, send: object, body: bytes, request_id: str) -> bool:
+        """Writes a whole 200 response, where uvicorn would check each header and write twice.
+
+        False, with nothing written, unless the connection is ready, stays open afterwards, and
+        `send` is uvicorn's own, with no middleware around it.
+        """
+        cycle, transport = self._answering, self.transport
+        if not (cycle and cycle.keep_alive and send == cycle.send):
+            return False
+        if self.flow.write_paused or transport.is_closing():
+            return False
+        date = b"%b: %b\r\n" % cycle.default_headers[0] if cycle.default_headers else b""
+        transport.write(_JSON_RESPONSE % (date, len(body), request_id.encode(), body))
+        if transport.is_closing():
+            _abandon(cycle)
+        cycle.response_started = cycle.response_complete = True
+        self.on_response_complete()
+        return True
+
     def on_response_complete(self) -> None:
-        self._cork.flush()
         self._answering = None
         super().on_response_complete()  # Starts the next pipelined request, if there is one.
         if self._last_words is not None:

@@ -10,6 +10,7 @@ import secrets
 from time import perf_counter
 
 from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
@@ -18,12 +19,11 @@ from app.auth.principal import Headers
 from app.core.service import Call
 from app.core.workload import BusyError
 from app.http.adapter import Adapters
-from app.http.connection import CALLER_LEFT, PRIVATE_HEADERS
+from app.http.connection import CALLER_LEFT, CONNECTION, PRIVATE_HEADERS, HttpConnection
 from app.http.problems import Refusal, refusal_for
 from app.telemetry.requests import RequestLog
 
 _CALLER_LEFT_STATUS = 499  # As nginx logs it. It is never sent.
-_JSON = (b"content-type", b"application/json")
 
 
 class Gateway:
@@ -67,7 +67,10 @@ class Gateway:
                 call = Call(principal, path, body, perf_counter())
                 shortcut = adapter.shortcuts.get(path)
                 if shortcut and scope["method"] == "POST" and not scope["query_string"]:
-                    status = await _send_json(send, await shortcut(call), request_id)
+                    status, answer = 200, await shortcut(call)
+                    if not scope[CONNECTION].send_json_at_once(send, answer, request_id):
+                        response = Response(answer, media_type="application/json")
+                        await _respond(response, scope, receive, send, request_id)
                 else:
                     scope["call"] = call
                     status = await _respond(self._routes, scope, receive, send, request_id)
@@ -79,6 +82,7 @@ class Gateway:
         finally:
             self._in_flight -= 1
             self._bytes_in_flight -= reserved_bytes
+        del scope[CONNECTION]  # A reference cycle would keep the body until a collection.
         if "route" in scope:
             route = scope["route"].path
         if CALLER_LEFT in scope:
@@ -105,6 +109,7 @@ async def _respond(
 ) -> int:
     """Lets `app` respond, with the headers that every response has. Gives the status."""
     status = _CALLER_LEFT_STATUS
+    connection: HttpConnection = scope[CONNECTION]
 
     async def send_with_headers(message: Message) -> None:
         nonlocal status
@@ -112,22 +117,11 @@ async def _respond(
             status = int(message["status"])
             common = [*PRIVATE_HEADERS, (b"x-request-id", request_id.encode())]
             message["headers"] = [*message.get("headers", []), *common]
+        connection.notice_if_gone()
         await send(message)
 
     await app(scope, receive, send_with_headers)
     return status
-
-
-async def _send_json(send: Send, body: bytes, request_id: str) -> int:
-    headers = [
-        _JSON,
-        (b"content-length", b"%d" % len(body)),
-        *PRIVATE_HEADERS,
-        (b"x-request-id", request_id.encode()),
-    ]
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
-    return 200
 
 
 async def _read_body(receive: Receive, limit: int) -> bytes:

@@ -1,10 +1,9 @@
-"""Server CPU time for one /predict, with Cork and without: python -m benchmarks.serving.cpu
+"""Server CPU time for one /predict: python -m benchmarks.serving.cpu
 
-`--against PROGRAM` adds another install's `clinfer`. Needs Linux, wrk and the public data.
+`--against PROGRAM` adds another install of `clinfer`. Needs Linux, wrk and the public data.
 """
 
 import argparse
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -18,12 +17,6 @@ from benchmarks.serving.load import cohort, run_wrk, started
 from benchmarks.tables import print_table
 
 SECONDS = 3
-UNCORKED = """
-from app.cli.main import main
-from app.http.cork import Cork
-Cork.write = lambda self, data: self.is_closing() or self._transport.write(data)
-main()
-"""
 
 
 def cpu_seconds(pid):
@@ -45,8 +38,7 @@ def main():
     parser.add_argument("--connections", type=int, default=32)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        servers = [clinfer_server(name, Path(folder, name)) for name in ("as built", "no Cork")]
-        servers[1].command[:1] = [sys.executable, "-c", UNCORKED]
+        servers = [clinfer_server("this one", Path(folder, "this"))]
         for at, program in enumerate(options.against):
             servers.append(clinfer_server(program, Path(folder, str(at)), program=program))
         pids = [stack.enter_context(started(server))[0].pid for server in servers]

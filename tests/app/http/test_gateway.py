@@ -48,3 +48,10 @@ def test_a_stray_query_is_refused(server, target, code):
     response = server.client.post(target, json=CASE)
     assert response.status_code == 422
     assert f'"{code}"' in response.text
+
+
+def test_a_prediction_has_the_same_headers_whether_or_not_the_connection_stays_open(server):
+    kept = server.client.post("/predict", json=CASE)
+    closed = server.client.post("/predict", json=CASE, headers={"connection": "close"})
+    assert {*kept.headers, "connection"} == {*closed.headers} > {"date", "content-type"}
+    assert kept.json()["probabilities"] == closed.json()["probabilities"]
