@@ -13,7 +13,7 @@ import orjson
 import uvloop
 
 from app.audit.entry import Entry, new_ids, now_us
-from app.audit.records import moment
+from app.audit.records import Filter, moment, pages
 from app.audit.store import open_store
 from app.audit.trail import Trail
 from models.answers.documents import answer_cases
@@ -24,6 +24,8 @@ from tests.support.server import CLINFER, environment
 
 GROUP = 25
 LOOK_UPS = 1000
+SEARCHES = 30
+RARE_EVERY = 4000  # One record in so many is from a quiet caller, for a rare task.
 
 
 def sample_predictions():
@@ -46,11 +48,17 @@ async def fill(trail, records):
     model, pairs = sample_predictions()
     fixed = ("prediction", "pacs", "/predict", model.task.name, model.name, model.version)
     files, samples, wall, cpu = {model.version: model.content}, [], 0, 0
+    patients = random.Random(0)
     for start in range(0, records, GROUP):
         entries = [
-            Entry(id_, now_us(), *fixed, f"ACC-{number}", *pairs[number % len(pairs)])
+            Entry(
+                *(id_, now_us(), *fixed, f"ACC-{number}", *pairs[number % len(pairs)]),
+                *(f"MRN{patients.randrange(records // 3):08}", "left", None, "2026-03-31"),
+            )
             for number, id_ in enumerate(new_ids(min(GROUP, records - start)), start)
         ]
+        if start % RARE_EVERY == 0:
+            entries[-1] = entries[-1]._replace(caller="quiet", task="rare")
         began = time.perf_counter(), time.process_time()
         await trail.record(entries, files)
         wall, cpu = wall + time.perf_counter() - began[0], cpu + time.process_time() - began[1]
@@ -69,6 +77,33 @@ async def look_up(trail, samples):
         seconds.append(time.perf_counter() - began)
         assert record["reference"] == entry.reference
     return {"Look up by id, median": f"{statistics.median(seconds) * 1e3:.2f} ms"}
+
+
+async def search(trail, samples):
+    """A page of 50, through the service's threads and with every record decoded."""
+    figures = {}
+    for name, wanted in {
+        "patient": lambda entry: {"patient": entry.patient, "caller": "pacs"},
+        "reference": lambda entry: {"reference": entry.reference},
+        "time": lambda entry: {"until_us": entry.time_us + 1},
+        "a rare task": lambda entry: {"task": "rare"},
+    }.items():
+        seconds = []
+        for entry in random.Random(0).choices(samples, k=SEARCHES):
+            began = time.perf_counter()
+            assert await trail.search(Filter(kind="prediction", **wanted(entry)))
+            seconds.append(time.perf_counter() - began)
+        figures[f"Search by {name}, median and slowest"] = (
+            f"{statistics.median(seconds) * 1e3:.1f} and {max(seconds) * 1e3:.1f} ms"
+        )
+    return figures
+
+
+def stream(store):
+    began = time.perf_counter()
+    columns = ("patient", "side", "lesion", "date", "groups", "input", "result")
+    assert sum(map(len, pages(store, Filter(kind="prediction"), columns=columns)))
+    return {"Read every prediction, as a report does": f"{time.perf_counter() - began:.1f} s"}
 
 
 def command(settings, *arguments, lines):
@@ -90,7 +125,9 @@ async def measure(url, records):
             await trail.start()
             samples, figures = await fill(trail, records)
             figures |= await look_up(trail, samples)
+            figures |= await search(trail, samples)
             await trail.close()
+            figures |= stream(store)
         settings = {"CLINFER_STATE": folder, "CLINFER_AUDIT": url or ""}
         middle = samples[len(samples) // 2]
         half = moment(middle.time_us).isoformat()
@@ -101,6 +138,8 @@ async def measure(url, records):
             ("`replay ID`", ["replay", middle.id], 1),
             ("`replay`, every record", ["replay"], records),
             ("`backup`", ["backup", Path(folder, "backup.db")], 1),
+            ("`erase --patient`", ["erase", "--patient", middle.patient, "--yes"], 1),
+            ("`scrub`", ["scrub"], 0),
             ("`purge`, half of them", ["purge", "--before", half], 1),
         ):
             figures[name] = command(settings, *arguments, lines=lines)

@@ -38,7 +38,9 @@ services:
   database:
     image: postgres:17
     # An error's details and statement can quote a record.
-    command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
+    # A recycled log file keeps what was erased.
+    command:
+      [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic, -c, wal_recycle=off]
     user: postgres
     environment:
       <<: *no-web-proxy

@@ -113,5 +113,6 @@ def test_the_services_role_can_keep_a_trail_and_is_no_superuser(tmp_path):
         with open_store(tmp_path, url) as store:
             add_key(store, "pacs")
             assert store.database.run("SHOW is_superuser") == [("off",)]
+            assert store.database.scrub() is None  # Nothing is left for an administrator.
         with pytest.raises(psycopg.OperationalError, match="password"):
             psycopg.connect(superuser)

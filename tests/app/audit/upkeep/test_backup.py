@@ -1,6 +1,8 @@
 import os
+import signal
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -52,6 +54,21 @@ def test_a_backup_finishes_where_a_folder_cannot_be_opened(place, store, tmp_pat
 
     monkeypatch.setattr(os, "open", as_on_windows)
     assert place.run("audit", "backup", tmp_path / "copy").exit_code == 0
+
+
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
+def test_a_backup_that_is_stopped_leaves_no_draft(new_place, tmp_path, stop):
+    place, folder = new_place("sqlite"), tmp_path / "copies"
+    folder.mkdir()
+    with place.open() as store:
+        store.append(predictions(3), MODELS)
+    script = (
+        "import signal, app.audit.upkeep.backup as backup, app.cli.main as main;"
+        f"backup.verify = lambda _: signal.raise_signal(signal.{stop}); main.main()"
+    )
+    arguments = ["audit", "backup", folder / "copy", "--state", place.state]
+    status = subprocess.run([sys.executable, "-c", script, *arguments]).returncode
+    assert (status, list(folder.iterdir())) == (128 + getattr(signal, stop), [])
 
 
 def test_nothing_is_overwritten(place, store, tmp_path):
