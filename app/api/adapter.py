@@ -23,6 +23,8 @@ def api_adapter(runtime: Runtime) -> Adapter:
             "/predict": limits.MAX_PREDICT_BYTES,
             "/predict/batch": limits.MAX_BATCH_BYTES,
             "/predict/file": limits.MAX_UPLOAD_BYTES,
+            "/predict/file/preview": limits.MAX_UPLOAD_BYTES,
+            "/predict/file/profile": limits.MAX_PREDICT_BYTES,
         },
         public_paths={"/", "/docs", "/docs/", "/openapi.json", "/health/live", "/health/ready"},
         static_folders={**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS},

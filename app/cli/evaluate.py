@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.options import ModelName, Models, Overwrite
-from app.cli.reading import reads_labelled
-from models.tables.options import ReadOptions
+from app.cli.reading import GivenOptions
 
 
-@reads_labelled
 def evaluate(
     task: Annotated[str, typer.Argument(help="A task's name.")],
     file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
@@ -22,7 +20,7 @@ def evaluate(
     ] = None,
     overwrite: Overwrite = False,
     *,
-    reading: ReadOptions,
+    reading: GivenOptions,
 ) -> None:
     """Measure a served model on local labelled cases, and say whether it holds."""
     from models.store.catalog import load_catalog
@@ -31,7 +29,7 @@ def evaluate(
     from training.reports.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
-    found = validate(served, read_labelled(served.task, file, reading))
+    found = validate(served, read_labelled(served.task, file, reading, served))
     if html:
         from training.reports.pages import check_page_path, validation_page, write_page
 

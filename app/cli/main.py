@@ -10,6 +10,7 @@ from app.cli.audit import audit
 from app.cli.card import card
 from app.cli.evaluate import evaluate
 from app.cli.keys import keys
+from app.cli.reading import ReadsCases, ReadsLabels
 from app.cli.recalibrate import recalibrate
 from app.cli.reproduce import reproduce
 from app.cli.score import score
@@ -27,10 +28,10 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(serve)
-cli.command()(score)
-cli.command()(train)
-cli.command()(evaluate)
-cli.command()(recalibrate)
+cli.command(cls=ReadsCases)(score)
+cli.command(cls=ReadsLabels)(train)
+cli.command(cls=ReadsLabels)(evaluate)
+cli.command(cls=ReadsLabels)(recalibrate)
 cli.command()(card)
 cli.command()(reproduce)
 cli.add_typer(task, name="task")

@@ -1,80 +1,107 @@
-"""The options of every command that reads a table."""
+"""Gives a command the flags of `ReadOptions`, with --profile and --save-profile.
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+Register the command with one of the classes here, and give it a parameter `reading: GivenOptions`.
+"""
 
+from dataclasses import field, make_dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import pydantic
 import typer
+from typer.core import TyperCommand
 
-from models.tables.options import Decimal, Delimiter, ReadOptions
+from models.errors import ClinferError
+from models.output import replacing
+from models.record import describe
+from models.tables.options import Depth, ReadOptions, Usage
 
-Command = Callable[..., None]
+GivenOptions = Annotated[ReadOptions, typer.Option(hidden=True, parser=str)]
+"""Holds the place of the flags, and receives what they say."""
 
-
-def _option(flag: str, text: str, **more: Any) -> Any:
-    variable = f"CLINFER_{flag.upper().replace('-', '_')}"
-    return typer.Option(f"--{flag}", envvar=variable, help=text, **more)
-
-
-_TABLE = {
-    "ignore": Annotated[
-        list[str] | None, _option("ignore", "A column that is not a field.", metavar="COLUMN")
-    ],
-    "sheet": Annotated[str | None, _option("sheet", "The workbook's sheet, by name or number.")],
-    "decimal": Annotated[Decimal | None, _option("decimal", "The decimal mark: settles 1,234.")],
-    "encoding": Annotated[str | None, _option("encoding", "The text's encoding, such as cp1250.")],
-    "delimiter": Annotated[Delimiter | None, _option("delimiter", "What separates the cells.")],
-    "header_row": Annotated[
-        int | None, _option("header-row", "The header's row, or 0 if there is none.", min=0)
-    ],
-}
-_CASES = _TABLE | {
-    "map": Annotated[
-        list[str] | None,
-        _option("map", "Read a column as a field, `label` or `patient`.", metavar="COLUMN=FIELD"),
-    ],
-    "published": Annotated[
-        bool, _option("published", "The file has the public data set's columns and codes.")
-    ],
-}
-_LABELLED = _CASES | {
-    "classes": Annotated[
-        list[str] | None, _option("class", "What a label means.", metavar="VALUE=CLASS")
-    ],
-    "skip_bad_rows": Annotated[
-        bool, _option("skip-bad-rows", "Leave out and count the rows that have faults.")
-    ],
+_PROFILE_FLAGS = {
+    "profile": "Read the file with the choices that --save-profile kept.",
+    "save_profile": "Keep the choices about reading in this TOML file, if the command succeeds.",
 }
 
 
-def _adding(options: dict[str, Any]) -> Callable[[Command], Command]:
-    """Shows Typer these options in place of a command's `reading: ReadOptions` parameter."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            given = {name: arguments.pop(name) for name in options}
-            reading = ReadOptions(**{k: value for k, value in given.items() if value is not None})
-            command(**arguments, reading=reading)
-
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-        added = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if getattr(ReadOptions, name) is False else None,
-                annotation=annotation,
-            )
-            for name, annotation in options.items()
-        ]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
-        return run
-
-    return decorate
+def _flags(depth: Depth) -> list[Any]:
+    """Typer makes flags from a callable's parameters, and a dataclass has one for each field."""
+    declared: list[tuple[str, str, Any, str, str | None]]
+    declared = [(name, name, Path | None, text, "FILE") for name, text in _PROFILE_FLAGS.items()]
+    for name, option in ReadOptions.model_fields.items():
+        usage = next(note for note in option.metadata if isinstance(note, Usage))
+        if usage.depth <= depth:
+            text = " ".join((option.description or "").split())
+            declared.append((name, option.alias or name, option.annotation, text, usage.metavar))
+    parameters = []
+    for name, public_name, kind, text, metavar in declared:
+        flag, variable = f"--{public_name.replace('_', '-')}", f"CLINFER_{public_name.upper()}"
+        details = typer.Option(flag, envvar=variable, help=text, metavar=metavar)
+        default = False if kind is bool else None
+        parameters.append((name, Annotated[kind, details], field(default=default)))
+    holder = typer.Typer(add_completion=False, rich_markup_mode=None)
+    holder.command()(make_dataclass("Flags", parameters))
+    return typer.main.get_command(holder).params
 
 
-reads_table = _adding(_TABLE)
-reads_cases = _adding(_CASES)
-reads_labelled = _adding(_LABELLED)
+class _ReadsFile(TyperCommand):
+    depth: ClassVar[Depth]
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        flags = _flags(self.depth)
+        self._flag_names = [flag.name for flag in flags]
+        self.params = [*(param for param in self.params if param.name != "reading"), *flags]
+
+    def invoke(self, ctx: Any) -> None:
+        given = {name: ctx.params.pop(name) for name in self._flag_names}
+        profile, save_as = (given.pop(name) for name in _PROFILE_FLAGS)
+        try:
+            options = ReadOptions(**{k: v for k, v in given.items() if v not in (None, (), [])})
+        except pydantic.ValidationError as error:
+            raise typer.BadParameter(describe(error)) from None
+        if profile:
+            options = options.over(ReadOptions.from_profile(profile.read_bytes()))
+        if save_as:
+            _check_destination(save_as, ctx.params.get("overwrite") or save_as == profile)
+        ctx.params["reading"] = options
+        try:
+            super().invoke(ctx)
+        except typer.Exit:  # Some rows failed, but the file was read.
+            _save(options, save_as)
+            raise
+        _save(options, save_as)
+
+
+class ReadsTable(_ReadsFile):
+    depth = Depth.TABLE
+
+
+class ReadsCases(_ReadsFile):
+    depth = Depth.CASES
+
+
+class ReadsLabels(_ReadsFile):
+    depth = Depth.LABELS
+
+
+def _check_destination(path: Path, may_replace: bool) -> None:
+    """Even --overwrite replaces only a profile, so a slip cannot cost a data or task file."""
+    if not path.parent.is_dir():
+        raise ClinferError("--save-profile must be in a folder that exists.")
+    if not path.exists():
+        return
+    try:
+        ReadOptions.from_profile(path.read_bytes())
+    except ClinferError:
+        raise ClinferError(f"{path} is already there, and is not a profile.") from None
+    if not may_replace:
+        raise ClinferError(f"Already there: {path}. Choose another name, or pass --overwrite.")
+
+
+def _save(options: ReadOptions, path: Path | None) -> None:
+    if path:
+        with replacing(path) as file:
+            file.write(options.as_profile().encode())
+        typer.echo(f"Wrote {path}. Next time, use --profile {path}.", err=True)

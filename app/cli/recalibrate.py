@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.options import Jobs, ModelName, Models, Overwrite, Seed
-from app.cli.reading import reads_labelled
-from models.tables.options import ReadOptions
+from app.cli.reading import GivenOptions
 
 
-@reads_labelled
 def recalibrate(
     task: Annotated[str, typer.Argument(help="A task's name.")],
     file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
@@ -21,7 +19,7 @@ def recalibrate(
     jobs: Jobs = None,
     overwrite: Overwrite = False,
     *,
-    reading: ReadOptions,
+    reading: GivenOptions,
 ) -> None:
     """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
     from training.data.labelled import read_labelled
@@ -29,4 +27,6 @@ def recalibrate(
 
     to = Destination(out, overwrite)
     served = to.catalog(models).model(task, model)
-    run_recalibration(served, read_labelled(served.task, file, reading), to, seed, jobs or -1)
+    run_recalibration(
+        served, read_labelled(served.task, file, reading, served), to, seed, jobs or -1
+    )

@@ -1,4 +1,4 @@
-"""clinfer score"""
+"""The command `clinfer score`, which answers every row of a table."""
 
 import shutil
 import sys
@@ -6,26 +6,24 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
 
 from app.cli.options import DefaultModels, ModelName, Models, Overwrite, by_task
-from app.cli.reading import reads_cases
+from app.cli.reading import GivenOptions
 from models.errors import ClinferError
 from models.output import replacing
-from models.tables.options import ReadOptions
-
-if TYPE_CHECKING:
-    from models.tables.scoring import Tally
+from models.tables.options import Dialect
+from models.tables.report import Tally, counted
 
 SOME_ROWS_FAILED = 3
+_ERRORS_SHOWN = 5
 
 
-@reads_cases
 def score(
     task: Annotated[str, typer.Argument(help="A task's name.")],
-    file: Annotated[Path, typer.Argument(help="A CSV, TSV or XLSX file, one case a row.")],
+    file: Annotated[Path, typer.Argument(help="A CSV file or a workbook, one case a row.")],
     model: ModelName = None,
     models: Models = None,
     default_model: DefaultModels = None,
@@ -38,25 +36,38 @@ def score(
             "--messages", envvar="CLINFER_MESSAGES", help="Add a column that explains each flag."
         ),
     ] = False,
+    dialect: Annotated[
+        Dialect,
+        typer.Option(
+            envvar="CLINFER_DIALECT", help="`source` keeps the file's separator and decimal mark."
+        ),
+    ] = "standard",
     overwrite: Overwrite = False,
     *,
-    reading: ReadOptions,
+    reading: GivenOptions,
 ) -> None:
     """Score every row of a table. Exits with 3 if some rows could not be scored."""
+    from models.answers.route import answer
     from models.store.catalog import load_catalog
     from models.tables.cases import CaseReader
-    from models.tables.scoring import TableScorer
+    from models.tables.scoring import ScoredTable
 
     served = load_catalog(models, by_task(default_model)).model(task, model)
+    errors: list[str] = []
     with file.open("rb") as source, _destination(out, file, overwrite) as destination:
-        reader = CaseReader(served.task, source, reading)
-        scorer = TableScorer(served, reader, messages)
+        reader = CaseReader(served.task, source, reading, model=served)
+        result = ScoredTable.of(served, reader, messages, dialect)
+        result.write_header(destination, for_spreadsheet=out is not None)
         hidden = not sys.stderr.isatty()
         with typer.progressbar(length=1000, label="Scoring", file=sys.stderr, hidden=hidden) as bar:
-            for scored in scorer.write(destination, for_spreadsheet=out is not None):
-                bar.update(round(scored.rows.progress * 1000) - bar.pos)
-    typer.echo("\n".join([*reader.notes(), *_summary(scorer.tally)]), err=True)
-    if scorer.tally.failed:
+            for cases in reader:
+                answers = answer(served.predictor, cases.checked, worded=messages)
+                result.write_rows(destination, result.unanswered(reader, cases), answers)
+                first_failed = sorted(cases.checked.faults)[: _ERRORS_SHOWN - len(errors)]
+                errors += [reader.describe(cases, at) for at in first_failed]
+                bar.update(round(cases.rows.progress * 1000) - bar.pos)
+    typer.echo("\n".join([*reader.reading().lines(), *_summary(result.tally, errors)]), err=True)
+    if result.tally.failed:
         raise typer.Exit(SOME_ROWS_FAILED)
 
 
@@ -82,14 +93,18 @@ def _destination(out: Path | None, source: Path, overwrite: bool) -> Iterator[Bi
         yield file
 
 
-def _summary(tally: "Tally") -> list[str]:
-    lines = list(tally.first_errors)
-    if tally.failed > len(lines):
+def _summary(tally: Tally, errors: list[str]) -> list[str]:
+    lines = list(errors)
+    if tally.failed > len(errors):
         lines.append("The `error` column gives the other rows' faults.")
-    flags = ", ".join(f"{count:,} {code}" for code, count in tally.flags.items())
-    lines.append(
-        f"{tally.rows:,} rows: {tally.rows - tally.failed:,} scored, {tally.failed:,} failed."
-    )
+    scored = tally.rows - tally.failed
+    lines.append(f"{counted(tally.rows, 'row')}: {scored:,} scored, {tally.failed:,} failed.")
     if tally.flagged:
+        flags = ", ".join(f"{count:,} {code}" for code, count in tally.flags.items())
         lines.append(f"{tally.flagged:,} flagged for review ({flags}): do not rely on their class.")
+    if tally.flagged > tally.flagged_case:
+        lines.append(
+            f"{tally.flagged_case:,} of those for a reason in the case itself, as `review_case` "
+            "shows. The others' flags hold for every such answer of this model."
+        )
     return lines

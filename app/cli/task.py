@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from app.cli.options import Overwrite
-from app.cli.reading import reads_table
+from app.cli.reading import GivenOptions, ReadsTable
 from models.errors import ClinferError
 from models.output import replacing
 from models.tables.options import ReadOptions
@@ -16,8 +16,7 @@ from models.tables.options import ReadOptions
 task = typer.Typer(help="Define a task of your own.", no_args_is_help=True, rich_markup_mode=None)
 
 
-@task.command()
-@reads_table
+@task.command(cls=ReadsTable)
 def init(
     file: Annotated[Path, typer.Argument(help="A labelled CSV, TSV or XLSX file.")],
     label: Annotated[str, typer.Option(help="The column of classes, by heading or number.")],
@@ -34,7 +33,7 @@ def init(
     ] = None,
     overwrite: Overwrite = False,
     *,
-    reading: ReadOptions,
+    reading: GivenOptions,
 ) -> None:
     """Draft a commented task file from a labelled table."""
     from models.tasks.task import SHIPPED_TASKS

@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.options import DataDir, Jobs, Models, Overwrite, Seed
-from app.cli.reading import reads_labelled
-from models.tables.options import ReadOptions
+from app.cli.reading import GivenOptions
 
 
-@reads_labelled
 def train(
     task: Annotated[str, typer.Argument(help="A task's name, or the path of its TOML file.")],
     out: Annotated[Path, typer.Option(help="The models folder to write into.", file_okay=False)],
@@ -30,7 +28,7 @@ def train(
     ] = False,
     overwrite: Overwrite = False,
     *,
-    reading: ReadOptions,
+    reading: GivenOptions,
 ) -> None:
     """Train models for a task, measure them by cross-validation, and write their cards."""
     from models.tasks.task import find_task

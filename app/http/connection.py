@@ -23,6 +23,8 @@ CONNECTION = "clinfer.connection"
 """The key under which a request's scope holds its HttpConnection."""
 CALLER_LEFT = "clinfer.caller_left"
 """A key of the scope of a request whose response could not be delivered."""
+CALLER_FINISHED = "clinfer.caller_finished"
+"""A key of the scope once the caller has closed its sending half, as it also does to cancel."""
 PRIVATE_HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 
 _JSON_RESPONSE = (
@@ -79,6 +81,8 @@ class HttpConnection(HttpToolsProtocol):
     def eof_received(self) -> bool:  # type: ignore[override]
         """A caller may close its sending half and still wait for its answers."""
         self._caller_has_finished = True
+        if self._answering:
+            cast(dict[str, object], self._answering.scope)[CALLER_FINISHED] = True
         self._take_no_more_requests()
         self._close_if_answered()
         return True

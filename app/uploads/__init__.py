@@ -1,1 +1,1 @@
-"""Parses uploaded tables in a child process."""
+"""Scores uploaded tables, which a child process parses and writes."""

@@ -1,25 +1,32 @@
-"""Reads uploaded tables in a process of its own, which starts with the first upload.
+"""Runs jobs in a child process, which starts with the first upload.
 
 Parsing there cannot hold up single predictions, and a workbook that crashes the parser cannot take
 the server down. The process ends when its input closes, so it never outlives the server.
 """
 
+import asyncio
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import Any
 
 from app import limits
-from models.errors import Fault, InputError, MalformedInputError, TooLargeError
-from models.record import Floats
-from models.tables.options import ReadOptions
+from app.uploads.jobs import ParsedUpload, ParseJob, PreviewJob, WriteJob, WrittenUpload
+from models.errors import Fault, MalformedInputError, TooLargeError
+from models.tables.report import Preview
 
-# After a larger result, the process is ended to give its memory back.
+IsWanted = Callable[[], bool]
+"""Whether the caller is still waiting. Any thread may ask."""
+
+# After a larger file, the process is ended to give its memory back.
 _KEEP_UP_TO_BYTES = 2 * limits.MIB
+_WATCH_SECONDS = 0.1
 _TOO_SLOW = Fault(
     None,
     "unreadable_file",
@@ -32,72 +39,78 @@ class ReaderDiedError(Exception):
     """The child process ended without an answer. The message says how."""
 
 
-@dataclass(frozen=True)
-class Upload:
-    content: bytes
-    model_file: bytes
-    options: ReadOptions
-    messages: bool
-
-
-@dataclass(frozen=True)
-class ScoredUpload:
-    csv: bytes
-    rows: int
-    failed: int
-    flagged: int
-    absent: list[str]
-    """Fields that have no column."""
-    inputs: Floats
-    """(scored rows, task.inputs): what the audit trail must hold before `csv` is sent."""
-    references: list[str]
+class CancelledUploadError(Exception):
+    """The caller has gone."""
 
 
 class UploadReader:
+    """Takes one job at a time."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
-    def score(self, upload: Upload) -> ScoredUpload:
-        """Blocks, and takes one upload at a time."""
+    async def preview(self, job: PreviewJob, is_wanted: IsWanted) -> Preview:
+        is_large = len(job.content) > _KEEP_UP_TO_BYTES
+        preview: Preview = await asyncio.to_thread(self._run, job, is_wanted, is_large)
+        return preview
+
+    async def parse(self, job: ParseJob, is_wanted: IsWanted) -> ParsedUpload:
+        parsed: ParsedUpload = await asyncio.to_thread(self._run, job, is_wanted, False)
+        return parsed
+
+    async def write(self, job: WriteJob, is_wanted: IsWanted) -> WrittenUpload:
+        is_large = len(job.unanswered) > _KEEP_UP_TO_BYTES
+        written: WrittenUpload = await asyncio.to_thread(self._run, job, is_wanted, is_large)
+        return written
+
+    def _run(
+        self, job: PreviewJob | ParseJob | WriteJob, is_wanted: IsWanted, then_stop: bool
+    ) -> Any:
         with self._lock:
-            result = self._ask(upload)
-            size = len(result.csv if isinstance(result, ScoredUpload) else upload.content)
-            if size > _KEEP_UP_TO_BYTES or isinstance(result, TooLargeError):
+            if not is_wanted():
+                raise CancelledUploadError
+            result = self._ask(job, is_wanted)
+            if isinstance(result, Exception) and isinstance(job, ParseJob):
+                then_stop = len(job.content) > _KEEP_UP_TO_BYTES
+            if then_stop or isinstance(result, TooLargeError):
                 self._stop()
         if isinstance(result, Exception):
             raise result
         return result
 
-    def _ask(self, upload: Upload) -> ScoredUpload | InputError | RuntimeError:
+    def _ask(self, job: object, is_wanted: IsWanted) -> object:
         if self._process is None or self._process.poll() is not None:
             self._stop()
             self._process = _start()
-        process = self._process
+        process, finished = self._process, threading.Event()
         assert process.stdin
         assert process.stdout
-        overdue = threading.Event()
+        deadline = time.monotonic() + limits.MAX_UPLOAD_SECONDS
 
-        def give_up() -> None:
-            overdue.set()
-            process.kill()
+        def watch() -> None:
+            while not finished.wait(_WATCH_SECONDS):
+                if time.monotonic() > deadline or not is_wanted():
+                    process.kill()
+                    process.wait()
 
-        deadline = threading.Timer(limits.MAX_UPLOAD_SECONDS, give_up)
-        deadline.start()
+        (watcher := threading.Thread(target=watch)).start()
         try:
-            pickle.dump(upload, process.stdin)
+            pickle.dump(job, process.stdin)
             process.stdin.flush()
-            result: ScoredUpload | InputError | RuntimeError = pickle.load(process.stdout)
+            return pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)  # Its pipes close just before it has a status.
             self._stop()
-            if overdue.is_set():
+            if not is_wanted():
+                return CancelledUploadError()
+            if time.monotonic() > deadline:
                 return MalformedInputError([_TOO_SLOW])
-            raise ReaderDiedError(_ending(process.returncode)) from None
+            return ReaderDiedError(_ending(process.returncode))
         finally:
-            deadline.cancel()
-        return result
+            finished.set()
+            watcher.join()
 
     def _stop(self) -> None:
         if self._process:

@@ -1,116 +1,154 @@
-"""A table with each row's answer, or its faults, beside it. It is written as CSV."""
+"""Writes a table as CSV, with each case's answer or its faults beside it."""
 
 import io
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 import polars as pl
 
-from models.answers.route import Answers, answer
-from models.record import Floats, Ints, Mask
+from models.answers.route import Answers
+from models.record import Ints, Mask
 from models.review.flags import CODES, any_raised
 from models.store.model import Model
-from models.tables.cases import CaseReader
-from models.tables.source import Rows
+from models.tables.cases import CaseReader, CaseRows
+from models.tables.columns.roles import SIDE
+from models.tables.options import Dialect
+from models.tables.report import Tally
 from models.tasks.task import Task
-from models.tasks.validation import Checked
 
-ERRORS_KEPT = 5
 _JOINT = "; "
 _FORMULA = r"^(?:\s*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r])"
 _HARMLESS = r"^ *(?:[+-][0-9.,]*[0-9][.]?(?:[eE][+-]?[0-9]+)?%?|[+-]) *$"
+# By a number whose bits say which of CODES were raised.
+_CODE_LISTS = [
+    _JOINT.join(code for at, code in enumerate(CODES) if bits >> at & 1) or None
+    for bits in range(2 ** len(CODES))
+]
 
 
-@dataclass
-class Tally:
-    rows: int = 0
-    failed: int = 0
-    flagged: int = 0
-    flags: Counter[str] = field(default_factory=Counter)
-    first_errors: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Unanswered:
+    """Some rows of the result, all but their answers. It can be pickled."""
 
-
-@dataclass(slots=True)
-class Scored:
-    rows: Rows
-    inputs: Floats
-    """(rows, task.inputs)."""
+    cells: pl.DataFrame
+    notes: pl.DataFrame
+    """Each row's `error` and `side`."""
     valid: Mask
 
 
-class TableScorer:
-    def __init__(self, model: Model, reader: CaseReader, messages: bool = False) -> None:
-        self._model, self._reader, self._messages = model, reader, messages
-        self._added = ["class", *(f"probability_{name}" for name in model.task.classes)]
-        self._added += ["review", "imputed", "model_version", "error"]
-        self._added += ["review_messages"] * messages
-        self.tally = Tally()
+@dataclass
+class ScoredTable:
+    """Make one with `of`. It holds no file, so it can be pickled while answers are awaited."""
 
-    def write(self, out: BinaryIO, for_spreadsheet: bool) -> Iterator[Scored]:
-        """Yields each chunk once it is written."""
-        header = [*_renamed(self._reader.header, self._added), *self._added]
+    task: Task
+    model_version: str
+    headings: list[str]
+    added: list[str]
+    separator: str
+    decimal_comma: bool
+    is_ascii: bool
+    tally: Tally = field(default_factory=Tally)
+
+    @classmethod
+    def of(cls, model: Model, reader: CaseReader, messages: bool, dialect: Dialect) -> Self:
+        plan, file = reader.plan, reader.table.file
+        added = [SIDE] * (len(plan.matching.sides) > 1 and not plan.matching.role(SIDE))
+        added += ["class", *(f"probability_{name}" for name in model.task.classes)]
+        added += ["review", "imputed", "model_version", "error"]
+        added += ["review_messages"] * messages + ["threshold", "review_case"]
+        separator = file.separator if dialect == "source" else None
+        decimal_comma = bool(separator) and plan.cells.has_decimal_comma
+        headings, is_ascii = _renamed(plan.names.headings, added), file.encoding == "ascii"
+        return cls(
+            model.task, model.version, headings, added, separator or ",", decimal_comma, is_ascii
+        )
+
+    def unanswered(self, reader: CaseReader, cases: CaseRows) -> Unanswered:
+        valid, tally = cases.checked.valid, self.tally
+        errors = pl.Series("error", dtype=pl.String).extend_constant(None, len(valid))
+        if failed := sorted(cases.checked.faults):
+            errors.scatter(failed, [reader.describe(cases, at) for at in failed])
+        tally.rows += len(valid)
+        tally.failed += len(failed)
+        sides = pl.Series(SIDE, reader.plan.matching.sides, pl.String).gather(cases.column_sets)
+        return Unanswered(cases.rows.cells, pl.DataFrame([errors, sides]), valid)
+
+    def write_header(self, out: BinaryIO, for_spreadsheet: bool) -> None:
         # Without the mark, Excel reads UTF-8 as the local code page. Plain ASCII needs none.
-        marked = for_spreadsheet and self._reader.table.source.encoding != "ascii"
-        out.write(b"\xef\xbb\xbf" * marked)
-        _write(pl.DataFrame([[name or None for name in header]], orient="row"), out)
-        for rows, inputs, faults in self._reader:
-            checked = self._model.validator.check(inputs, faults)
-            faults |= rows.faults
-            valid = checked.valid
-            errors = pl.Series("error", dtype=pl.String).extend_constant(None, len(valid))
-            if failed := sorted(faults):
-                texts = [self._reader.describe(int(rows.numbers[at]), faults[at]) for at in failed]
-                errors.scatter(failed, texts)
-                self.tally.first_errors = (self.tally.first_errors + texts)[:ERRORS_KEPT]
-            self.tally.rows += len(valid)
-            self.tally.failed += len(failed)
-            answers = self._answers(checked, valid).with_columns(errors)
-            cells = rows.cells.select(pl.all().name.prefix("cell "))
-            _write(cells.hstack(answers.select(self._added)), out)
-            yield Scored(rows, inputs, valid)
+        out.write(b"\xef\xbb\xbf" * (for_spreadsheet and not self.is_ascii))
+        header = [name or None for name in (*self.headings, *self.added)]
+        self._write(out, pl.DataFrame([header], orient="row"))
 
-    def _answers(self, checked: Checked, valid: Mask) -> pl.DataFrame:
-        """A row for each of `valid`, which is empty where that is false."""
-        if not valid.any():
-            blank = pl.DataFrame(schema=dict.fromkeys(self._added, pl.String))
-            return blank.clear(len(valid))
-        task, answered = self._model.task, answer(self._model.predictor, checked, self._messages)
-        raised = np.column_stack([any_raised(answered.raised, c) for c in CODES])
+    def write_rows(self, out: BinaryIO, rows: Unanswered, answers: Answers) -> None:
+        """`answers` has one for each valid row."""
+        added = _spaced_out(self._columns(answers), rows.valid).hstack(rows.notes)
+        cells = rows.cells.select(pl.all().name.prefix("cell "))
+        self._write(out, cells.hstack(added.select(self.added)))
+
+    def _columns(self, answers: Answers) -> pl.DataFrame:
+        task, count = self.task, len(answers.answer)
+        raised = np.column_stack([any_raised(answers.raised, code) for code in CODES])
+        about_case = np.column_stack([any_raised(answers.raised, code, "case") for code in CODES])
         self.tally.flagged += int(raised.any(axis=1).sum())
+        self.tally.flagged_case += int(about_case.any(axis=1).sum())
         self.tally.flags += dict(zip(CODES, raised.sum(axis=0).tolist(), strict=True))
-        flagged, codes = raised.nonzero()
+        blank = pl.repeat(None, count, dtype=pl.String, eager=True)
         columns = {
-            "class": pl.Series(task.classes).gather(answered.answer),
-            **{
-                f"probability_{c}": answered.probabilities[:, i] for i, c in enumerate(task.classes)
-            },
-            "review": _joined(pl.Series(CODES).gather(codes), flagged, len(raised)),
-            "imputed": _imputed(task, answered),
-            "model_version": self._model.version,
+            "class": pl.Series(task.classes).gather(answers.answer),
+            **{f"probability_{c}": answers.probabilities[:, i] for i, c in enumerate(task.classes)},
+            "review": _listed(raised),
+            "imputed": _imputed(task, answers, self.decimal_comma),
+            "model_version": blank.fill_null(self.model_version),
+            "threshold": blank if answers.threshold is None else answers.threshold,
+            "review_case": _listed(about_case),
         }
-        if answered.flags is not None:
-            texts = [" ".join(flag["message"] for flag in case) or None for case in answered.flags]
+        if answers.flags is not None:
+            texts = [" ".join(flag["message"] for flag in case) or None for case in answers.flags]
             columns["review_messages"] = pl.Series(texts, dtype=pl.String)
-        answers = pl.DataFrame(columns)
-        if valid.all():
-            return answers
-        places = pl.Series(valid.cumsum() - 1).scatter(np.flatnonzero(~valid), None)
-        return answers.select(pl.all().gather(places))
+        return pl.DataFrame(columns)
+
+    def _write(self, out: BinaryIO, table: pl.DataFrame) -> None:
+        """An apostrophe goes before any text that a spreadsheet would run as a formula."""
+        texts = pl.col(pl.String)
+        is_risky = table.select(texts.str.contains(_FORMULA).any()).row(0, named=True)
+        cells = pl.col([name for name in is_risky if is_risky[name]])
+        is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)
+        guarded = pl.when(~is_formula).then(cells).otherwise(pl.lit("'") + cells)
+        text = io.BytesIO()  # polars would write past the file's own buffer, and reword its errors.
+        table.with_columns(guarded).write_csv(
+            text, include_header=False, separator=self.separator, decimal_comma=self.decimal_comma
+        )
+        out.write(text.getbuffer())
 
 
-def _imputed(task: Task, answered: Answers) -> pl.Series:
-    rows, columns = answered.missing.nonzero()
-    numbers = pl.Series(answered.values[answered.missing])
+def _listed(raised: Mask) -> pl.Series:
+    """(cases, CODES) as each case's codes in one cell."""
+    return pl.Series(_CODE_LISTS).gather(raised @ 2 ** np.arange(len(CODES)))
+
+
+def _spaced_out(answers: pl.DataFrame, valid: Mask) -> pl.DataFrame:
+    """With an empty row wherever `valid` is false."""
+    if valid.all():
+        return answers
+    if not valid.any():
+        return answers.clear(len(valid))
+    places = pl.Series(valid.cumsum() - 1).scatter(np.flatnonzero(~valid), None)
+    return answers.select(pl.all().gather(places))
+
+
+def _imputed(task: Task, answers: Answers, decimal_comma: bool) -> pl.Series:
+    rows, columns = answers.missing.nonzero()
+    numbers = pl.Series(answers.values[answers.missing])
     texts = numbers.cast(pl.String).str.strip_suffix(".0")
-    for at, own in enumerate(task.fields):
-        if own.categories and len(places := np.flatnonzero(columns == at)):
-            names = pl.Series(list(own.categories))
+    if decimal_comma:
+        texts = texts.str.replace(".", ",", literal=True)
+    for at, categories in enumerate(task_field.categories for task_field in task.fields):
+        if categories and len(places := np.flatnonzero(columns == at)):
+            names = pl.Series(list(categories))
             texts.scatter(places, names.gather(numbers.gather(places).cast(pl.Int64)))
     labels = pl.Series([f"{name}=" for name in task.field_names]).gather(columns)
-    return _joined(labels + texts, rows, len(answered.values))
+    return _joined(labels + texts, rows, len(answers.values))
 
 
 def _joined(texts: pl.Series, rows: Ints, count: int) -> pl.Series:
@@ -133,15 +171,3 @@ def _renamed(header: list[str], added: list[str]) -> list[str]:
             taken.add(name.casefold())
         names.append(name)
     return names
-
-
-def _write(table: pl.DataFrame, out: BinaryIO) -> None:
-    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
-    texts = pl.col(pl.String)
-    risky = table.select(texts.str.contains(_FORMULA).any()).row(0, named=True)
-    cells = pl.col([name for name, found in risky.items() if found])
-    is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)
-    guarded = pl.when(~is_formula).then(cells).otherwise(pl.lit("'") + cells)
-    text = io.BytesIO()  # polars would write past `out`'s own buffer, and reword its errors.
-    table.with_columns(guarded).write_csv(text, include_header=False)
-    out.write(text.getbuffer())

@@ -9,14 +9,15 @@ from models.tasks.field import Field, fold
 MAX_HEADING = 200
 _BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]\W*", re.DOTALL)
 _PUNCTUATION = re.compile(r"""[.,:;/*#'"()\[\]\u200b\ufeff]""")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 _SAME_UNIT = {"um": "μm", "micron": "μm", "microns": "μm", "percent": "%"}
 _SAME_UNIT |= dict.fromkeys(["y", "yr", "yrs", "year"], "years")
 _SAME_UNIT |= dict.fromkeys(["micrometres", "micrometers"], "μm")
 
 
 def key(heading: str) -> str:
-    """The form in which headings are compared."""
+    """The form in which headings are compared: as names are, and without punctuation."""
     return fold(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", heading[:MAX_HEADING])))
 
 
@@ -37,23 +38,52 @@ def shown(heading: str) -> str:
     return " ".join(heading.split())[:64]
 
 
+def spaced(text: str) -> str:
+    """With a space wherever a capital starts a word: "PatientAge" is "Patient Age"."""
+    return _WORD_START.sub(" ", text[:MAX_HEADING])
+
+
+def words_in_order(text: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(spaced(text))]
+
+
 def words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text[:MAX_HEADING])}
+    return set(words_in_order(text))
 
 
-def likeness(heading: str, field: Field) -> float:
-    """Above 0 for a slip of the keyboard, or the field's name with words added or left out."""
-    bare = split_unit(heading)[0]
-    typed, kept, best = key(bare), words(bare), 0.0
-    for name in (field.name, *field.aliases, split_unit(field.label)[0]):
-        meant, own = key(name), words(name)
-        matcher = SequenceMatcher(None, typed, meant)
-        if matcher.quick_ratio() < 0.6 and not own & words(heading):
-            continue
-        ratio = matcher.ratio()
+def _names_of(field: Field) -> list[str]:
+    return [field.name, *field.aliases, split_unit(field.label)[0]]
+
+
+def is_slip_for(heading: str, field: Field) -> bool:
+    """Whether it is one of the field's names, but for one wrong letter or a swap of two."""
+    typed = key(split_unit(heading)[0])
+    for meant in map(key, _names_of(field)):
         longest = max(len(typed), len(meant))
-        one_slip = longest > 2 and longest - round(ratio * (len(typed) + len(meant)) / 2) <= 1
-        reworded = bool(own and kept) and (own <= words(heading) or kept <= own)
-        if ratio >= 0.8 or one_slip or reworded or sorted(typed) == sorted(meant):
-            best = max(best, ratio + 0.01)
-    return best
+        if longest - min(len(typed), len(meant)) > 1:
+            continue
+        shared = sum(size for *_, size in SequenceMatcher(None, typed, meant).get_matching_blocks())
+        if longest - shared <= 1 and (longest > 2 or sorted(typed) == sorted(meant)):
+            return True
+    return False
+
+
+def sounds_like(heading: str, field: Field) -> bool:
+    """Whether it is near one of the field's names, or is one with words added or left out."""
+    bare = split_unit(heading)[0]
+    typed, bare_words, all_words = key(bare), words(bare), words(heading)
+    for name in _names_of(field):
+        matcher, name_words = SequenceMatcher(None, typed, key(name)), words(name)
+        if name_words and bare_words and (name_words <= all_words or bare_words <= name_words):
+            return True
+        if matcher.quick_ratio() >= 0.8 and matcher.ratio() >= 0.8:
+            return True
+    return is_slip_for(heading, field)
+
+
+def why_not(heading: str, field: Field) -> str | None:
+    """The task's reason, if the heading has the words of one of the field's false friends."""
+    for friend, reason in field.false_friends.items():
+        if key(friend) == key(heading) or (words(friend) and words(friend) <= words(heading)):
+            return reason
+    return None

@@ -5,9 +5,12 @@ import io
 
 import openpyxl
 
+from models.answers.route import answer
+from models.errors import InputError
 from models.tables.cases import CaseReader
 from models.tables.options import ReadOptions
-from models.tables.scoring import TableScorer
+from models.tables.plan import Purpose
+from models.tables.scoring import ScoredTable
 
 HEADER = ["id", "age", "iop", "md", "psd", "ght", "cct"]
 EYES = [
@@ -36,10 +39,33 @@ def rows_of(text):
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline="")))
 
 
-def scored(model, content, messages=False, **options):
+def reader_of(model, content, purpose=Purpose.SCORE, **options):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    reader, out = CaseReader(model.task, file, ReadOptions(**options)), io.BytesIO()
-    list(TableScorer(model, reader, messages).write(out, for_spreadsheet=True))
+    return CaseReader(model.task, file, ReadOptions(**options), purpose, model=model)
+
+
+def questions(model, content, purpose=Purpose.SCORE, **options):
+    """What stops the file from being read."""
+    try:
+        list(reader_of(model, content, purpose, **options))
+    except InputError as error:
+        return error.faults
+    return []
+
+
+def matched(model, content, purpose=Purpose.SCORE, **options):
+    """The heading of each field and role that is read."""
+    columns = reader_of(model, content, purpose, **options).reading().columns
+    return {column.target: column.heading for column in columns}
+
+
+def scored(model, content, messages=False, **options):
+    reader, out = reader_of(model, content, **options), io.BytesIO()
+    table = ScoredTable.of(model, reader, messages, "standard")
+    table.write_header(out, for_spreadsheet=True)
+    for cases in reader:
+        answered = answer(model.predictor, cases.checked, messages)
+        table.write_rows(out, table.unanswered(reader, cases), answered)
     return rows_of(out.getvalue().decode())
 
 

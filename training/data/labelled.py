@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from models.errors import Fault, InputError
-from models.record import Floats, Ints
-from models.tables.cases import CaseReader
-from models.tables.headings import LABEL, PATIENT
-from models.tables.numbers import is_missing, tidy
-from models.tables.options import ReadOptions, pairs, refusal
-from models.tables.published import CENSORED
-from models.tasks.field import fold, folded_index
+from models.record import Ints
+from models.store.model import Model
+from models.tables.cases import CaseReader, CaseRows
+from models.tables.cells.codes import LEFT_OUT, NO_CLASS
+from models.tables.columns.roles import PATIENT
+from models.tables.options import ReadOptions
+from models.tables.plan import Purpose
 from models.tasks.task import Task
 from models.tasks.validation import FaultsByRow, Validator
 from training.data.dataset import Dataset, Origin
@@ -23,101 +23,75 @@ from training.data.origins import ORIGINS
 
 MAX_ROWS_NAMED = 20
 LOCAL = Origin("Local cases", "a labelled file of this site's")
-_UNKNOWN, _CENSORED = -1, -2
+HORIZON_MONTHS = 24
+_CENSORED = -3
 _NO_VALUES = Fault(None, "too_few_features", "Has no value for any field.")
-_NOT_PUBLISHED = Fault(LABEL, "unknown_class", "Is not written as in the public data set.")
-_NO_PATIENT = Fault(PATIENT, "no_patient", "Is empty, so the row's patient is not known.")
 
 
-def read_labelled(task: Task, path: Path, options: ReadOptions | None = None) -> Dataset:
+def read_labelled(
+    task: Task, path: Path, options: ReadOptions | None = None, model: Model | None = None
+) -> Dataset:
     """Rows too sparse to score are kept, since training can learn from them."""
     options = options or ReadOptions()
     content = path.read_bytes()
-    reader = CaseReader(task, io.BytesIO(content), options, labelled=True)
-    if reader.matching.label is None:
-        raise refusal("no_label", "The file has no `label` column. Name it: --map COLUMN=label.")
-    given, labels, patients, faults, notes = _read_rows(reader, options)
+    reader = CaseReader(task, io.BytesIO(content), options, Purpose.LABELLED, model=model)
+    recognised = reader.plan.recognised
+    is_public = bool(recognised and recognised.is_whole)
+    given, classes, notes = [], [], []
+    patients: list[str] = []
+    faults: FaultsByRow = {}
+    named: list[Fault] = []
+    for cases in reader:
+        if is_public:
+            notes = _impossible_values(task, cases.checked.faults)
+        classes.append(_classes(reader, cases, is_public))
+        for at, case_faults in sorted(cases.checked.faults.items()):
+            faults[len(patients) + at] = case_faults
+            if len(named) < MAX_ROWS_NAMED:
+                named.append(Fault(None, case_faults[0].code, reader.describe(cases, at)))
+        if reader.plan.matching.role(PATIENT):
+            patients += [_patient(whose.patient) for whose in cases.subjects.identities or []]
+        else:
+            patients += map(str, cases.rows.numbers.tolist())
+        given.append(cases.checked.given)
+    labels = np.concatenate(classes)
     if faults and (not options.skip_bad_rows or len(faults) == len(labels)):
-        raise _bad_rows(reader, faults, len(labels))
+        raise _bad_rows(named, len(faults), len(labels))
     if censored := int((labels == _CENSORED).sum()):
-        notes.insert(0, f"{censored} patients {CENSORED}.")
+        note = f"followed for {HORIZON_MONTHS} months or less without recurrence"
+        notes.insert(0, f"{censored} patients {note}.")
+    if left_out := int((labels == LEFT_OUT).sum()):
+        notes.append(f"{left_out} row(s) of a class that was left out on purpose.")
     kept = labels >= 0
     notes += _reasons(faults)
-    if reader.absent:
-        notes.append(f"The file has no column for: {', '.join(reader.absent)}.")
-    origin = ORIGINS[task.name] if reader.is_published else LOCAL
+    if reader.plan.absent:
+        notes.append(f"The file has no column for: {', '.join(reader.plan.absent)}.")
+    origin = ORIGINS[task.name] if is_public else LOCAL
     numbered = _numbered(reader, patients).compress(kept)
     numbered = np.unique(numbered, return_inverse=True)[1]
     checksum = hashlib.sha256(content).hexdigest()
-    checked = Validator(task).check(given[kept], {}, require_enough=False)
+    checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
     says_more = not np.array_equal(checked.given, task.as_given(checked.values), equal_nan=True)
     as_read = checked.given if says_more else None
     return Dataset(task, checked.values, labels[kept], numbered, origin, checksum, notes, as_read)
 
 
-def _read_rows(
-    reader: CaseReader, options: ReadOptions
-) -> tuple[Floats, Ints, list[str], FaultsByRow, list[str]]:
-    """Every row's values, label and patient; the faults by row number; and notes for the card."""
-    validator, classes = Validator(reader.task), _Classes(reader.task, options)
-    matching, layout = reader.matching, reader.layout
-    values, labels, notes = [], [], []
-    patients: list[str] = []
-    by_number: FaultsByRow = {}
-    for rows, inputs, faults in reader:
-        checked = validator.check(inputs, faults, require_enough=False)
-        if reader.is_published:
-            notes, faults = _impossible_values(reader.task, faults), {}
-        for row in np.flatnonzero(np.isnan(checked.values).all(axis=1)).tolist():
-            faults.setdefault(row, [_NO_VALUES])
-        texts = layout.classes(rows.cells) if layout else rows.cells[:, matching.label or 0]
-        found = classes.of(texts)
-        for row in np.flatnonzero(found == _UNKNOWN).tolist():
-            faults.setdefault(row, []).append(
-                _NOT_PUBLISHED if layout else classes.fault(texts[row])
-            )
-        if matching.patient is None:
-            patients += map(str, rows.numbers.tolist())
-        else:
-            for row, text in enumerate(rows.cells[:, matching.patient]):
-                patients.append(_patient(text))
-                if is_missing(text):
-                    faults.setdefault(row, []).append(_NO_PATIENT)
-        faults |= rows.faults
-        found[list(faults)] = _UNKNOWN
-        by_number |= {int(rows.numbers[row]): faults[row] for row in sorted(faults)}
-        values.append(checked.given)
-        labels.append(found)
-    return np.concatenate(values), np.concatenate(labels), patients, by_number, notes
-
-
-class _Classes:
-    def __init__(self, task: Task, options: ReadOptions) -> None:
-        self._names = task.classes
-        self._index = folded_index({c: task.class_aliases.get(c, []) for c in task.classes})
-        told = pairs("class", options.classes)
-        if any(fold(name) not in self._index for _, name in told):
-            raise refusal("bad_option", f"--class must name one of: {', '.join(task.classes)}.")
-        self._index |= {fold(text): self._index[fold(name)] for text, name in told}
-        self._index[fold(CENSORED)] = _CENSORED
-
-    def of(self, texts: pl.Series) -> Ints:
-        texts = texts.fill_null("")
-        positions = {text: self._position(text) for text in texts.unique()}
-        return np.array([positions[text] for text in texts], dtype=np.intp)
-
-    def _position(self, text: str) -> int:
-        forms = map(fold, (text, tidy(text), tidy(text).removesuffix(".0")))
-        return next((self._index[form] for form in forms if form in self._index), _UNKNOWN)
-
-    def fault(self, text: str | None) -> Fault:
-        if is_missing(text):
-            return Fault(LABEL, "no_label", "Is empty.")
-        # A number is never guessed at: scikit-learn's WDBC has 0 for malignant, and most files 1.
-        message = (
-            f"Is not one of: {', '.join(self._names)}. Say what it means with --class VALUE=CLASS."
-        )
-        return Fault(LABEL, "unknown_class", message)
+def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:
+    """Each case's class, or a negative number for one that is not to be used."""
+    faults, labels, months = cases.checked.faults, cases.subjects.labels, cases.subjects.months
+    assert labels is not None
+    if is_public:  # Its impossible values are gaps.
+        for row in [row for row in faults if labels[row] != NO_CLASS]:
+            del faults[row]
+    is_empty = np.isnan(cases.checked.values).all(axis=1) & (labels != LEFT_OUT)
+    for row in np.flatnonzero(is_empty).tolist():
+        faults.setdefault(row, [_NO_VALUES])
+    if reader.plan.recognised and months is not None:
+        # WPBC gives the time to recurrence, or to the last follow-up.
+        in_time = np.where(labels == 0, _CENSORED, labels)
+        labels = np.where(labels < 0, labels, np.where(months > HORIZON_MONTHS, 0, in_time))
+    labels[list(faults)] = NO_CLASS
+    return labels
 
 
 def _patient(text: str | None) -> str:
@@ -126,7 +100,7 @@ def _patient(text: str | None) -> str:
 
 
 def _numbered(reader: CaseReader, patients: list[str]) -> Ints:
-    if reader.layout and reader.layout.patients_are_runs:
+    if reader.plan.recognised and reader.plan.recognised.public.patients_are_runs:
         return pl.Series(patients).rle_id().to_numpy().astype(np.intp)
     in_order = sorted(set(patients), key=lambda patient: (len(patient), patient))
     numbers = {patient: number for number, patient in enumerate(in_order)}
@@ -150,11 +124,7 @@ def _reasons(faults: FaultsByRow) -> list[str]:
     ]
 
 
-def _bad_rows(reader: CaseReader, faults: FaultsByRow, rows: int) -> InputError:
-    named = [
-        Fault(None, found[0].code, reader.describe(number, found))
-        for number, found in list(faults.items())[:MAX_ROWS_NAMED]
-    ]
-    summary = f"{len(faults):,} of {rows:,} rows have faults. Mend them"
-    summary += ", or leave them out with --skip-bad-rows." if len(faults) < rows else "."
+def _bad_rows(named: list[Fault], bad: int, rows: int) -> InputError:
+    summary = f"{bad:,} of {rows:,} rows have faults. Mend them"
+    summary += ", or leave them out with --skip-bad-rows." if bad < rows else "."
     return InputError([Fault(None, "bad_rows", summary), *named])

@@ -9,8 +9,8 @@ from sklearn.datasets import load_breast_cancer
 
 from models.errors import TrainingError
 from models.record import Floats
+from models.tables.files.table import open_table
 from models.tables.options import ReadOptions
-from models.tables.table import open_table
 from models.tasks.task import Task, find_task
 from training.data import downloads
 from training.data.dataset import Dataset

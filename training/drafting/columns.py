@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from models.errors import InputError
 from models.record import Floats, Ints
-from models.tables.numbers import CellReader, is_date, is_missing, tidy, unit_after
+from models.tables.cells.numbers import CellReader, is_date, is_missing, tidy, unit_after
 from models.tables.spelling import shown, split_unit, words
 from models.tasks.field import Field, fold
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import polars as pl
 
 from models.errors import Fault, InputError
-from models.tables.headings import PATIENT, columns_named, usual_roles
-from models.tables.numbers import CellReader
+from models.tables.cells.numbers import CellReader
+from models.tables.columns.naming import ColumnNames
+from models.tables.columns.roles import PATIENT, usual_roles
+from models.tables.files.table import Table, open_table
 from models.tables.options import ReadOptions, refusal
 from models.tables.spelling import key, shown
-from models.tables.table import Table, open_table
 from models.tasks.field import fold
 from training.drafting.columns import IDENTIFIER, Guess, guess_column, positions, spellings
 
@@ -51,17 +52,17 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     with path.open("rb") as file:
         table = open_table(file, options)
         cells = _cells(table)
-    header = table.header
-    label = _column("--label", hints.label, header)
-    patient = _column("--patient", hints.patient, header) if hints.patient else None
-    kept = {_column("--keep", name, header) for name in hints.keep}
-    ignored = {at for name in options.ignore for at in _columns("--ignore", name, header)}
+    header, names = table.headings, ColumnNames(table.header)
+    label = _column("--label", hints.label, names)
+    patient = _column("--patient", hints.patient, names) if hints.patient else None
+    kept = {_column("--keep", name, names) for name in hints.keep}
+    ignored = {at for name in options.ignore for at in _columns("--ignore", name, names)}
     used = [at for at, heading in enumerate(header) if heading or cells[:, at].count()]
     others = [at for at in used if at not in (label, patient)]
     texts = cells[:, label].str.replace(r"^(\s*-?\d+)\.0\s*$", "$1")
     classes, healthy, class_note = _classes(texts, hints.positive)
     labels = positions(texts, classes)
-    reader = CellReader([cells[:, at] for at in others], table.source.separator, options.decimal)
+    reader = CellReader([cells[:, at] for at in others], table.file.separator, options.decimal)
     guesses = {
         at: Guess(header[at], "was named by --ignore")
         if at in ignored
@@ -91,17 +92,18 @@ def _cells(table: Table) -> pl.DataFrame:
     return pl.concat(chunks)
 
 
-def _columns(option: str, name: str, header: list[str]) -> list[int]:
-    if not (columns := columns_named(name, header)):
+def _columns(option: str, name: str, names: ColumnNames) -> list[int]:
+    header = names.headings
+    if not (columns := names.columns(name)):
         listed = ", ".join(f"'{shown(heading)}'" for heading in header[:60])
         message = f"{option} names no column. Give a number from 1 to {len(header)}, or: {listed}."
         raise refusal("unknown_column", message)
     return columns
 
 
-def _column(option: str, name: str, header: list[str]) -> int:
-    column = _columns(option, name, header)[0]
-    if not key(header[column]) or len(columns_named(header[column], header)) > 1:
+def _column(option: str, name: str, names: ColumnNames) -> int:
+    column, header = _columns(option, name, names)[0], names.headings
+    if not key(header[column]) or header.count(header[column]) > 1:
         raise refusal("duplicate_column", f"The column of {option} needs a heading of its own.")
     return column
 

@@ -78,7 +78,7 @@ def test_a_workbook_with_options_and_a_model(server):
     [
         (CLEAN, {"task": "gout"}, 422, "unknown_task"),
         (CLEAN, {"decimal": "dot"}, 422, "literal_error"),
-        (CLEAN, {"modle": "additive"}, 422, "extra_forbidden"),
+        (CLEAN, {"modle": "additive"}, 422, "unknown_parameter"),
         (CLEAN.replace("iop", "ipo"), {}, 422, "unknown_field"),
         ("", {}, 422, "no_rows"),
         (b"PK\x03\x04 cut short", {}, 400, "unreadable_file"),
@@ -99,7 +99,8 @@ def test_a_form_upload_is_told_how_to_send_the_file(server):
 def test_every_template_round_trips(server, catalog):
     for task in (task for task in catalog.tasks.values() if catalog.models[task.name]):
         blank = server.client.get(f"/tasks/{task.name}/template").content
-        case = as_csv([["A-1", *(task.example.get(field.name) for field in task.inputs)]])
+        names = [heading.split()[0] for heading in blank.decode("utf-8-sig").split(",")[1:]]
+        case = as_csv([["A-1", *(task.example.get(name, 70) for name in names)]])
         (row,) = rows_of(upload(server, blank + case.encode(), task.name).text)
         assert (row["reference"], row["error"], row["imputed"]) == ("A-1", "", "")
     assert server.client.get("/tasks/gout/template").status_code == 404

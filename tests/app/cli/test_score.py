@@ -22,6 +22,7 @@ def test_the_table_goes_to_standard_output_and_the_summary_beside_it(file):
     done = clinfer("score", "glaucoma", file, "--map", "tension=iop")
     assert done.returncode == 0
     added = "class probability_healthy probability_glaucoma review imputed model_version error"
+    added += " threshold review_case"
     assert list(rows_of(done.stdout)[0])[len(HEADER) :] == added.split()
     assert "3 rows: 3 scored, 0 failed." in done.stderr
     assert "imputed in every row: rnfl_sit_mean." in done.stderr

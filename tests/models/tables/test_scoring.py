@@ -10,7 +10,7 @@ def model(catalog):
 
 
 def test_bad_rows_keep_their_places_across_chunks(model, monkeypatch):
-    monkeypatch.setattr("models.tables.text.chunk_rows", lambda _: 4)
+    monkeypatch.setattr("models.tables.files.text.chunk_rows", lambda _: 4)
     bad = {0, 3, 4, 5, 6, 7, 11}
     table = [[at, 500 if at in bad else 40 + at, 20, -at, None, None, None] for at in range(12)]
     rows = scored(model, as_csv([HEADER, *table]))
@@ -19,7 +19,7 @@ def test_bad_rows_keep_their_places_across_chunks(model, monkeypatch):
         assert row["id"] == str(at)
         if at in bad:
             message = f"Row {at + 2}: Column 'age': Must be from 0 to 125 years."
-            assert answers([row]) == [[""] * 6 + [message]]
+            assert answers([row]) == [[""] * 6 + [message, "", ""]]
         else:
             assert float(row["probability_glaucoma"]) == answer["probabilities"]["glaucoma"]
 

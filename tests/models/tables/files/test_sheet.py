@@ -5,9 +5,9 @@ import zipfile
 import pytest
 
 from models.errors import InputError, MalformedInputError, TooLargeError
+from models.tables.files.source import SheetLimits
+from models.tables.files.table import open_table
 from models.tables.options import ReadOptions
-from models.tables.source import Limits
-from models.tables.table import open_table
 from tests.support.tables import EYES, HEADER, as_csv, as_xlsx, scored
 
 TABLE = [HEADER, *EYES]
@@ -109,7 +109,7 @@ def test_several_sheets_need_a_choice_but_empty_and_hidden_ones_do_not(model):
 
 
 def test_a_workbook_that_would_fill_memory_is_refused():
-    limits = Limits(unpacked_bytes=1 << 20)
+    limits = SheetLimits(unpacked_bytes=1 << 20)
     padded = rewritten(as_xlsx(TABLE), {SHEET: lambda xml: xml + b" " * (2 << 20)})
     row = b'<row><c t="s"><v>0</v></c></row>'
     repeated = rewritten(

@@ -18,12 +18,10 @@ import polars as pl
 from charset_normalizer import from_bytes
 
 from models.errors import Fault
-from models.tables.options import ReadOptions, refusal
-from models.tables.source import HEAD_ROWS, Rows, chunk_rows, malformed, too_large
+from models.tables.files.source import HEAD_ROWS, Rows, TableFile, chunk_rows, malformed, too_large
+from models.tables.options import SEPARATORS, ReadOptions, refusal
 from models.tasks.validation import FaultsByRow
 
-# In order of preference: a comma is the likeliest to be part of a cell.
-SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
 MAX_LINE = 1_000_000
 MAX_LINES_IN_ROW = 200
 # Single-byte code pages cannot be told apart on a few names. The others need --encoding.
@@ -31,24 +29,25 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "c
 _HEAD_LINES = 2 * HEAD_ROWS
 _SAMPLE_BYTES = 1 << 18
 _NOT_TEXT = (
-    "The file is not XLSX, nor text in UTF-8, UTF-16 or Windows-1252. "
+    "The file is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. "
     "Save it as CSV UTF-8, or name its encoding with --encoding."
 )
 
 
-class TextSource:
+class TextFile(TableFile):
     def __init__(self, file: BinaryIO, options: ReadOptions) -> None:
         self._file = file
         self._size = file.seek(0, io.SEEK_END)
-        self.encoding: str | None = options.encoding or _encoding_of(file)
+        self.encoding = options.encoding or _encoding_of(file)
+        self.is_encoding_guessed = not options.encoding and self.encoding == "cp1252"
         with self._opened() as text:
             lines = self._take(text, _HEAD_LINES)
         if any("\0" in line for line in lines):
-            raise malformed(_NOT_TEXT)
+            raise malformed(_NOT_TEXT, "encoding")
         separators = [SEPARATORS[options.delimiter]] if options.delimiter else SEPARATORS.values()
         heads = {separator: _head(lines, separator) for separator in separators}
         self._separator = max(heads, key=lambda separator: _regularity(heads[separator]))
-        self.separator: str | None = self._separator
+        self.separator = self._separator
         self.head = heads[self._separator]
 
     @contextmanager
@@ -57,13 +56,15 @@ class TextSource:
         try:
             text = io.TextIOWrapper(self._file, self.encoding)
         except (LookupError, ValueError):
-            raise refusal("bad_option", "--encoding is not a known text encoding.") from None
+            message = "--encoding is not a known text encoding."
+            raise refusal("bad_option", message, "encoding") from None
         try:
             yield text
         except UnicodeError:
             raise malformed(
                 f"The file is not all {self.encoding} text. Save it as CSV UTF-8, or name its "
-                "encoding with --encoding."
+                "encoding with --encoding.",
+                "encoding",
             ) from None
         finally:
             if not self._file.closed:
@@ -139,7 +140,7 @@ def _encoding_of(file: BinaryIO) -> str:
             continue
         best = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10).best()
         if best is None:
-            raise malformed(_NOT_TEXT)
+            raise malformed(_NOT_TEXT, "encoding")
         return best.encoding
     return "ascii"
 

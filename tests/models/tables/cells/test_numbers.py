@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.errors import Fault
-from models.tables.numbers import CellReader, is_missing
+from models.tables.cells.numbers import CellReader, is_missing
 from models.tasks.field import Field
 
 SIZE = Field(name="size", label="Size", unit="µm", min=0, max=1)
@@ -56,7 +56,8 @@ def test_a_mark_is_settled_by_the_file_or_the_user(text, others, separator, stat
     ("text", "cause"),
     [
         *[("12%", "percentage"), ("1-Feb", "date"), ("01.05.2026", "date"), ("#REF!", "formula")],
-        *[(text, "plain number") for text in ("inf", "TRUE", "0.5 mm", "<5", "1,2,3,4", "10²")],
+        *[(text, "plain number") for text in ("inf", "TRUE", "0.5 mm", "1,2,3,4", "10²")],
+        *[("<5", "--value"), ("≥ 90", "--value"), ("not done", "--missing")],
     ],
 )
 def test_what_is_not_a_number_says_why(text, cause):

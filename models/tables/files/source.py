@@ -1,8 +1,8 @@
 """What a text file and a sheet have in common: numbered rows of cells, all as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,11 +16,20 @@ MAX_COLUMNS = 2000
 
 
 @dataclass(frozen=True)
-class Limits:
+class SheetLimits:
     """A workbook is held in memory whole, so it has limits that a text file does not."""
 
-    sheet_cells: int = 10_000_000
+    cells: int = 10_000_000
     unpacked_bytes: int = 500 << 20
+
+
+class Merge(NamedTuple):
+    """A merged cell's first and last row and column, from 0."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
 
 
 @dataclass(slots=True)
@@ -30,27 +39,36 @@ class Rows:
     numbers: Ints
     """Each row's number, as a spreadsheet shows it."""
     faults: FaultsByRow
-    """By position: rows whose cells cannot be lined up with the header."""
+    """By position: rows that are no case, or whose cells cannot be lined up with the header."""
     progress: float
     """The share of the file that has been read."""
 
 
-class Source(Protocol):
+class TableFile:
+    """The base of `TextFile` and `SheetFile`. Each leaves the other's facts as they are here."""
+
     head: list[list[str]]
     """The first rows, empty ones included."""
-    separator: str | None
-    encoding: str | None
+    separator: str | None = None
+    encoding: str | None = None
+    is_encoding_guessed: bool = False
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+    merges: Sequence[Merge] = ()
+    hidden: frozenset[int] = frozenset()
+    """The numbers of the rows that the spreadsheet does not show."""
 
     def rows(self, skip: int, least: int, width: int) -> Iterator[Rows]:
         """The rows after the first `skip` that are not empty. Each has `least` to `width` cells."""
+        raise NotImplementedError
 
 
 def chunk_rows(width: int) -> int:
     return min(CHUNK_CELLS // width, 32_768)
 
 
-def malformed(message: str) -> MalformedInputError:
-    return MalformedInputError([Fault(None, "unreadable_file", message)])
+def malformed(message: str, option: str | None = None) -> MalformedInputError:
+    return MalformedInputError([Fault(None, "unreadable_file", message, option=option)])
 
 
 def too_large(message: str) -> TooLargeError:

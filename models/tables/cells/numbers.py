@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,13 @@ from models.tables.options import Decimal
 from models.tables.spelling import is_unit_of
 from models.tasks.field import PLAIN_NUMBER, Field
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."})
+Codes = Mapping[str, float]
+"""A site's own cells for one column, by `code_key`, each with its value. NaN is missing."""
+
+MISSING = frozenset(
+    {"", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "-", "--", "–", "—", "."}
+    | {"#null!", "unk", "nask", "asku"}  # SPSS's, and REDCap's for unknown and not asked.
+)
 _LONGEST_TYPED = 200
 _MARKS: dict[Decimal, str] = {"point": ".", "comma": ","}
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ", "\u200b\u200e\u200f\ufeff")
@@ -25,6 +31,7 @@ _is_either_way = re.compile(_EITHER_WAY).fullmatch
 _is_plain = re.compile(PLAIN_NUMBER).fullmatch
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]+\s*([^\d\s.,].*)")
+is_bound = re.compile(r"\s*(?:[<>]=?|[≤≥])\s*[-+−]?[\d.,]*\d.*").fullmatch
 is_date = re.compile(
     r"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+[A-Za-z]{3}\b.*|[A-Za-z]{3}[-. ]+\d+"
 ).fullmatch
@@ -37,6 +44,13 @@ def is_missing(text: str | None) -> bool:
 def tidy(text: str) -> str:
     """A name in one Unicode form, without a closing full stop."""
     return unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+
+
+def code_key(text: str) -> str:
+    """The form in which a cell is compared with a site's code: 999, 999.0 and 999,0 are one."""
+    bare = "".join(tidy(text).translate(_TYPOGRAPHY).casefold().split()).replace(",", ".")
+    bare = bare.replace("≤", "<=").replace("≥", ">=")
+    return repr(float(bare) + 0.0) if _is_plain(bare) else bare
 
 
 def unit_after(text: str) -> str | None:
@@ -64,6 +78,9 @@ class CellReader:
     def __init__(self, sample: list[pl.Series], separator: str | None, stated: Decimal | None):
         """`sample` is the first rows of the numeric columns. A sheet has no `separator`."""
         shown = _mark_shown(sample)
+        self.has_decimal_comma = (
+            stated == "comma" if stated else shown == "," or (not shown and separator == ";")
+        )
         if shown is None:
             shown = "" if stated or separator == ";" else "."
         self._decimals = shown + (_MARKS[stated] if stated else "")
@@ -71,20 +88,23 @@ class CellReader:
         self._grouping = "" if not stated else ".," if separator else ","
 
     def read(
-        self, cells: pl.DataFrame, fields: list[Field], codes: Mapping[str, Mapping[str, str]] = {}
+        self, cells: pl.DataFrame, fields: list[Field], codes: Sequence[Codes] = ()
     ) -> tuple[Floats, list[tuple[int, Fault]]]:
         """(rows, fields) with NaN where missing or unreadable, and each fault with its row."""
         values = cells.select(self._plain(pl.all())).to_numpy(writable=True)
         values[:, [bool(field.categories) for field in fields]] = np.nan
         # polars also reads "nan" and "inf", which are not plain numbers.
         unread = ~np.isfinite(values) & cells.select(pl.all().is_not_null()).to_numpy()
+        for column, coded in enumerate(codes):
+            if coded_numbers := [float(text) for text in coded if _is_plain(text)]:
+                unread[:, column] |= np.isin(values[:, column], coded_numbers)
         faults: list[tuple[int, Fault]] = []
         for column in np.flatnonzero(unread.any(axis=0)).tolist():
             field, rows = fields[column], np.flatnonzero(unread[:, column])
-            texts, meant = cells.to_series(column).gather(rows).to_list(), codes.get(field.name, {})
-            parsed = {text: self.parse(meant.get(text.strip(), text), field) for text in set(texts)}
-            numbers = {t: math.nan if isinstance(n, Fault) else n for t, n in parsed.items()}
-            values[rows, column] = [numbers[text] for text in texts]
+            texts, coded = cells.to_series(column).gather(rows), codes[column] if codes else {}
+            parsed = {text: self.parse(text, field, coded) for text in texts.unique()}
+            numbers = {t: math.nan if isinstance(n, Fault) else float(n) for t, n in parsed.items()}
+            values[rows, column] = texts.replace_strict(numbers, return_dtype=pl.Float64)
             if refused := {t: fault for t, fault in parsed.items() if isinstance(fault, Fault)}:
                 pairs = zip(rows.tolist(), texts, strict=True)
                 faults += [(row, refused[text]) for row, text in pairs if text in refused]
@@ -99,11 +119,23 @@ class CellReader:
             cells = pl.when(pointless).then(cells.str.replace(",", ".", literal=True))
         return cells.cast(pl.Float64, strict=False)
 
-    def parse(self, text: str, field: Field) -> float | Fault:
-        if field.categories:
-            if not isinstance(number := field.parse(text), Fault):
-                return number
-            return math.nan if is_missing(text) else field.parse(tidy(text))
+    def parse(self, text: str, field: Field, codes: Codes | None = None) -> float | Fault:
+        if codes and (number := codes.get(code_key(text))) is not None:
+            return number
+        return self._category(text, field) if field.categories else self._number(text, field)
+
+    def _category(self, text: str, field: Field) -> float | Fault:
+        if not isinstance(position := field.parse(text), Fault):
+            return position
+        if is_missing(text):
+            return math.nan
+        if not isinstance(position := field.parse(tidy(text).removesuffix(".0")), Fault):
+            return position
+        advice = f"Or say what this cell means: --value '{field.name}:TEXT=NAME'."
+        message, names = f"{position.message} {advice}", (*field.categories, *field.qualified)
+        return replace(position, message=message, option="value", choices=names)
+
+    def _number(self, text: str, field: Field) -> float | Fault:
         if len(text) > _LONGEST_TYPED:
             return field.parse(text)
         if is_missing(text):
@@ -117,7 +149,9 @@ class CellReader:
                 "The mark in this number may be a decimal mark or may group thousands. "
                 "Retype it, or name the file's decimal mark: --decimal point or --decimal comma."
             )
-            return Fault(field.name, "ambiguous_number", message)
+            return Fault(
+                field.name, "ambiguous_number", message, option="decimal", choices=(*_MARKS,)
+            )
         number = field.parse(plain)
         return _explained(number, text) if isinstance(number, Fault) else number
 
@@ -141,6 +175,10 @@ def _explained(fault: Fault, text: str) -> Fault:
         cause = "Is a date, which a spreadsheet may have made of a number. Type it in again."
     elif text.startswith("#"):
         cause = "Is a formula's error, or was never calculated. Mend it, and save the file again."
+    elif is_bound(text):
+        cause = f"Is a bound. Say which number it stands for: --value '{fault.field}:TEXT=NUMBER'."
+        return replace(fault, message=cause, option="value")
     else:
-        return fault
+        advice = "If this cell means missing, say so: --missing TEXT."
+        return replace(fault, message=f"{fault.message} {advice}", option="missing")
     return replace(fault, message=cause)

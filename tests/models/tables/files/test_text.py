@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.errors import InputError, MalformedInputError, TooLargeError
+from models.tables.files.table import open_table
 from models.tables.options import ReadOptions
-from models.tables.table import open_table
 from tests.support.tables import EYES, HEADER, answers, as_csv, scored
 
 CLEAN = as_csv([HEADER, *EYES])
@@ -63,7 +63,7 @@ cells = st.text(alphabet='a1 ,;"\nµ', max_size=5)
 def test_cells_survive_any_quoting_and_any_chunk_size(pairs, chunk):
     rows = [[f"r{at}", *pair, "z", "z", "z", "z", "z"] for at, pair in enumerate(pairs)]
     file = io.BytesIO(as_csv([list("abcdefgh"), *rows]).encode())
-    with patch("models.tables.text.chunk_rows", lambda _: chunk):
+    with patch("models.tables.files.text.chunk_rows", lambda _: chunk):
         chunks = list(open_table(file, ReadOptions(header_row=1, delimiter="comma")))
     assert [[c or "" for c in row] for rows in chunks for row in rows.cells.rows()] == rows
     assert [n for rows in chunks for n in rows.numbers] == list(range(2, len(rows) + 2))

@@ -1,0 +1,52 @@
+"""Takes an upload from its bytes to its result. The service scores and stores each case, once."""
+
+import asyncio
+import pickle
+from collections.abc import Awaitable, Callable
+
+from app.core.service import Call, Case, Service
+from app.uploads.client import CancelledUploadError, IsWanted, UploadReader
+from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
+from models.store.model import Model
+from models.tasks.field import as_features
+
+OnProgress = Callable[[int, int], Awaitable[None]]
+"""Takes the cases that are done, and how many there are."""
+
+
+async def score_upload(
+    reader: UploadReader,
+    service: Service,
+    model: Model,
+    call: Call,
+    job: ParseJob,
+    is_wanted: IsWanted,
+    on_progress: OnProgress | None = None,
+) -> tuple[ParsedUpload, WrittenUpload]:
+    """Nothing is stored until the whole file has been read, nor after the caller has gone."""
+    parsed = await reader.parse(job, is_wanted)
+    done = 0
+    answered: list[list[bytes]] = []
+    for batches in parsed.batches:
+        answered.append([])
+        for pickled in batches:
+            if on_progress:
+                await on_progress(done, parsed.cases)
+            await asyncio.sleep(0)  # A turn for other callers.
+            if not is_wanted():
+                raise CancelledUploadError
+            batch: CaseBatch = pickle.loads(pickled)
+            rows = zip(batch.given.tolist(), batch.references, batch.identities, strict=True)
+            cases = [
+                Case(call, as_features(model.task.inputs, row), reference, identity=identity)
+                for row, reference, identity in rows
+            ]
+            checked = model.validator.check(batch.given, {})
+            answers, _ = await service.predict_checked(model, cases, checked)
+            if not job.messages:
+                answers.flags = None
+            answered[-1].append(pickle.dumps(answers))
+            done += len(cases)
+    if on_progress:
+        await on_progress(done, parsed.cases)
+    return parsed, await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)

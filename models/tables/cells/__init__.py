@@ -1,0 +1,1 @@
+"""Turns the text of cells into numbers, categories, classes, dates and ids."""

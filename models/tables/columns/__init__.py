@@ -1,0 +1,1 @@
+"""Decides which column holds what, and asks where that is in doubt."""

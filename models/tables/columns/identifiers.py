@@ -1,0 +1,104 @@
+"""Finds the columns that repeat like a patient's id, whatever they are called.
+
+Rows of one patient that count as several make a model look better and surer than it is.
+"""
+
+import numpy as np
+import polars as pl
+
+from models.errors import Fault
+from models.record import Floats, Ints
+from models.tables.cells.numbers import MISSING
+from models.tables.columns.matching import Columns, Matching
+from models.tables.columns.roles import PATIENT, is_headed_as_id, usual_role
+from models.tables.options import as_typed
+
+_FEWEST_PATIENTS = 8
+_ROUNDED = r"(?i)^\s*\d(?:[.,]\d+)?e\+\d+\s*$"
+# A fraction, a negative number, 128/82, a time, a date in any form, a year, or an ICD-10 code.
+_NO_ID = (
+    r"^(?:[<>]?-?\d*[.,]\d*[1-9]\d*|-\d+|\d{2,3}/\d{2,3}|\d\d?:\d\d.*|(?:19|20)\d\d"
+    r"|(?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d(?:[ t].*)?"
+    r"|\d\d?[-/. ](?:\d\d?|[a-z]{3,9})[-/. ]\d{2,4}(?: .*)?|[a-z]\d\d\.\d{1,2})$"
+)
+_ID_SHAPE = r"^(?:[^\s\d]+[ ]?\d{3}\S*|\S*\d{3}[^\s\d.,]\S*|0\d{2,}|\d{4,}[1-9]|[0-9a-f-]{8,})$"
+
+
+def has_rounded_ids(cells: pl.Series) -> bool:
+    """A spreadsheet shows a long number as 4.10200E+11, and saves it so as CSV."""
+    return bool(cells.str.contains(_ROUNDED).any())
+
+
+def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> bool:
+    """`measurements` is (rows, any): the numbers that the rows hold besides, NaN in the gaps."""
+    texts = cells.str.strip_chars().str.to_lowercase()
+    is_filled = texts.is_not_null() & ~texts.is_in(MISSING).fill_null(True)
+    texts, measurements = texts.filter(is_filled), measurements[is_filled.to_numpy()]
+    distinct = texts.unique()
+    if len(texts) * 2 < len(cells) or not 2 <= len(distinct) < len(texts):
+        return False
+    if distinct.str.contains(_NO_ID).sum() * 2 > len(distinct):
+        return False
+    groups = texts.rank("dense").to_numpy().astype(np.intp)
+    largest, usual = np.bincount(groups).max(), usual_role(heading)
+    is_named = is_headed_as_id(heading) or bool(usual and usual[0] == PATIENT)
+    is_shaped = distinct.str.contains(_ID_SHAPE).sum() > 0.7 * len(distinct)
+    if len(distinct) < _FEWEST_PATIENTS or largest * 4 > len(texts):
+        return is_shaped and is_named
+    is_number = distinct.cast(pl.Float64, strict=False).count() * 2 > len(distinct)
+    is_spread_thin = len(distinct) * 20 >= len(texts)
+    is_short = not (distinct.str.len_chars() > 48).any()
+    if is_shaped or (is_spread_thin and (is_named or (is_short and not is_number))):
+        return True
+    return is_short and _are_one_persons(groups, measurements)
+
+
+def _are_one_persons(groups: Ints, measurements: Floats) -> bool:
+    """Whether rows that share a value stand together, or agree closely in some measurement."""
+    order = np.argsort(groups, kind="stable")
+    same = groups[order][1:] == groups[order][:-1]
+    earlier, later = order[:-1][same], order[1:][same]
+    if len(earlier) < _FEWEST_PATIENTS:
+        return False
+    if (later - earlier == 1).mean() > 0.5:
+        return True
+    strangers = np.random.default_rng(0).permutation(len(groups))[: len(earlier)]
+    for values in measurements.T:
+        near, far = (np.abs(values[earlier] - values[other]) for other in (later, strangers))
+        near, far = near[np.isfinite(near)], far[np.isfinite(far)]
+        is_fine = len(np.unique(values[np.isfinite(values)])) >= _FEWEST_PATIENTS
+        if is_fine and len(near) and len(far) and np.median(near) < np.median(far) / 6:
+            return True
+    return False
+
+
+def about_repeating_ids(columns: Columns, matching: Matching, unread: list[int]) -> list[Fault]:
+    """A question for each unread column that would make fewer patients of the rows."""
+    sample, patient = columns.sample, matching.role(PATIENT)
+    if patient:
+        is_first = sample[:, patient.column].is_first_distinct()
+        if patient.is_told or not (patient.is_guess or is_first.all()):
+            return []
+        sample = sample.filter(is_first)
+    if not unread:
+        return []
+    fields = sample[:, [match.column for match in matching.fields]]
+    measurements = fields.select(
+        pl.all().str.replace(",", ".").cast(float, strict=False)
+    ).to_numpy()
+    measurements = measurements.reshape(len(sample), -1)
+    questions = []
+    for column in unread:
+        cells, name = sample[:, column], columns.names.name(column)
+        if repeats_like_id(columns.names.headings[column], cells, measurements):
+            message = (
+                f"Is not read, and repeats like an id: {cells.drop_nulls().n_unique():,} values in "
+                f"{len(cells):,} rows that would count as separate patients. If it marks the "
+                f"patient, use {as_typed('map', f'{name}=patient')}. If not, "
+                f"{as_typed('ignore', name)}."
+            )
+            heading = columns.names.shown(column)
+            questions.append(
+                Fault(heading, "repeating_id", message, None, None, column + 1, "map", (PATIENT,))
+            )
+    return questions

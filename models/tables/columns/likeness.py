@@ -1,0 +1,119 @@
+"""Whether a column's values look like those that a field had in training."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from models.errors import Fault
+from models.record import Floats, Mask
+from models.store.model import Model
+from models.tables.cells.numbers import CellReader, is_date, is_missing, tidy
+from models.tasks.field import Field
+from models.tasks.task import Task
+
+_CELLS_SEEN = 500
+_ENOUGH_FOR_A_MEDIAN = 10
+_ANY_NUMBER = Field(name="number", label="Number", min=0, max=1)
+
+
+@dataclass(frozen=True)
+class Spread:
+    low: float
+    high: float
+    mean: float
+    deviation: float
+    has_fractions: bool
+
+
+def training_spreads(task: Task, model: Model | None) -> dict[str, Spread]:
+    """By numeric field. What no model has seen is judged by its usual range, or else its limits."""
+    spreads = {}
+    for field in task.inputs:
+        low, high = field.usual or field.limits
+        spreads[field.name] = Spread(low, high, (low + high) / 2, (high - low) / 4, not field.whole)
+    if model:
+        imputer, legend = model.predictor.pipeline.imputer, model.predictor.legend
+        for at, field in enumerate(model.task.fields):
+            column = legend.layout.first_columns[at]
+            mean, deviation = legend.scaler.mean[column], legend.scaler.scale[column]
+            has_fractions = not field.whole and imputer.high[at] % 1 + imputer.low[at] % 1 > 0
+            spreads[field.name] = Spread(
+                imputer.low[at], imputer.high[at], mean, deviation, has_fractions
+            )
+    return spreads
+
+
+class ColumnValues:
+    def __init__(self, cells: pl.Series, reader: CellReader) -> None:
+        filled = cells.drop_nulls()
+        spaced_out = filled.gather_every(len(filled) // _CELLS_SEEN + 1)
+        self.texts = [text.strip() for text in spaced_out if not is_missing(text)]
+        self._first, self._reader = filled.head(_CELLS_SEEN), reader
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Those of the cells that are numbers, with or without a unit after them."""
+        bare = pl.Series(self.texts, dtype=pl.String).str.replace(r"\s*[^\d\s.,/:-][^\d]*$", "")
+        parsed = {text: self._reader.parse(text, _ANY_NUMBER) for text in set(bare)}
+        numbers = np.array([parsed[t] for t in bare if not isinstance(parsed[t], Fault)], float)
+        return numbers.compress(np.isfinite(numbers))
+
+    @property
+    def is_flag(self) -> bool:
+        return bool(len(self.numbers)) and set(self.numbers.tolist()) <= {0, 1}
+
+    @cached_property
+    def is_id_or_date(self) -> bool:
+        """Dates, numbers with leading zeros, or the rows' own numbers."""
+        dates = sum(bool(is_date(text[:64])) for text in self.texts)
+        padded = sum(
+            text.isdigit() and text.startswith("0") and len(text) > 1 for text in self.texts
+        )
+        counted = self._first.str.strip_chars().cast(pl.Int64, strict=False).to_list()
+        counts_rows = len(counted) > 2 and any(
+            counted == list(range(start, start + len(counted))) for start in (0, 1, 2)
+        )
+        return counts_rows or max(dates, padded) * 2 > len(self.texts)
+
+    def are_like(self, field: Field, spread: Spread) -> bool:
+        if field.categories:
+            known = sum(not isinstance(field.parse(tidy(text)), Fault) for text in self.texts)
+            return known * 3 >= len(self.texts) > 0
+        numbers = self.numbers
+        # A site's code for a gap may fill most of a column, but not with many different words.
+        words = len(set(self.texts)) - len(np.unique(numbers))
+        if not len(numbers) or (len(numbers) * 2 < len(self.texts) and words > 3):
+            return False
+        has_fractions = bool((numbers % 1).any())
+        if field.whole and (numbers % 1 > 0).mean() > 0.2:
+            return False
+        is_wide = spread.has_fractions or spread.high - spread.low > 12
+        if is_wide and not has_fractions and _are_codes(numbers):
+            return False
+        if self.is_flag and spread.high > 1 and 0 in numbers:
+            return False
+        # Some instruments give a loss as positive.
+        flipped = spread.mean < 0 and has_fractions and _fit(-numbers, spread, deviations=1.25)
+        return flipped or _fit(numbers, spread, deviations=2.5)
+
+
+def _are_codes(numbers: Floats) -> bool:
+    """Such as a sex, a grade or a visit's number: small, whole, and few that differ."""
+    most = 5 if len(numbers) > 2 else 2
+    return bool(numbers.min() >= 0 and numbers.max() <= most)
+
+
+def _fit(numbers: Floats, spread: Spread, deviations: float) -> bool:
+    margin = (spread.high - spread.low) / 20
+    inside = (spread.low - margin <= numbers) & (numbers <= spread.high + margin)
+    # A code such as 999 can stand in many of the cells, but is one value.
+    if not inside.any() or max(inside.mean(), _share_of_distinct(numbers, inside)) < 0.5:
+        return False
+    is_central = abs(np.median(numbers[inside]) - spread.mean) <= deviations * spread.deviation
+    return bool(is_central or (len(numbers) < _ENOUGH_FOR_A_MEDIAN and deviations > 2))
+
+
+def _share_of_distinct(numbers: Floats, chosen: Mask) -> float:
+    return len(np.unique(numbers[chosen])) / len(np.unique(numbers))

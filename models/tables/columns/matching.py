@@ -1,0 +1,323 @@
+"""Gives each column its field or role, by the user's options and then by its heading."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+import polars as pl
+
+from models.errors import Fault
+from models.identity import Side
+from models.tables.columns.headings import FieldHeadings, Named
+from models.tables.columns.naming import ColumnNames
+from models.tables.columns.roles import (
+    DATE,
+    LABEL,
+    PATIENT,
+    ROLES,
+    SIDE,
+    is_sure_patient,
+    usual_roles,
+)
+from models.tables.options import ReadOptions, as_typed, pairs
+from models.tables.sides import SideWords
+from models.tables.spelling import key, shown
+from models.tasks.field import Field
+from models.tasks.task import Task
+
+_TOLD_SIDES: dict[str, Side | None] = {"right": "right", "left": "left", "both": None}
+
+
+@dataclass(frozen=True)
+class Match:
+    column: int
+    """From 0."""
+    name: str
+    """A field's, or a role's."""
+    side: Side | None = None
+    is_told: bool = False
+    """By an option or the task file."""
+    is_shared: bool = False
+    """The user has said that it is both sides'."""
+    is_guess: bool = False
+    """A patient that will do for keeping rows together, and is never stored."""
+
+
+@dataclass
+class Matching:
+    fields: list[Match] = field(default_factory=list)
+    roles: list[Match] = field(default_factory=list)
+    ignored: set[int] = field(default_factory=set)
+    other_side: list[Match] = field(default_factory=list)
+    """Left unread, because the options match only one side's columns."""
+    questions: list[Fault] = field(default_factory=list)
+    """What must be settled before the file is read."""
+
+    @property
+    def sides(self) -> list[Side | None]:
+        """Those that have columns of their own, in the file's order, or else only None."""
+        matches = sorted(self.fields or self.roles, key=lambda match: match.column)
+        return [*dict.fromkeys(match.side for match in matches if match.side)] or [None]
+
+    @property
+    def taken(self) -> set[int]:
+        return {match.column for match in (*self.fields, *self.roles)} | self.ignored
+
+    def fields_of(self, side: Side | None) -> dict[str, Match]:
+        return _of_side(self.fields, side)
+
+    def roles_of(self, side: Side | None) -> dict[str, Match]:
+        return _of_side(self.roles, side)
+
+    def role(self, name: str) -> Match | None:
+        return next((match for match in self.roles if match.name == name), None)
+
+
+def _of_side(matches: list[Match], side: Side | None) -> dict[str, Match]:
+    return {match.name: match for match in reversed(matches) if match.side in (None, side)}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What is known of a table's columns before they are matched."""
+
+    names: ColumnNames
+    tiers: list[tuple[str, ...]]
+    sample: pl.DataFrame
+    """The first rows, or all of a labelled file's."""
+    side_words: SideWords
+
+    def side_of(self, column: int) -> Side | None:
+        return self.side_words.split(self.names.headings[column])[1]
+
+
+class Matcher:
+    def __init__(self, task: Task, headings: FieldHeadings, columns: Columns) -> None:
+        self._task, self._headings, self._columns = task, headings, columns
+        self._header = columns.names.headings
+        # A site's task may have a field called `side` or `months`.
+        self._roles = [role for role in ROLES if role not in task.input_names]
+
+    def match(
+        self,
+        options: ReadOptions,
+        needed_roles: Collection[str],
+        with_fields: bool,
+        published: Iterable[Match],
+    ) -> Matching:
+        """Two columns for a role are asked about only if it is among `needed_roles`.
+
+        `published` has the columns of a public set. They rank below the options, above headings.
+        """
+        matching = Matching()
+        self._as_told(matching, options)
+        self._as_in_task_file(matching)
+        taken, told = matching.taken, {m.name for m in (*matching.fields, *matching.roles)}
+        for match in published:
+            if match.column not in taken and match.name not in told:
+                (matching.roles if match.name in self._roles else matching.fields).append(match)
+        if with_fields:
+            self._by_heading(matching)
+        else:
+            matching.fields.clear()
+        self._roles_by_heading(matching, needed_roles)
+        self._share_what_has_no_side(matching)
+        matching.questions += self._given_twice(matching.fields + matching.roles)
+        if PATIENT in needed_roles and not matching.role(PATIENT):
+            matching.questions += self._like_patient(matching)
+        return matching
+
+    def _free(self, matching: Matching) -> list[int]:
+        taken = matching.taken
+        return [column for column in range(len(self._header)) if column not in taken]
+
+    def _as_told(self, matching: Matching, options: ReadOptions) -> None:
+        targets = {key(name): name for name in (*self._task.input_names, *self._roles)}
+        for name, told in [*pairs("map", options.map), *((name, "") for name in options.ignore)]:
+            option, taken = "map" if told else "ignore", matching.taken
+            columns = [at for at in self._columns.names.columns(name) if at not in taken]
+            target, _, side = told.partition(":")
+            if not columns and key(target) != LABEL:  # A profile also serves unlabelled files.
+                message = f"--{option} names no column, or one named before."
+                matching.questions.append(
+                    Fault(shown(name), "unknown_column", message, option=option)
+                )
+            elif not told:
+                matching.ignored.update(columns)
+            elif key(target) not in targets or (side and key(side) not in _TOLD_SIDES):
+                message = (
+                    f"--map must name one of: {', '.join(targets.values())}. "
+                    "After it may come :right, :left or :both."
+                )
+                choices = tuple(targets.values())
+                fault = Fault(shown(name), "unknown_field", message, option="map", choices=choices)
+                matching.questions.append(fault)
+            else:
+                for column in columns:
+                    self._tell(matching, column, targets[key(target)], key(side))
+
+    def _tell(self, matching: Matching, column: int, name: str, told_side: str) -> None:
+        # "Left" is no side where it is part of the field's own name.
+        named = self._headings.field_of(self._header[column])
+        side = None if named and named.has_same_unit else self._columns.side_of(column)
+        match = Match(column, name, _TOLD_SIDES.get(told_side, side), True, told_side == "both")
+        (matching.roles if name in self._roles else matching.fields).append(match)
+
+    def _as_in_task_file(self, matching: Matching) -> None:
+        declared = self._task.columns
+        for role, heading in ((LABEL, declared.label), (PATIENT, declared.patient)):
+            if heading and not matching.role(role):
+                name = heading if self._header.count(heading) != 1 else None
+                columns = (
+                    self._columns.names.columns(name) if name else [self._header.index(heading)]
+                )
+                free = set(self._free(matching)).intersection(columns)
+                matching.roles += [Match(at, role, is_told=True) for at in sorted(free)]
+        set_aside = set(map(key, declared.ignore))
+        matching.ignored.update(
+            at
+            for at in self._free(matching)
+            if key(self._header[at]) in set_aside and not self._headings.field_of(self._header[at])
+        )
+
+    def _by_heading(self, matching: Matching) -> None:
+        told = {(match.name, match.side) for match in matching.fields}
+        told_sides = {side for _, side in told if side}
+        named = {at: self._named(at) for at in self._free(matching)}
+        claims = {at: (n, side) for at, (n, side) in named.items() if n}
+        claims |= self._by_lower_heading([at for at in named if at not in claims], claims)
+        # Beside a plain IOP, "IOP left" is something else, such as the fellow eye's.
+        plain = {n.field.name for n, side in claims.values() if not side and n.has_same_unit}
+        plain -= {name for name, side in told if side}
+        for column, (claim, side) in sorted(claims.items()):
+            match = Match(column, claim.field.name, side)
+            if any(name == match.name and (not side or was in (None, side)) for name, was in told):
+                continue
+            if side and match.name in plain:
+                continue
+            if side and len(told_sides) == 1 and side not in told_sides:
+                matching.other_side.append(match)
+                continue
+            matching.fields.append(match)
+            if not claim.has_same_unit:
+                matching.questions.append(self._other_unit(column, claim.field))
+
+    def _named(self, column: int) -> tuple[Named | None, Side | None]:
+        heading = self._header[column]
+        if (whole := self._headings.field_of(heading)) and whole.has_same_unit:
+            return whole, None
+        rest, side = self._columns.side_words.split(heading)
+        return (self._headings.field_of(rest), side) if side else (whole, None)
+
+    def _by_lower_heading(
+        self, columns: list[int], claims: dict[int, tuple[Named, Side | None]]
+    ) -> dict[int, tuple[Named, Side | None]]:
+        """Under "Visual field", MD is md. Under "Progression", it may be anything.
+
+        So the heading above must be the field's own group, or stand over several fields.
+        """
+        claimed = {(named.field.name, side) for named, side in claims.values()}
+        by_group: dict[str, dict[int, tuple[Named, Side | None]]] = {}
+        for column in columns:
+            tiers = [
+                self._columns.side_words.split(tier)[0] for tier in self._columns.tiers[column]
+            ]
+            tiers = [tier for tier in tiers if key(tier)]
+            if len(tiers) == 2 and (named := self._headings.field_of(tiers[1])):
+                side = self._columns.side_of(column)
+                if (named.field.name, side) not in claimed:
+                    by_group.setdefault(key(tiers[0]), {})[column] = named, side
+        return {
+            column: (named, side)
+            for group, under in by_group.items()
+            for column, (named, side) in under.items()
+            if group == key(named.field.group or "")
+            or len({other.field.name for other, _ in under.values()}) > 1
+        }
+
+    def _roles_by_heading(self, matching: Matching, needed_roles: Collection[str]) -> None:
+        told = {match.name for match in matching.roles}
+        split = [self._columns.side_words.split(heading) for heading in self._header]
+        free = [at for at in self._free(matching) if self._columns.sample[:, at].count()]
+        headings = [
+            rest if key(rest) else whole
+            for (rest, _), whole in zip(split, self._header, strict=True)
+        ]
+        lowest = [tiers[-1] if len(tiers) > 1 else "" for tiers in self._columns.tiers]
+        usual = usual_roles(lowest, free) | usual_roles(headings, free)
+        # An empty column still has its role, so that its rows are named as lacking it.
+        usual = usual_roles(headings, self._free(matching)) | usual
+        for role, columns in usual.items():
+            sides = [split[at][1] if role not in (PATIENT, SIDE) else None for at in columns]
+            is_clear = len(set(sides)) == len(sides) or role in needed_roles
+            if role in told or role not in self._roles or not is_clear:
+                continue
+            for column, side in zip(columns, sides, strict=True):
+                cells = self._columns.sample[:, column].drop_nulls()
+                if role == SIDE and not any(
+                    map(self._columns.side_words.of_cell, cells.unique()[:20])
+                ):
+                    continue
+                is_guess = role == PATIENT and not is_sure_patient(headings[column], cells)
+                matching.roles.append(Match(column, role, side, is_guess=is_guess))
+
+    def _share_what_has_no_side(self, matching: Matching) -> None:
+        """An age or a date that is given once belongs to both sides, wherever it stands."""
+        names = [match.name for match in (*matching.fields, *matching.roles)]
+        once = {
+            name
+            for name in (self._task.age_field or "", PATIENT, SIDE, DATE)
+            if names.count(name) == 1
+        }
+        for matches in (matching.fields, matching.roles):
+            matches[:] = [replace(m, side=None) if m.name in once else m for m in matches]
+        if matching.fields and matching.sides == [None]:
+            sided = [match.name for match in matching.roles if match.side]
+            matching.roles = [
+                replace(match, side=None)
+                for match in matching.roles
+                if not match.side or match.is_told or sided.count(match.name) == 1
+            ]
+
+    def _given_twice(self, matches: list[Match]) -> Iterable[Fault]:
+        for name in dict.fromkeys(match.name for match in matches):
+            for side in ("right", "left"):
+                columns = [m.column for m in matches if m.name == name and m.side in (None, side)]
+                if len(columns) > 1:
+                    yield self._twice(name, columns)
+                    break
+
+    def _twice(self, name: str, columns: list[int]) -> Fault:
+        listed = " and ".join(
+            f"'{self._columns.names.shown(at)}' (column {at + 1})" for at in columns[:4]
+        )
+        second = f"column {columns[1] + 1}"
+        message = f"Is given by {listed}. Keep one, as with --ignore '{second}'."
+        if name not in self._roles:
+            message += f" If each is one side's, say which, as in --map '{second}={name}:left'."
+        fields = None if name in self._roles else (name,)
+        return Fault(
+            name, "duplicate_column", message, fields, column=columns[1] + 1, option="ignore"
+        )
+
+    def _other_unit(self, column: int, field: Field) -> Fault:
+        expected = f"is in {field.unit}" if field.unit else "has no unit"
+        mapping = as_typed("map", f"{self._columns.names.name(column)}={field.name}")
+        message = (
+            f"The field {field.name} {expected}, and this heading says otherwise. Convert the "
+            f"values and mend the heading or, if they are already right, use {mapping}."
+        )
+        heading = self._columns.names.shown(column)
+        return Fault(heading, "wrong_unit", message, (field.name,), column=column + 1, option="map")
+
+    def _like_patient(self, matching: Matching) -> Iterable[Fault]:
+        """If such a column were passed over, one patient could be on both sides of a fold."""
+        for column in self._free(matching):
+            if get_close_matches(key(self._header[column]), [PATIENT, "patientid"], 1, 0.85):
+                name = self._columns.names.name(column)
+                message = (
+                    "Looks like patient, which has no column. If it is, use "
+                    f"{as_typed('map', f'{name}=patient')}; if not, {as_typed('ignore', name)}."
+                )
+                heading = self._columns.names.shown(column)
+                yield Fault(heading, "unknown_field", message, column=column + 1, option="map")

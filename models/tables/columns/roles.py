@@ -1,0 +1,69 @@
+"""The columns that say whose case a row is and how it turned out, by their usual headings."""
+
+import polars as pl
+
+from models.tables.spelling import key, split_unit, words_in_order
+
+LABEL, PATIENT, SIDE, LESION, DATE, MONTHS, REFERENCE = ROLES = (
+    *("label", "patient", "side", "lesion", "date", "months", "reference"),
+)
+
+
+def _numbered(*stems: str) -> list[str]:
+    return [f"{stem} {word}" for stem in stems for word in ("id", "no", "nr", "number")]
+
+
+# Only these are the site's own id for a person. The others may be a study's or a row's number.
+_SURE_PATIENT = [
+    *("patient", *_numbered("patient", "pat"), "mrn", "medical record number"),
+    *_numbered("hospital", "nhs"),
+]
+# In order of preference.
+USUAL_HEADINGS = {
+    LABEL: ["label", "diagnosis", "target", "class"],
+    PATIENT: [
+        *(*_SURE_PATIENT, "subject", *_numbered("subject", "participant"), "record id"),
+        *("patient code", "patient name", "pid", "id"),
+    ],
+    SIDE: ["side", "laterality", "eye", "breast", "rl", "lr", "od os"],
+    LESION: ["lesion", *_numbered("lesion", "mass")],
+    DATE: [
+        *("exam date", "examination date", "date of exam", "date of examination", "test date"),
+        *("visit date", "date of visit", "study date", "date", "datum"),
+    ],
+    MONTHS: ["months", "follow-up months", "months of follow-up"],
+    REFERENCE: ["reference"],
+}
+_RANKED = {key(h): (role, rank) for role, hs in USUAL_HEADINGS.items() for rank, h in enumerate(hs)}
+_SURE_KEYS = set(map(key, _SURE_PATIENT))
+_ID_WORDS = {"id", "no", "nr", "num", "number", "nummer", "numero", "mrn", "identifier"}
+
+
+def usual_role(heading: str) -> tuple[str, int] | None:
+    """Its role, and its rank among that role's headings."""
+    name, note = split_unit(heading.replace("#", " no"))
+    # A note such as "(0 = no)" leaves the role as it is. "Follow-up (months)" is one heading.
+    return _RANKED.get(key(f"{name} {note or ''}")) or _RANKED.get(key(name))
+
+
+def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
+    """Each role's columns: those of the `free` ones that have its most preferred heading."""
+    is_scored = "modelversion" in map(key, header)  # There, `class` is the model's own answer.
+    ranked: dict[str, dict[int, list[int]]] = {}
+    for at in free:
+        if (usual := usual_role(header[at])) and not (is_scored and key(header[at]) == "class"):
+            ranked.setdefault(usual[0], {}).setdefault(usual[1], []).append(at)
+    return {role: by_rank[min(by_rank)] for role, by_rank in ranked.items()}
+
+
+def is_sure_patient(heading: str, cells: pl.Series) -> bool:
+    name = key(split_unit(heading.replace("#", " no"))[0])
+    # In a study of several hospitals, "Hospital no" numbers the hospitals.
+    is_short = not (cells.str.strip_chars().str.len_chars() > 2).any()
+    return name in _SURE_KEYS and not (name.startswith("hospital") and is_short)
+
+
+def is_headed_as_id(heading: str) -> bool:
+    """As "Visit no" is, and "No of nodes" is not."""
+    last_words = words_in_order(heading.replace("#", " no"))[-1:]
+    return bool(_ID_WORDS.intersection(last_words))

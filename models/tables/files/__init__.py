@@ -1,0 +1,1 @@
+"""Turns a file into a header and numbered rows of text, whatever its format."""

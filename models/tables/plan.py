@@ -1,0 +1,258 @@
+"""Works out how a table is to be read as a task's cases, before any row is."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from models.errors import Fault
+from models.store.model import Model
+from models.tables.cells.codes import ClassCodes, MissingCodes, ValueCodes
+from models.tables.cells.numbers import CellReader, Codes
+from models.tables.columns.headings import FieldHeadings
+from models.tables.columns.identifiers import about_repeating_ids
+from models.tables.columns.likeness import training_spreads
+from models.tables.columns.matching import Columns, Match, Matcher, Matching
+from models.tables.columns.naming import ColumnNames
+from models.tables.columns.questions import Questioner, absent_fields
+from models.tables.columns.roles import LABEL, LESION, MONTHS, PATIENT, REFERENCE
+from models.tables.files.table import Table
+from models.tables.options import ReadOptions, as_typed
+from models.tables.published import fitting_layouts, public_set_of, recognise
+from models.tables.report import counted
+from models.tables.sides import SideWords
+from models.tables.spelling import key, shown, why_not
+from models.tasks.task import Task
+from models.tasks.validation import Validator
+
+
+class Purpose(Enum):
+    SCORE = auto()
+    """Nothing is stored, so of whose cases they are only the sides are needed."""
+    UPLOAD = auto()
+    """Each case is stored, with its reference and whose it is."""
+    LABELLED = auto()
+    """Each case has a label, and a patient's rows must be known as one patient's."""
+    OUTCOMES = auto()
+    """Labels for cases that were scored earlier. No field is read."""
+
+    @property
+    def has_labels(self) -> bool:
+        return self in (Purpose.LABELLED, Purpose.OUTCOMES)
+
+
+def field_headings(task: Task) -> FieldHeadings:
+    public = public_set_of(task)
+    return FieldHeadings(task, public.other_headings if public else {})
+
+
+class Plan:
+    def __init__(
+        self,
+        task: Task,
+        table: Table,
+        sample: pl.DataFrame,
+        options: ReadOptions,
+        purpose: Purpose,
+        model: Model | None = None,
+        extra: Sequence[str] = (),
+    ) -> None:
+        self.task, self.table, self.options, self.purpose = task, table, options, purpose
+        has_fields = purpose is not Purpose.OUTCOMES
+        self.recognised = recognise(task, table, sample, options) if has_fields else None
+        stand_ins = self.recognised.names if self.recognised and not table.has_header else None
+        self.names = ColumnNames(table.header, stand_ins)
+        self._values = ValueCodes(task, options)
+        side_words = SideWords(self.names.headings, self._values.sides)
+        self.columns = Columns(self.names, table.header.tiers, sample, side_words)
+        self.matching = matching = self._matching(has_fields)
+        self.extra = {name: self._extra_column(name) for name in extra}
+        """The other columns that the caller asked for, by name."""
+        self.missing = MissingCodes(options, self._columns_or_field)
+        public_labels = self.recognised.public.label_codes if self.recognised else {}
+        self.classes = ClassCodes(task, options, public_labels)
+        numeric = [m.column for m in matching.fields if not task.field(m.name).categories]
+        numeric += [m.column for m in matching.roles if m.name == MONTHS and purpose.has_labels]
+        self.cells = CellReader(
+            [sample[:, at] for at in numeric], table.file.separator, options.decimal
+        )
+        taken = matching.taken | {*self.extra.values(), *(m.column for m in matching.other_side)}
+        self.unread = [column for column in range(sample.width) if column not in taken]
+        """The columns that nobody has spoken for."""
+        spreads = training_spreads(task, model)
+        self.questioner = Questioner(task, self.columns, matching, options, spreads, self.cells)
+        self.questions = self._questions()
+
+    def _matching(self, has_fields: bool) -> Matching:
+        task, recognised = self.task, self.recognised
+        matcher = Matcher(task, field_headings(task), self.columns)
+        needed = (LABEL, PATIENT) if self.purpose.has_labels else ()
+        public_columns = []
+        if recognised:
+            names = {*task.input_names, LABEL, MONTHS}
+            public_columns = [
+                Match(at, name) for at, name in enumerate(recognised.names) if name in names
+            ]
+        matching = matcher.match(self.options, needed, has_fields, public_columns)
+        patient = matching.role(PATIENT)
+        column = recognised.column(recognised.public.patient) if recognised else None
+        if column is not None and (patient is None or patient.is_guess):
+            matching.roles = [match for match in matching.roles if match is not patient]
+            matching.roles.append(Match(column, PATIENT, is_guess=True))
+        return matching
+
+    def _extra_column(self, name: str) -> int:
+        if not (columns := self.names.columns(name)):
+            message = "Names no column."
+            self.matching.questions.append(Fault(shown(name), "unknown_column", message))
+        return (columns or [0])[0]
+
+    def _columns_or_field(self, name: str) -> list[int]:
+        matches = (*self.matching.fields, *self.matching.roles)
+        return self.names.columns(name) or [m.column for m in matches if key(m.name) == key(name)]
+
+    def codes(self, match: Match) -> Codes:
+        public_codes = self.recognised.public.codes(match.name) if self.recognised else {}
+        missing = self.missing.of(match.column)
+        return self._values.of(self.task.field(match.name), missing, public_codes)
+
+    def uses(self, role: Match) -> bool:
+        """Whether a role's column is read for this purpose, and not merely recognised."""
+        if role.name in (LABEL, MONTHS):
+            return self.purpose.has_labels
+        if role.name == REFERENCE:
+            return not self.purpose.has_labels
+        return not role.is_guess or self.purpose is Purpose.LABELLED
+
+    @cached_property
+    def column_numbers(self) -> list[dict[str, int]]:
+        """For each of `Matching.sides`: each field's and role's column, from 1."""
+        by_side = (
+            self.matching.roles_of(s) | self.matching.fields_of(s) for s in self.matching.sides
+        )
+        return [{name: match.column + 1 for name, match in matches.items()} for matches in by_side]
+
+    @property
+    def ids(self) -> list[Match]:
+        """The columns whose text is kept as it is spelt."""
+        named = (PATIENT, LESION, REFERENCE)
+        return [role for role in self.matching.roles if role.name in named and self.uses(role)]
+
+    @property
+    def absent(self) -> list[str]:
+        """The fields that have no column on any side."""
+        if self.purpose is Purpose.OUTCOMES:
+            return []
+        given = [match.name for match in self.matching.fields]
+        return [field.name for field in absent_fields(self.task, given)]
+
+    def _questions(self) -> list[Fault]:
+        matching, purpose = self.matching, self.purpose
+        if not (self.table.has_header or self.recognised or self.options.map or self._fits_task()):
+            message = f"The file has no header. {self._header_advice()}"
+            return [Fault(None, "no_header", message, option="map")]
+        questions = list(matching.questions)
+        if purpose is not Purpose.OUTCOMES:
+            about_columns = self.questioner.questions(self.unread)
+            is_lost = len(matching.fields) < 2 and not questions
+            questions += about_columns
+            # With hardly a column matched, the task's own headings are the best advice.
+            if is_lost or not questions:
+                questions = self._about_too_few() + questions
+        if purpose.has_labels and not matching.role(LABEL):
+            message = "The file has no `label` column. Name it: --map COLUMN=label."
+            questions.append(Fault(None, "no_label", message, option="map"))
+        if purpose is Purpose.LABELLED and not (self.recognised and self.recognised.is_whole):
+            asked = {fault.column for fault in questions}
+            unasked = [column for column in self.unread if column + 1 not in asked]
+            questions += about_repeating_ids(self.columns, matching, unasked)
+        return questions
+
+    def _about_too_few(self) -> list[Fault]:
+        task = self.task
+        for side in self.matching.sides:
+            absent = {field.name for field in absent_fields(task, self.matching.fields_of(side))}
+            present = np.array([[name not in absent for name in task.field_names]])
+            if not Validator(task).scorable(present)[0]:
+                one_of = (
+                    f", with one of {', '.join(task.needs_one_of)}" if task.needs_one_of else ""
+                )
+                message = (
+                    f"{f'For the {side} side, the' if side else 'The'} file has a column for "
+                    f"{present.sum()} of the fields of {task.name}, which needs at least "
+                    f"{task.min_fields}{one_of}. {self._header_advice()}"
+                )
+                fields = tuple(name for name in task.field_names if name in absent)
+                return [Fault(None, "too_few_columns", message, fields, option="map")]
+        return []
+
+    def _fits_task(self) -> bool:
+        """Whether it is laid out as the file that the task was drafted from, or lacks its label."""
+        declared, width = self.task.columns, len(self.names.headings)
+        lacks_label = width + 1 == declared.count and declared.label == f"column {declared.count}"
+        return width == declared.count or lacks_label
+
+    def _header_advice(self) -> str:
+        advice = (
+            f"Head the columns with the fields' names ({', '.join(self.task.field_names)}), or "
+            "name them with --map COLUMN=FIELD, where COLUMN is a heading or a number."
+        )
+        if self._could_be_published():
+            advice += " If it has the public data set's columns and number codes, use --published."
+        return advice
+
+    def _could_be_published(self) -> bool:
+        public = public_set_of(self.task)
+        if public is None or self.recognised:
+            return False
+        return any(fitting_layouts(public, self.table, self.columns.sample))
+
+    def notes(self) -> list[str]:
+        """How the file is read, where that is worth a second look."""
+        file, rows, matching = self.table.file, self.table.header.rows, self.matching
+        notes = []
+        if len(file.sheets) > 1:
+            notes.append(f"Read the sheet '{shown(file.sheet or '')}'.")
+        if len(rows) > 1:
+            notes.append(f"Rows {rows.start + 1} to {rows.stop} are the header.")
+        if above := sum(any(map(str.strip, row)) for row in file.head[: rows.start]):
+            notes.append(f"Passed over {counted(above, 'row')} above the table.")
+        if self.recognised:
+            notes.append("Read with the columns and codes of the public data set.")
+        elif self._has_public_codes():
+            notes.append("If its number codes are the public data set's, use --published.")
+        if file.is_encoding_guessed:
+            notes.append("Read as Windows-1252. If names look wrong, use --encoding.")
+        if matching.other_side:
+            other = matching.other_side[0]
+            example = as_typed("map", f"{self.names.name(other.column)}={other.name}")
+            notes.append(
+                f"Only the {matching.sides[0]} side is read, since --map names only its columns. "
+                f"For both, add {example}."
+            )
+        for side in matching.sides if len(matching.sides) > 1 and matching.fields else []:
+            lacking = absent_fields(self.task, matching.fields_of(side))
+            if names := [field.name for field in lacking if field.name not in self.absent]:
+                notes.append(f"The {side} side has no column for: {', '.join(names)}.")
+        for match in matching.fields:
+            heading, field = self.names.shown(match.column), self.task.field(match.name)
+            is_own_name = (
+                field_headings(self.task).field_of(heading) if field.false_friends else True
+            )
+            if not is_own_name and (reason := why_not(heading, field)):
+                notes.append(f"Check that '{heading}' is really {field.name}. {reason}")
+        return notes
+
+    def _has_public_codes(self) -> bool:
+        public = public_set_of(self.task)
+        coded = [m for m in self.matching.fields if public and m.name in public.first_codes]
+        return (
+            any(
+                self.columns.sample[:, match.column].str.contains(r"^\d$").any()
+                and not self.codes(match)
+                for match in coded
+            )
+            and self._could_be_published()
+        )

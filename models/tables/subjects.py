@@ -1,0 +1,206 @@
+"""Reads whose case each row is, and how it turned out: the columns that have roles."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from models.errors import Fault
+from models.identity import CaseIdentity, read_identity
+from models.record import Floats, Ints
+from models.tables.cells.codes import LEFT_OUT, NO_CLASS
+from models.tables.cells.dates import DateReader
+from models.tables.cells.numbers import code_key, is_missing
+from models.tables.columns.identifiers import has_rounded_ids
+from models.tables.columns.matching import Match
+from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
+from models.tables.options import as_typed
+from models.tables.plan import Plan, Purpose
+from models.tables.report import counted
+from models.tasks.field import Field
+from models.tasks.validation import FaultsByRow
+
+_MONTHS = Field(name=MONTHS, label="Follow-up", unit="months", min=0, max=1200)
+_NO_LABEL = Fault(LABEL, "no_label", "Is empty.")
+_NO_PATIENT = Fault(PATIENT, "no_patient", "Is empty, so the row's patient is not known.")
+_NOT_A_SIDE = Fault(
+    SIDE,
+    "unknown_side",
+    "Is not left or right. Say what it means, as with --value 'side:TEXT=left'.",
+    option="value",
+    choices=("left", "right"),
+)
+
+
+@dataclass(slots=True)
+class Subjects:
+    """An entry for each case. What the purpose does not need is None."""
+
+    identities: list[CaseIdentity] | None = None
+    """A guessed patient is here only for a labelled file."""
+    references: list[str | None] | None = None
+    labels: Ints | None = None
+    """The class's position, or NO_CLASS, or LEFT_OUT."""
+    months: Floats | None = None
+    """NaN in an empty cell, and None if the file has no such column."""
+
+
+class SubjectReader:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._roles = [role for role in plan.matching.roles if plan.uses(role)]
+        dated = [plan.columns.sample[:, role.column] for role in self._roles if role.name == DATE]
+        texts = (text for cells in dated for text in cells.drop_nulls().unique())
+        self._dates = DateReader(texts, plan.options.dates)
+        self._passed_over: Counter[tuple[int, str]] = Counter()
+
+    def about_ids(self, cells: pl.DataFrame) -> list[Fault]:
+        """Ids that would be kept under a wrong spelling."""
+        plan, questions = self._plan, []
+        for role in plan.ids:
+            heading, column = plan.names.shown(role.column), role.column + 1
+            # Patients stay apart under any spelling, so a labelled file needs no answer.
+            is_in_doubt = (
+                plan.table.file.is_encoding_guessed and plan.purpose is not Purpose.LABELLED
+            )
+            if is_in_doubt and cells[:, role.column].str.contains(r"[^\x00-\x7f]").any():
+                message = (
+                    "Has ids with accents or other letters, and the file does not say how those "
+                    "are encoded. Name its code page, as with --encoding cp1252 (Western Europe) "
+                    "or cp1250 (Central Europe), or save it as CSV UTF-8."
+                )
+                choices = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257")
+                fault = Fault(
+                    heading, "unknown_encoding", message, None, None, column, "encoding", choices
+                )
+                questions.append(fault)
+            needs_patient = role.name == PATIENT and plan.purpose is not Purpose.SCORE
+            if needs_patient and has_rounded_ids(cells[:, role.column]):
+                message = (
+                    "Has ids that a spreadsheet has rounded, to a form like 1.23457E+11, so that "
+                    "different patients now share one. Export the file again with this column as "
+                    f"text, or use {as_typed('ignore', plan.names.name(role.column))}."
+                )
+                questions.append(
+                    Fault(heading, "rounded_ids", message, column=column, option="ignore")
+                )
+        return questions
+
+    def read(self, cells: pl.DataFrame, column_sets: Ints, faults: FaultsByRow) -> Subjects:
+        """Adds to `faults`."""
+        purpose, subjects = self._plan.purpose, Subjects()
+        names = {role.name for role in self._roles}
+
+        def column(name: str, parse: Callable[[str, Match], Any]) -> list[Any]:
+            return self._column(name, parse, cells, column_sets, faults)
+
+        # A column that the user named fails the same rows in a command as in an upload.
+        if purpose is not Purpose.SCORE or any(role.is_told for role in self._roles):
+            sides = [self._plan.matching.sides[at] for at in column_sets.tolist()]
+            if not any(sides):
+                sides = column(SIDE, self._side)
+            patients, lesions = column(PATIENT, self._id), column(LESION, self._id)
+            subjects.identities = list(
+                map(CaseIdentity, patients, sides, lesions, column(DATE, self._date))
+            )
+            if purpose is Purpose.LABELLED and PATIENT in names:
+                _fail_empty(patients, PATIENT, _NO_PATIENT, faults)
+        if purpose is Purpose.UPLOAD and REFERENCE in names:
+            subjects.references = column(REFERENCE, lambda text, _: text)
+        if purpose.has_labels:
+            labels = column(LABEL, self._label)
+            _fail_empty(labels, LABEL, _NO_LABEL, faults)
+            subjects.labels = np.array([NO_CLASS if at is None else at for at in labels], np.intp)
+            if MONTHS in names:
+                subjects.months = np.array(column(MONTHS, self._months), float)
+            for row in np.flatnonzero(subjects.labels == LEFT_OUT).tolist():
+                faults.pop(row, None)
+        return subjects
+
+    def _column(
+        self,
+        name: str,
+        parse: Callable[[str, Match], Any],
+        cells: pl.DataFrame,
+        column_sets: Ints,
+        faults: FaultsByRow,
+    ) -> list[Any]:
+        """Each case's value, or None where it has none that can be used."""
+        plan = self._plan
+        values: list[Any] = [None] * len(cells)
+        for column_set, side in enumerate(plan.matching.sides):
+            role = plan.matching.roles_of(side).get(name)
+            if role is None or role not in self._roles:
+                continue
+            rows = np.flatnonzero(column_sets == column_set)
+            texts = cells[:, role.column].gather(rows)
+            missing = plan.missing.of(role.column, is_id=name not in (DATE, MONTHS, SIDE))
+            parsed = {
+                text: None if missing and code_key(text) in missing else parse(text, role)
+                for text in texts.drop_nulls().unique()
+            }
+            # A heading alone is too little to fail a row by, unless the row is nothing without it.
+            is_needed = name in (LABEL, PATIENT) or plan.purpose is Purpose.OUTCOMES
+            for row, value in zip(rows.tolist(), map(parsed.get, texts), strict=True):
+                if not isinstance(value, Fault):
+                    values[row] = value
+                elif role.is_told or is_needed or name == MONTHS:
+                    faults.setdefault(row, []).append(value)
+                else:
+                    self._passed_over[role.column, value.message] += 1
+        return values
+
+    def _id(self, text: str, role: Match) -> str | Fault | None:
+        return None if is_missing(text) else _checked(role.name, text)
+
+    def _side(self, text: str, _: Match) -> str | Fault | None:
+        return (
+            None if is_missing(text) else self._plan.columns.side_words.of_cell(text) or _NOT_A_SIDE
+        )
+
+    def _date(self, text: str, _: Match) -> str | Fault | None:
+        if is_missing(text):
+            return None
+        day = self._dates.parse(text)
+        return day if isinstance(day, Fault) else _checked(DATE, day)
+
+    def _months(self, text: str, _: Match) -> float | Fault:
+        months, (low, high) = self._plan.cells.parse(text, _MONTHS), _MONTHS.limits
+        if not isinstance(months, Fault) and (months < low or months > high):
+            return _MONTHS.refusal(months)
+        return months
+
+    def _label(self, text: str, _: Match) -> int | Fault | None:
+        if (position := self._plan.classes.position(text)) != NO_CLASS:
+            return position
+        if is_missing(text):
+            return None
+        # A number is never guessed at: scikit-learn's WDBC has 0 for malignant, and most files 1.
+        classes = self._plan.task.classes
+        message = (
+            f"Is not one of: {', '.join(classes)}. Say what it means with --class VALUE=CLASS, "
+            "or leave its rows out with --class VALUE=."
+        )
+        return Fault(LABEL, "unknown_class", message, option="class", choices=tuple(classes))
+
+    def notes(self) -> list[str]:
+        return [
+            f"Column '{self._plan.names.shown(column)}' was not used in "
+            f"{counted(count, 'row')}: {why}"
+            for (column, why), count in self._passed_over.items()
+        ]
+
+
+def _checked(name: str, text: str) -> str | Fault | None:
+    """As any other route would have it."""
+    identity, faults = read_identity({name: text})
+    return faults[0] if faults else getattr(identity, name)
+
+
+def _fail_empty(values: list[Any], name: str, fault: Fault, faults: FaultsByRow) -> None:
+    for row, value in enumerate(values):
+        if value is None and not any(other.field == name for other in faults.get(row, ())):
+            faults.setdefault(row, []).append(fault)
