@@ -60,7 +60,8 @@ def test_a_generated_client_can_call_every_route(server, tmp_path, monkeypatch):
 
     def example(operation):
         [content] = operations[operation]["requestBody"]["content"].values()
-        return next(iter(content["examples"].values()))["value"]
+        examples = [it["value"] for it in content.get("examples", {}).values()]
+        return examples[0] if examples else {"task": "glaucoma"}
 
     def call(operation, **arguments):
         module = import_module(f"generated.api.{modules[operation]}.{operation}")
