@@ -23,8 +23,8 @@ from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Plan, Purpose, field_headings
 from models.tables.report import ColumnRead, Reading, counted
 from models.tables.sides import SideWords
-from models.tables.spelling import key
 from models.tables.subjects import SubjectReader, Subjects
+from models.tasks.spelling import key
 from models.tasks.task import Task
 from models.tasks.validation import Checked, FaultsByRow, Validator
 

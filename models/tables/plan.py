@@ -23,7 +23,7 @@ from models.tables.options import ReadOptions, as_typed
 from models.tables.published import fitting_layouts, public_set_of, recognise
 from models.tables.report import counted
 from models.tables.sides import SideWords
-from models.tables.spelling import key, shown, why_not
+from models.tasks.spelling import key, shown, why_not
 from models.tasks.task import Task
 from models.tasks.validation import Validator
 

@@ -14,7 +14,7 @@ from models.tables.columns.headings import FieldHeadings
 from models.tables.columns.roles import LABEL, usual_role
 from models.tables.files.table import Table
 from models.tables.options import ReadOptions, refusal
-from models.tables.spelling import key
+from models.tasks.spelling import key
 from models.tasks.task import Task, find_task
 
 _FIELDS = "*"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from models.identity import Side
-from models.tables.spelling import key, spaced, split_unit, words_in_order
+from models.tasks.spelling import key, spaced, split_unit, words_in_order
 
 # Each pair is right, then left. These mean a side wherever they stand.
 _PLAIN = """

@@ -1,22 +1,23 @@
 """Names that a caller misspelt, with the ones that were probably meant."""
 
-import difflib
 from collections.abc import Collection, Iterable
 from itertools import islice
 
 from models.errors import Fault
-from models.tasks.field import fold
+from models.tasks.field import Field
+from models.tasks.spelling import is_slip, key, why_not, words
 
 _MOST_NAMED = 64
 _LONGEST_SHOWN = 64
-_MOST_LISTED = 10
+_MOST_LISTED = 16
 
 
 class KnownNames:
     """Make one for each batch. Finding a nearest name is slow, so it does that only so often."""
 
-    def __init__(self, known: Collection[str]) -> None:
-        self._known = known
+    def __init__(self, known: Collection[str], fields: Collection[Field] = ()) -> None:
+        """`fields` know their aliases and false friends."""
+        self._known, self._fields = known, fields
         self._advised: dict[str, Fault] = {}
 
     def faults(self, sent: Iterable[str]) -> list[Fault]:
@@ -36,9 +37,20 @@ class KnownNames:
         return self._advised[name]
 
     def _advice(self, name: str) -> str:
-        by_fold = {fold(known): known for known in self._known}
-        if nearest := difflib.get_close_matches(fold(name), by_fold, n=1):
-            return f"Did you mean '{by_fold[nearest[0]]}'?"
+        """Other words may mean another measurement, so only a slip or an alias gets a name."""
+        spellings = {known: known for known in self._known}
+        spellings |= {alias: f.name for f in self._fields for alias in (f.label, *f.aliases)}
+        typed, typed_words = key(name), words(name)
+        meant = {
+            known
+            for spelling, known in spellings.items()
+            if is_slip(typed, key(spelling)) or typed_words == words(spelling)
+        }
+        if len(meant) == 1:
+            return f"Did you mean '{meant.pop()}'?"
+        for field in self._fields:
+            if reason := why_not(name, field):
+                return f"It is not {field.name}. {reason}"
         if len(self._known) <= _MOST_LISTED:
             return f"Use: {', '.join(self._known)}."
         return "The task's definition lists its fields."

@@ -76,7 +76,7 @@ class Validator:
         faults: FaultsByRow = {}
         cells: list[object] = []
         blank, width = self._blank, len(self._names)
-        names = KnownNames(self._names)
+        names = KnownNames(self._names, self.task.inputs)
         for row, features in enumerate(cases):
             in_order = {**blank, **features}
             if not (

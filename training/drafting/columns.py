@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 from models.errors import InputError
 from models.record import Floats, Ints
 from models.tables.cells.numbers import CellReader, is_date, is_missing, tidy, unit_after
-from models.tables.spelling import shown, split_unit, words
 from models.tasks.field import Field, fold
+from models.tasks.spelling import shown, split_unit, words
 
 MAX_CATEGORIES = 20
 GIVES_AWAY, SUSPICIOUS = 0.98, 0.9

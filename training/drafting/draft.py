@@ -12,8 +12,8 @@ from models.tables.columns.naming import ColumnNames
 from models.tables.columns.roles import PATIENT, usual_roles
 from models.tables.files.table import Table, open_table
 from models.tables.options import ReadOptions, refusal
-from models.tables.spelling import key, shown
 from models.tasks.field import fold
+from models.tasks.spelling import key, shown
 from training.drafting.columns import IDENTIFIER, Guess, guess_column, positions, spellings
 
 MAX_CLASSES = 30

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from models.errors import DefinitionError
 from models.record import describe
 from models.tables.columns.roles import LABEL, PATIENT
-from models.tables.spelling import key, shown, split_unit
+from models.tasks.spelling import key, shown, split_unit
 from models.tasks.task import Task
 from training.drafting.columns import Guess
 from training.drafting.draft import Draft

@@ -7,8 +7,8 @@ from models.errors import Fault
 from models.identity import Side
 from models.tables.cells.numbers import Codes, code_key, tidy
 from models.tables.options import ReadOptions, pairs, refusal
-from models.tables.spelling import key, shown
 from models.tasks.field import Field, fold, folded_index
+from models.tasks.spelling import key, shown
 from models.tasks.task import Task
 
 NO_CLASS, LEFT_OUT = -1, -2

@@ -12,8 +12,8 @@ import polars as pl
 from models.errors import Fault
 from models.record import Floats
 from models.tables.options import Decimal
-from models.tables.spelling import is_unit_of
 from models.tasks.field import PLAIN_NUMBER, Field
+from models.tasks.spelling import is_unit_of
 
 Codes = Mapping[str, float]
 """A site's own cells for one column, by `code_key`, each with its value. NaN is missing."""

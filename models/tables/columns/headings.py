@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from models.tables.spelling import MAX_HEADING, is_unit_of, key, split_unit
 from models.tables.template import template_heading
 from models.tasks.field import Field
+from models.tasks.spelling import MAX_HEADING, is_unit_of, key, split_unit
 from models.tasks.task import Task
 
 

@@ -21,8 +21,8 @@ from models.tables.columns.roles import (
 )
 from models.tables.options import ReadOptions, as_typed, pairs
 from models.tables.sides import SideWords
-from models.tables.spelling import key, shown
 from models.tasks.field import Field
+from models.tasks.spelling import key, shown
 from models.tasks.task import Task
 
 _TOLD_SIDES: dict[str, Side | None] = {"right": "right", "left": "left", "both": None}

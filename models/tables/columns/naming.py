@@ -4,7 +4,7 @@ import re
 
 from models.errors import Fault, InputError
 from models.tables.files.header import Header
-from models.tables.spelling import MAX_HEADING, key, shown
+from models.tasks.spelling import MAX_HEADING, key, shown
 
 
 class ColumnNames:

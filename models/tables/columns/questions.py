@@ -17,8 +17,8 @@ from models.tables.columns.likeness import ColumnValues, Spread
 from models.tables.columns.matching import Columns, Match, Matching
 from models.tables.columns.roles import SIDE, is_headed_as_id, usual_role
 from models.tables.options import ReadOptions, as_typed
-from models.tables.spelling import is_slip_for, key, sounds_like, why_not, words_in_order
 from models.tasks.field import Field
+from models.tasks.spelling import is_slip_for, key, sounds_like, why_not, words_in_order
 from models.tasks.task import Task
 
 _MOST_NAMED = 8

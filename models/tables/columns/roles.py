@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from models.tables.spelling import key, split_unit, words_in_order
+from models.tasks.spelling import key, split_unit, words_in_order
 
 LABEL, PATIENT, SIDE, LESION, DATE, MONTHS, REFERENCE = ROLES = (
     *("label", "patient", "side", "lesion", "date", "months", "reference"),

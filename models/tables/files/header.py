@@ -10,7 +10,7 @@ from models.tables.cells.numbers import is_missing
 from models.tables.files.source import TableFile
 from models.tables.options import refusal
 from models.tables.sides import SideWords
-from models.tables.spelling import split_unit
+from models.tasks.spelling import split_unit
 
 Row = list[str]
 IsHeading = Callable[[str], bool]

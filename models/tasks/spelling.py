@@ -1,4 +1,4 @@
-"""How headings and units are compared, whatever their case, spacing or slips."""
+"""How headings, names and units are compared, whatever their case, spacing or slips."""
 
 import re
 import unicodedata
@@ -55,17 +55,18 @@ def _names_of(field: Field) -> list[str]:
     return [field.name, *field.aliases, split_unit(field.label)[0]]
 
 
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether two keys differ by at most one wrong letter, or a swap of two."""
+    longest = max(len(typed), len(meant))
+    if longest - min(len(typed), len(meant)) > 1:
+        return False
+    shared = sum(size for *_, size in SequenceMatcher(None, typed, meant).get_matching_blocks())
+    return longest - shared <= 1 and (longest > 2 or sorted(typed) == sorted(meant))
+
+
 def is_slip_for(heading: str, field: Field) -> bool:
-    """Whether it is one of the field's names, but for one wrong letter or a swap of two."""
     typed = key(split_unit(heading)[0])
-    for meant in map(key, _names_of(field)):
-        longest = max(len(typed), len(meant))
-        if longest - min(len(typed), len(meant)) > 1:
-            continue
-        shared = sum(size for *_, size in SequenceMatcher(None, typed, meant).get_matching_blocks())
-        if longest - shared <= 1 and (longest > 2 or sorted(typed) == sorted(meant)):
-            return True
-    return False
+    return any(is_slip(typed, key(name)) for name in _names_of(field))
 
 
 def sounds_like(heading: str, field: Field) -> bool:
