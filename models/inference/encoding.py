@@ -58,6 +58,41 @@ class Layout(Record):
         return values
 
 
+class RankedField(Record):
+    field: int
+    ranks: StoredFloats
+    """(categories,): each one's place in the order of risk. Several can share a place."""
+    stands_for: StoredFloats
+    """(places,): the commonest category of each."""
+
+
+class Ranking(Record):
+    """Another way to make columns: one for each field, with a category as its rank in risk."""
+
+    field: StoredInts
+    ranked: list[RankedField]
+
+    @property
+    def first_columns(self) -> Ints:
+        return self.field
+
+    def columns(self, values: Floats) -> Floats:
+        columns = values.copy() if self.ranked else values
+        for one in self.ranked:
+            positions = np.arange(len(one.ranks))
+            columns[:, one.field] = np.interp(values[:, one.field], positions, one.ranks)
+        return columns
+
+    def values(self, columns: Floats) -> Floats:
+        values = columns.copy() if self.ranked else columns
+        for one in self.ranked:
+            nearest = np.rint(np.minimum(columns[:, one.field], len(one.stands_for)))
+            values[:, one.field] = one.stands_for.take(
+                np.maximum(nearest, 0).astype(np.intp), mode="clip"
+            )
+        return values
+
+
 class Scaler(Record):
     mean: StoredFloats
     scale: StoredFloats

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.inference.encoding import Layout, Scaler
+from models.inference.encoding import Layout, Ranking, Scaler
 from models.inference.gaussian import Gaps, Gaussian
 from models.record import Floats, Mask, Record, StoredFloats
 
@@ -29,6 +29,9 @@ class Filling:
 
 class Imputer(Record):
     layout: Layout
+    """The scorer's columns. They are the normal distribution's too, unless there is a ranking."""
+    ranking: Ranking | None = None
+    """Where every field has a direction of risk, and no filled value may go against it."""
     knee: StoredFloats
     """(columns,)."""
     scaler: Scaler
@@ -41,15 +44,20 @@ class Imputer(Record):
     """(fields,): a filled value is a whole number of 1 / resolution."""
 
     @cached_property
+    def axes(self) -> Layout | Ranking:
+        """The columns of the normal distribution."""
+        return self.ranking or self.layout
+
+    @cached_property
     def gaussian(self) -> Gaussian:
         return Gaussian(self.precision)
 
     def to_normal(self, values: Floats) -> Floats:
-        return self.scaler.standardise(np.arcsinh(self.layout.columns(values) / self.knee))
+        return self.scaler.standardise(np.arcsinh(self.axes.columns(values) / self.knee))
 
     def from_normal(self, normal: Floats) -> Floats:
         warped = np.minimum(np.maximum(self.scaler.restore(normal), -100), 100)  # sinh overflows
-        values = self.layout.values(np.sinh(warped) * self.knee)
+        values = self.axes.values(np.sinh(warped) * self.knee)
         rounded = np.rint(values * self.resolution) / self.resolution + 0.0  # Never "-0.0".
         inside: Floats = np.minimum(np.maximum(rounded, self.low), self.high)
         return inside
@@ -74,11 +82,11 @@ class Imputer(Record):
 
     def misfit(self, normal: Floats, missing: Mask) -> Floats:
         """(cases, fields): how much of a case's oddness would go if that field were left out."""
-        field = self.layout.field
+        field = self.axes.field
         absent = missing[:, field]
         precision = self.gaussian.marginal_precision(self.gaussian.gaps(absent))
         pull = np.matvec(precision, normal)
-        own = precision * (field[:, None] == field) + absent[:, None, :] * np.eye(len(field))
-        by_column = pull * np.linalg.solve(own, pull[:, :, None])[:, :, 0]
-        misfit: Floats = np.add.reduceat(by_column, self.layout.first_columns, axis=1)
+        blocks = precision * (field[:, None] == field) + absent[:, None, :] * np.eye(len(field))
+        by_column = pull * np.linalg.solve(blocks, pull[:, :, None])[:, :, 0]
+        misfit: Floats = np.add.reduceat(by_column, self.axes.first_columns, axis=1)
         return misfit

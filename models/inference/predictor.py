@@ -157,8 +157,6 @@ class Predictor(Record):
     def _flag_healthy_answers(self, predictions: Predictions) -> None:
         raised, concerns = predictions.raised, predictions.concerns
         healthy = predictions.answer == self.task.healthy_index
-        for reasons in (concerns.signs, concerns.lacking):
-            if reasons is not None:
-                raised[:, _NOT_RULED_OUT] |= healthy & reasons.any(axis=1)
+        raised[:, _NOT_RULED_OUT] = healthy & concerns.forbid_ruling_out(len(healthy))
         if self.flags_every_healthy_answer:
             raised[:, _NEVER_RULED_OUT] = healthy

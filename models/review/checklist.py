@@ -27,6 +27,14 @@ class Concerns:
     disagrees_below: Floats | None
     """(cases,): what the specialist's grade asks."""
 
+    def forbid_ruling_out(self, cases: int) -> Mask:
+        """(cases,): those that have a warning sign, or lack an examination."""
+        forbidden = np.zeros(cases, dtype=bool)
+        for reasons in (self.signs, self.lacking):
+            if reasons is not None:
+                forbidden |= reasons.any(axis=1)
+        return forbidden
+
 
 class _Conditions:
     def __init__(self, task: Task, conditions: Iterable[tuple[str, Condition]]) -> None:

@@ -80,7 +80,7 @@ class Field(Record):
     usual: tuple[float, float] | None = None
     """For a part, which the model never sees alone: a value outside this is atypical."""
     risk: Literal["rises", "falls"] | None = None
-    """How the positive class's risk is known to move as the value grows."""
+    """How the risk of disease is known to move as the value grows."""
     risk_order: list[str | list[str]] = []
     """Categories from the least risk to the most. Those in one inner list have no known order."""
 
@@ -154,6 +154,9 @@ class Field(Record):
 
     @property
     def direction(self) -> int:
+        """1 if the risk rises with the value or the rank, -1 if it falls, and 0 if not known."""
+        if self.categories:
+            return int(sum(map(len, self.risk_levels)) == len(self.categories))
         return {"rises": 1, "falls": -1, None: 0}[self.risk]
 
     @cached_property

@@ -72,6 +72,8 @@ class Task(Record):
     min_fields: Annotated[int, pydantic.Field(ge=1)] = 1
     needs_one_of: list[str] = []
     age_field: str | None = None
+    outcome_window_days: Annotated[int, pydantic.Field(ge=0, le=36_500)] = 365
+    """How long after a case an outcome that names only the patient can still be that case's."""
     review: ReviewRules = ReviewRules()
     band: Band | None = None
     columns: Columns = Columns()
@@ -103,8 +105,8 @@ class Task(Record):
         classes = [*self.class_aliases, *self.review.miss_rates, self.healthy]
         _require("field", [*self.needs_one_of], self.field_names)
         for field in self.fields:
-            if field.usual or ((field.risk or field.risk_order) and len(self.classes) > 2):
-                raise ValueError("`usual` is for parts, and `risk` for tasks with two classes")
+            if field.usual or ((field.risk or field.risk_order) and self.healthy_index is None):
+                raise ValueError("`usual` is for parts, and `risk` for tasks with a healthy class")
         if any(part.qualified for part in self.parts):
             raise ValueError("a part has no qualified values")
         _require("numeric field", [self.age_field, band.field if band else None], numbers)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
 
 from training.estimators.additive import AdditiveClassifier
@@ -15,8 +16,14 @@ from training.estimators.kmeans_tree import KMeansTreeClassifier
 
 def _additive(estimator, x, labels, new):
     scorer = estimator.fit(x, labels).scorer_
-    ramps = np.clip(new[:, scorer.column], scorer.start, scorer.end)
-    theirs = estimator.regression_.predict_proba((ramps - estimator.centre_) @ estimator.mix_)
+    is_line = scorer.end - scorer.start > 1e12
+    prior = np.where(is_line, *estimator.spreads_) / np.where(is_line, 1, scorer.end - scorer.start)
+    seen, unseen = (np.clip(rows[:, scorer.column], scorer.start, scorer.end) for rows in (x, new))
+    centre = seen.mean(axis=0)
+    regression = LogisticRegression(solver="newton-cholesky", tol=1e-5)
+    theirs = regression.fit((seen - centre) * prior, labels).predict_proba(
+        (unseen - centre) * prior
+    )
     return softmax(scorer.scores(new), axis=1), theirs
 
 

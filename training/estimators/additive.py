@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from models.record import Floats, Ints, Mask
 from models.scorers.additive import AdditiveScorer, basis
 from training.estimators.base import ScorerClassifier
+from training.estimators.constrained import fit_constrained
 
 _UNBOUNDED = 1e12
 _EVIDENCE_ROUNDS = 8
@@ -24,9 +25,9 @@ class AdditiveClassifier(ScorerClassifier):
     as None, both are set from the training rows by MacKay's evidence updates, so weak data gets
     a flat, straight model with no cross-validation.
 
-    With two classes, `monotonic_cst` has 1 for a column whose curve may only rise, -1 for one that
-    may only fall, and 0 for the rest. A stretch that slopes the wrong way is held flat, and the
-    others are fitted again.
+    `monotonic_cst` has 1 for a column whose curve may only rise, -1 for one that may only fall,
+    and 0 for the rest. `category_order` lists pairs of one field's one-hot columns, the less risky
+    first. Both hold for every other class's log-odds over `healthy_class`.
     """
 
     def __init__(
@@ -35,11 +36,15 @@ class AdditiveClassifier(ScorerClassifier):
         line_spread: float | None = None,
         bend_spread: float | None = None,
         monotonic_cst: list[int] | None = None,
+        category_order: list[tuple[int, int]] | None = None,
+        healthy_class: int = 0,
     ) -> None:
         self.segments = segments
         self.line_spread = line_spread
         self.bend_spread = bend_spread
         self.monotonic_cst = monotonic_cst
+        self.category_order = category_order
+        self.healthy_class = healthy_class
 
     def chosen(self) -> dict[str, Any]:
         return dict(zip(("line_spread", "bend_spread"), self.spreads_, strict=True))
@@ -47,31 +52,47 @@ class AdditiveClassifier(ScorerClassifier):
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> AdditiveScorer:
         column, start, end = self._ramps(x)
         is_line = end == _UNBOUNDED
-        line_of = np.flatnonzero(is_line)[column]
-        direction = np.array(self.monotonic_cst or [0] * x.shape[1])[column]
         ramps = basis(x, column, start, end)
-        self.centre_ = ramps.mean(axis=0)
-        ramps -= self.centre_
+        centre = ramps.mean(axis=0)
+        ramps -= centre
         unit = np.where(is_line, 1, end - start)
         self.spreads_ = self._spreads(ramps, unit, is_line, labels)
-        flat = np.zeros(len(column), dtype=bool)
-        while True:
-            # From the regression's weights to the ramps'. A flat ramp cancels its column's line.
-            self.mix_ = np.diag(np.where(is_line, *self.spreads_) / unit * ~flat)
-            held = np.flatnonzero(flat & ~is_line)
-            self.mix_[held] = -self.mix_[line_of[held]]
-            self.regression_ = _regression(ramps @ self.mix_, labels)
-            weights = self.regression_.coef_ @ self.mix_.T
-            slope = weights[-1] + weights[-1, line_of] * ~is_line
-            if not (wrong := (slope * direction < 0) & ~flat).any():
-                break
-            flat |= wrong
-        intercept = self.regression_.intercept_ - weights @ self.centre_
+        prior = np.where(is_line, *self.spreads_) / unit
+        ramps *= prior
+        rules = self._rules(x, column, is_line) * prior
+        if len(rules):
+            constraints = self._for_each_class(rules, labels.max() + 1)
+            weights, intercept = fit_constrained(ramps, labels, constraints)
+        else:
+            regression = _regression(ramps, labels)
+            weights, intercept = regression.coef_, regression.intercept_
+        weights = weights * prior
+        intercept = intercept - weights @ centre
         if len(weights) == 1:
             weights, intercept = np.vstack([np.zeros_like(weights), weights]), np.r_[0, intercept]
         return AdditiveScorer(
             column=column, start=start, end=end, weights=weights, intercept=intercept
         )
+
+    def _rules(self, x: Floats, column: Ints, is_line: Mask) -> Floats:
+        """(rules, ramps): sums of one class's weights that must be above 0."""
+        ramps = np.eye(len(column))
+        lines = ramps[is_line]
+        # A curve's slope is its line's outside the quantiles, and its line's plus a ramp's inside.
+        slopes = np.maximum(ramps, lines[column])
+        direction = np.array(self.monotonic_cst or [0] * x.shape[1])[column]
+        # Standardising leaves a one-hot column two values; one that never varies keeps its 0 to 1.
+        spans = np.ptp(x, axis=0)
+        effects = lines * np.where(spans > 0, spans, 1)[:, None]
+        steps = [effects[worse] - effects[better] for better, worse in self.category_order or []]
+        return np.vstack([(slopes * direction[:, None])[direction != 0], *steps])
+
+    def _for_each_class(self, rules: Floats, classes: int) -> Floats:
+        if classes == 2:
+            return rules[:, None, :]
+        contrasts = np.eye(classes) - np.eye(classes)[self.healthy_class]
+        contrasts = np.delete(contrasts, self.healthy_class, axis=0)
+        return np.concatenate([rules[:, None, :] * contrast[:, None] for contrast in contrasts])
 
     def _spreads(self, ramps: Floats, unit: Floats, is_line: Mask, labels: Ints) -> list[float]:
         given = (self.line_spread, self.bend_spread)

@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from models.record import Floats, Mask
+from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
 from training.fitting.imputation import fit_scaler
 
 
 def most_abnormal_third(seen: Dataset, values: Floats) -> Mask:
     """Of the fields that each row has. Real gaps are not random, and this is their worst case."""
-    present = ~np.isnan(values)
-    most_abnormal_first = np.where(present, -_abnormality(seen, values), np.inf)
-    ranks = most_abnormal_first.argsort(kind="stable").argsort()
-    hidden: Mask = ranks < np.rint(present.sum(axis=1, keepdims=True) / 3)
+    present = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    hidden: Mask = abnormality_ranks(seen, values) < np.rint(present / 3)
     return hidden
+
+
+def abnormality_ranks(seen: Dataset, values: Floats) -> Ints:
+    """(rows, fields): 0 for each row's most abnormal value, and its gaps last."""
+    most_abnormal_first = np.where(np.isnan(values), np.inf, -_abnormality(seen, values))
+    return most_abnormal_first.argsort(kind="stable").argsort()
 
 
 def _abnormality(seen: Dataset, values: Floats) -> Floats:

@@ -14,6 +14,7 @@ from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
 from training.fitting.platt import fit_platt
 from training.fitting.strata import plan_strata
+from training.fitting.telling_gaps import cautious_floors
 
 _MOST_ROWS = 4000
 _ODD_SHARE = 0.01
@@ -74,7 +75,12 @@ def calibrate(
         patients=patients,
         aims_at_sensitivity=aims_at_sensitivity,
     )
-    return calibration, _oddness_limits(trial, len(task.fields))
+    gap_counts = np.array([patterns.sum(axis=1).max(initial=0) for patterns in hidden])
+    scorers = [(scorer, np.isin(kept, unseen)) for scorer, unseen in held_out]
+    floors = cautious_floors(calibration, gap_counts, pipeline, scorers, sample)
+    return calibration.model_copy(update={"floors": floors}), _oddness_limits(
+        trial, len(task.fields)
+    )
 
 
 def earns_ruling_out(data: Dataset) -> bool:

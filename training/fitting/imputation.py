@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from models.inference.encoding import NUMBER, Layout, Scaler
+from models.inference.encoding import Layout, Scaler
 from models.inference.gaussian import Gaussian
 from models.inference.imputation import Imputer
 from models.inference.predictor import CHUNK_ROWS
 from models.record import Floats
 from models.tasks.field import Field
+from training.fitting.monotone import agreeing_precision, fit_ranking
 
 _STRAIGHT = 1e3
 _KNEES = np.array([_STRAIGHT, 3, 1, 0.3, 0.1, 0.03])  # In units of a column's typical size.
@@ -24,21 +25,34 @@ def fit_scaler(columns: Floats) -> Scaler:
     return Scaler(mean=mean, scale=np.where(spread > 1e-12 * np.abs(mean), spread, 1))
 
 
-def fit_imputer(fields: list[Field], values: Floats, completed: Floats | None = None) -> Imputer:
-    """Given `completed` columns, it fills by plain linear regression on those."""
+def fit_imputer(
+    fields: list[Field], values: Floats, completed: Floats | None = None, monotone: bool = False
+) -> Imputer:
+    """Given `completed` columns, it fills by plain linear regression on those.
+
+    With `monotone`, a worse value in one field never fills a better one into another. That can
+    be promised only where every field has a direction of risk, and is not attempted elsewhere.
+    """
     layout = Layout.of(fields)
-    columns = layout.columns(values) if completed is None else completed
+    directions = np.array([field.direction for field in fields])
+    ranking = fit_ranking(fields, values) if monotone and directions.all() else None
+    axes = ranking or layout
+    columns = axes.columns(values) if completed is None else completed
     size = np.nansum(np.abs(columns), axis=0) / len(columns)
     size = np.where(size > 0, size, 1)
     knee = size * _STRAIGHT
     if completed is None:
-        knee = np.where(layout.category == NUMBER, _most_normal_knee(columns, size), knee)
+        is_number = np.array([not field.categories for field in fields])[axes.field]
+        knee = np.where(is_number, _most_normal_knee(columns, size), knee)
     warped = np.arcsinh(columns / knee)
     scaler = fit_scaler(warped)
     mean, precision = _fit_normal(scaler.standardise(warped))
+    if ranking:
+        precision = agreeing_precision(precision, directions)
     low, high = training_range(fields, values)
     return Imputer(
         layout=layout,
+        ranking=ranking,
         knee=knee,
         scaler=Scaler(mean=scaler.restore(mean), scale=scaler.scale),
         precision=precision,

@@ -1,15 +1,18 @@
 """Fits a whole predictor. Every step learns from the rows given, and from no others."""
 
+from itertools import pairwise, product
+
 import numpy as np
 
 from models.errors import TrainingError
-from models.inference.encoding import Layout
+from models.inference.encoding import NUMBER, Layout
 from models.inference.explanation import AverageCase, shapley_values
 from models.inference.pipeline import Pipeline
 from models.inference.predictor import Predictor
 from models.inference.typicality import Typicality
 from models.record import Floats
 from models.scorers.centroid import CentroidScorer
+from models.tasks.task import Task
 from training.data.dataset import Dataset
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
@@ -25,9 +28,8 @@ _AVERAGED_ROWS = 300
 def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
     """The predictor, and the method's fitted estimator."""
     estimator = method.estimator(seed)
-    if "monotonic_cst" in estimator.get_params():
-        directions = np.array([field.direction for field in data.task.fields])
-        estimator.set_params(monotonic_cst=directions[Layout.of(data.task.fields).field].tolist())
+    accepted = estimator.get_params()
+    estimator.set_params(**{k: v for k, v in _known_risks(data.task).items() if k in accepted})
     pipeline, x = fit_pipeline(data, method, estimator, seed)
     held_out = [
         (fit_pipeline(data.rows(seen), method, estimator.settled(), seed)[0], unseen)
@@ -50,6 +52,21 @@ def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, 
     return predictor, estimator
 
 
+def _known_risks(task: Task) -> dict[str, object]:
+    """The task's directions of risk, as the parameters of an estimator that can obey them."""
+    layout, order = Layout.of(task.fields), []
+    for field, first in zip(task.fields, layout.first_columns.tolist(), strict=True):
+        columns = {name: first + position for position, name in enumerate(field.categories)}
+        for better, worse in pairwise(field.risk_levels):
+            order += [(columns[low], columns[high]) for low, high in product(better, worse)]
+    directions = np.array([field.direction for field in task.fields])
+    return {
+        "monotonic_cst": (directions[layout.field] * (layout.category == NUMBER)).tolist(),
+        "category_order": order,
+        "healthy_class": task.healthy_index or 0,
+    }
+
+
 def fit_pipeline(
     data: Dataset, method: Method, estimator: ScorerClassifier, seed: int
 ) -> tuple[Pipeline, Floats]:
@@ -64,7 +81,9 @@ def fit_pipeline(
         columns = gappy.restore(completed)
         imputer = fit_imputer(fields, data.values, columns)
     else:
-        imputer = fit_imputer(fields, data.values)
+        imputer = fit_imputer(
+            fields, data.values, monotone="monotonic_cst" in estimator.get_params()
+        )
         columns = imputer.layout.columns(filled_values(imputer, data.values))
     scaler = fit_scaler(columns)
     x = scaler.standardise(columns)
@@ -74,7 +93,7 @@ def fit_pipeline(
 
 def _typicality(pipeline: Pipeline, data: Dataset, oddness_limits: Floats) -> Typicality:
     imputer = pipeline.imputer
-    first = imputer.layout.first_columns
+    first = imputer.axes.first_columns
     # With many fields and few rows, an ordinary case often sets a new record in one of them.
     deviations = min(0.5 + 5 * len(first) / len(data.labels), 2)
     knee, margin = imputer.knee[first], deviations * imputer.scaler.scale[first]

@@ -67,7 +67,7 @@ def _random_gaps(directions: Floats, pipeline: Pipeline, generator: np.random.Ge
     """Any number of fields. In half of the patterns, the most telling ones tend to go first."""
     imputer = pipeline.imputer
     by_column = np.linalg.norm(np.linalg.solve(imputer.precision, directions), axis=1)
-    telling = np.maximum.reduceat(by_column, imputer.layout.first_columns)
+    telling = np.maximum.reduceat(by_column, imputer.axes.first_columns)
     count = len(telling)
     bias = generator.choice([0, 0, 1, 4], size=(_CANDIDATES, 1))
     rank = (generator.random((_CANDIDATES, count)) - bias * telling).argsort().argsort()

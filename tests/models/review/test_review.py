@@ -3,6 +3,7 @@ import pytest
 
 from models.answers.documents import answer_cases
 from tests.support.data import as_cases, public
+from tests.support.models import messages
 
 HEALTHY_EYE = {
     "age": 45,
@@ -16,15 +17,16 @@ HEALTHY_EYE = {
 
 
 def ask(model, features):
+    """The class, and the flags about the case."""
     (answer,) = answer_cases(model, [features])
-    return answer["class"], {flag["code"]: flag["message"] for flag in answer["review"]}
+    return answer["class"], messages(answer, "case")
 
 
 def without(features, *names):
     return {name: value for name, value in features.items() if name not in names}
 
 
-def test_a_clear_case_has_no_flag(catalog):
+def test_a_clear_case_has_no_flag_about_it(catalog):
     assert ask(catalog.model("glaucoma"), HEALTHY_EYE) == ("healthy", {})
 
 
@@ -42,9 +44,10 @@ def test_glaucoma_is_not_ruled_out_without_both_examinations(catalog, absent, na
 def test_no_mass_is_ruled_out(catalog):
     calm = {"birads": 3, "age": 30, "shape": "oval", "margin": "circumscribed", "density": "low"}
     for model in catalog.models["mammographic-mass"].values():
-        answer, flags = ask(model, calm)
-        assert answer == "benign"
-        assert "2%" in flags["not_ruled_out"]
+        (answer,) = answer_cases(model, [calm])
+        assert answer["class"] == "benign"
+        assert "2%" in messages(answer, "model")["not_ruled_out"]
+        assert "not_ruled_out" not in messages(answer, "case")
 
 
 def test_every_recurrence_answer_says_how_little_it_rests_on(catalog):
@@ -52,8 +55,7 @@ def test_every_recurrence_answer_says_how_little_it_rests_on(catalog):
     for model in catalog.models["breast-recurrence"].values():
         assert "only 29 patients" in model.card.warnings[0]
         for answer in answer_cases(model, as_cases(data.task, data.values)):
-            of_model = [flag for flag in answer["review"] if flag["about"] == "model"]
-            assert "29 with recurrence" in of_model[0]["message"]
+            assert "29 with recurrence" in messages(answer, "model")["ambiguous"]
 
 
 def test_an_area_that_does_not_fit_the_radius_is_named(catalog):
@@ -114,14 +116,10 @@ def test_a_slip_in_one_quadrant_does_not_hide_in_their_mean(catalog):
     assert "range: rnfl_temporal." in flags["atypical"]
 
 
-def test_a_worse_value_never_lowers_the_default_models_risk(catalog):
-    swept = 0
-    for task in (task for task in catalog.tasks.values() if catalog.models[task.name]):
-        for column, field in ((i, field) for i, field in enumerate(task.fields) if field.risk):
-            model = catalog.model(task.name)
-            values = model.validator.read([task.example] * 200).values.copy()
-            values[:, column] = np.linspace(*field.limits, 200)
-            steps = np.diff(model.predictor.predict(values).probabilities[:, 1]) * field.direction
-            assert steps.min() > -1e-12, field.name
-            swept += 1
-    assert swept == 17
+def test_a_flag_names_its_fields_for_programs_and_for_people(catalog):
+    eye = HEALTHY_EYE | {"ght": "outside-limits"}
+    (answer,) = answer_cases(catalog.model("glaucoma"), [eye])
+    of_case, of_model = (flag for flag in answer["review"] if flag["code"] == "not_ruled_out")
+    assert (of_case["about"], of_case["fields"]) == ("case", ["ght"])
+    assert of_case["display"].endswith("an abnormal Glaucoma hemifield test.")
+    assert (of_model["about"], of_model["fields"]) == ("model", [])

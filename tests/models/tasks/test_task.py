@@ -18,8 +18,8 @@ GLAUCOMA = (SHIPPED_TASKS / "glaucoma.toml").read_text()
         ('when_class = "glaucoma"', 'when_class = "ill"', "'ill' is not a class"),
         ("min_fields = 2", 'healthy = "glaucoma"', "healthy one first"),
         ('name = "glaucoma"', 'name = "../up"', "name"),
-        ("format = 1", "format = 99", "format"),
-        ("format = 1", "format = ", "line 1"),
+        ("format = 2", "format = 99", "format"),
+        ("format = 2", "format = ", "line 1"),
     ],
 )
 def test_a_faulty_file_is_named_with_its_cause(tmp_path, old, new, cause):
