@@ -11,6 +11,7 @@ from models.answers.route import Answers, answer
 from models.errors import Fault, InputError, TrainingError
 from models.inference.predictor import Predictor
 from models.record import Floats
+from models.store.model import Model
 from models.tasks.task import DEFAULT_MODEL, Task
 from models.tasks.validation import Checked, Validator
 from training.data.dataset import Dataset, Origin
@@ -29,6 +30,11 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
         self.model = model
         self.seed = seed
 
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Fitted already, as that model is."""
+        return cls(model.task, model.method, model.card.provenance.seed)._adopt(model.predictor)
+
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         values, names = self._checked(X).values, column_or_1d(y).tolist()
         check_consistent_length(values, names, groups)
@@ -38,10 +44,9 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
         patients = np.unique(range(len(labels)) if groups is None else groups, return_inverse=True)
         data = Dataset(self.task, values, labels, patients[1], Origin("", ""), sha256="")
         data.require_trainable()
-        return self.adopt(fit_predictor(data, find_method(self.model, len(labels)), self.seed)[0])
+        return self._adopt(fit_predictor(data, find_method(self.model, len(labels)), self.seed)[0])
 
-    def adopt(self, predictor: Predictor) -> Self:
-        """Become fitted, as a predictor that already is."""
+    def _adopt(self, predictor: Predictor) -> Self:
         self.predictor_ = predictor
         self.classes_ = np.unique(self.task.classes)
         return self

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from models.errors import TrainingError
 from models.inference.explanation import AverageCase
 from models.inference.predictor import Predictor
 from models.output import replacing
@@ -35,6 +34,13 @@ def package(
     return load_model(dump_model(file, [task.example, *cases]), f"The new {name} model")
 
 
+def amended(model: Model, *, name: str | None = None, card: Card | None = None) -> Model:
+    """The same predictor under another name or card, and so with another version."""
+    file = model.file.model_copy(update={"name": name or model.name, "card": card or model.card})
+    cases = [self_test.features for self_test in file.self_tests]
+    return load_model(dump_model(file, cases), f"The new {file.name} model")
+
+
 def _made_up_cases(predictor: Predictor) -> list[dict[str, Any]]:
     """Draws from the imputer's distribution, complete and with gaps. None is a patient."""
     task, imputer = predictor.task, predictor.pipeline.imputer
@@ -47,13 +53,6 @@ def _made_up_cases(predictor: Predictor) -> list[dict[str, Any]]:
         for name in by_need[max(kept, task.min_fields) :]:
             del case[name]
     return cases
-
-
-def refuse_to_overwrite(paths: list[Path]) -> None:
-    if taken := [str(path) for path in paths if path.exists()]:
-        raise TrainingError(
-            f"Already there: {', '.join(taken)}. Choose another --out, or pass --overwrite."
-        )
 
 
 def write_model(model: Model, path: Path) -> None:

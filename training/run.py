@@ -1,22 +1,22 @@
-"""One run of `clinfer train` or `clinfer recalibrate`: fit, write the files and report."""
+"""Runs `clinfer train` and `clinfer recalibrate`: fits, reports, and writes the files."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
 from rich.console import Console
 
-from models.output import replacing
-from models.store.catalog import Catalog, load_catalog, model_path
+from models.errors import TrainingError
 from models.store.model import Model
-from training.classifier import DiagnosticClassifier
 from training.data.dataset import Dataset
-from training.evaluation.comparison import compare
+from training.data.fingerprints import Fingerprints
+from training.destination import Destination
 from training.evaluation.cross_validation import Protocol
+from training.evaluation.model_card import auc_in_words, beats_chance
+from training.local.comparison import compare
+from training.local.overlap import LearntRows, learnt_rows, trained_on, with_true_origin
 from training.local.recalibration import calibration_rows, recalibrate
+from training.local.validation import SWAPPED_LABELS
 from training.methods import find_method
-from training.packaging import refuse_to_overwrite, write_model
-from training.reports.pages import card_page, write_page
+from training.packaging import amended
 from training.reports.terminal import (
     console,
     measures_table,
@@ -28,79 +28,92 @@ from training.reports.terminal import (
 from training.train import Trained, train
 
 
-@dataclass(frozen=True)
-class Destination:
-    """A models folder, which gets each model's file and card, and if asked its estimator."""
-
-    folder: Path
-    overwrite: bool = False
-    with_joblib: bool = False
-
-    def catalog(self, models: Path | None) -> Catalog:
-        """What is served now. A site's first run makes the folder that `models` already names."""
-        is_own = models is not None and models.resolve() == self.folder.resolve()
-        return load_catalog(None if is_own and not any(self.folder.rglob("*.json")) else models)
-
-    def prepare(self, task: str, names: list[str]) -> None:
-        """Fails before the fitting does any work."""
-        suffixes = [".json", ".html", ".joblib"] if self.with_joblib else [".json", ".html"]
-        paths = [model_path(self.folder, task, name) for name in names]
-        if not self.overwrite:
-            refuse_to_overwrite([path.with_suffix(end) for path in paths for end in suffixes])
-        self.folder.mkdir(parents=True, exist_ok=True)
-
-    def write(self, screen: Console, model: Model) -> None:
-        path, page = model_path(self.folder, model.task.name, model.name), card_page(model)
-        write_model(model, path)
-        write_page(page, path.with_suffix(".html"))
-        if self.with_joblib:
-            estimator = DiagnosticClassifier(model.task, model.name, model.card.provenance.seed)
-            with replacing(path.with_suffix(".joblib")) as file:
-                joblib.dump(estimator.adopt(model.predictor), file)
-        wrote = f"{path}, version {model.version}, and its card {path.stem}.html."
-        show_lines(screen, "Wrote", [wrote])
-        show_lines(screen, "Warning", model.card.warnings)
-        if not self.with_joblib and (export := path.with_suffix(".joblib")).exists():
-            show_lines(screen, "Warning", [f"{export} still holds an earlier model."])
-
-
 def run_training(
-    data: Dataset, names: list[str], to: Destination, seed: int, jobs: int, served: dict[str, Model]
+    data: Dataset,
+    methods: dict[str, str],
+    to: Destination,
+    seed: int,
+    jobs: int,
+    served: dict[str, Model],
+    served_from: Path | None = None,
 ) -> None:
-    """Each new model is set beside the `served` one of its name, or else the first of them."""
-    for name in names:
-        find_method(name, len(data.labels))
+    """`methods` is by the name that each new model gets.
+
+    Each is set beside the `served` model of its name or method, or else the first of them.
+    """
+    for method in methods.values():
+        find_method(method, len(data.labels))
     data.require_trainable()
-    to.prepare(data.task.name, names)
+    to.prepare(data.task.name, list(methods))
+    data = with_true_origin(data)
     screen, protocol = console(), Protocol.suited_to(data)
     show_cohort(screen, data.cohort())
-    results = {}
-    for name in names:
+    models = []
+    for name, method in methods.items():
         with progress_bar(name, protocol.folds * protocol.repeats) as on_fold:
-            trained = train(data, name, seed, protocol, jobs, on_fold)
-        to.write(screen, trained.model)
+            trained = train(data, method, seed, protocol, jobs, on_fold)
         if served:
-            _show_beside(screen, trained, served.get(name, next(iter(served.values()))), data)
-        results[name] = trained.model.card.quality.overall
-    results["commonest class"] = trained.model.card.quality.baseline
+            current = served.get(name) or served.get(method) or next(iter(served.values()))
+            _show_beside(screen, name, trained, current, learnt_rows(current, served_from), data)
+        models.append(amended(trained.model, name=name))
+    rows = Fingerprints.of(data)
+    _write(screen, to, {m: LearntRows(model_version=m.version, trained=rows) for m in models})
+    results = {model.name: model.card.quality.overall for model in models}
+    results["commonest class"] = models[0].card.quality.baseline
     screen.print(measures_table(str(protocol), results))
 
 
-def run_recalibration(model: Model, data: Dataset, to: Destination, seed: int, jobs: int) -> None:
-    data = calibration_rows(model, data)
-    to.prepare(data.task.name, [model.name])
+def run_recalibration(
+    current: Model,
+    data: Dataset,
+    name: str,
+    to: Destination,
+    seed: int,
+    jobs: int,
+    served_from: Path | None = None,
+) -> None:
+    learnt = learnt_rows(current, served_from)
+    data = with_true_origin(calibration_rows(current, data, learnt))
+    to.prepare(data.task.name, [name])
     screen, protocol = console(), Protocol.suited_to(data)
     show_cohort(screen, data.cohort())
-    with progress_bar(model.name, protocol.folds * protocol.repeats) as on_fold:
-        trained = recalibrate(model, data, seed, protocol, jobs, on_fold)
-    _show_beside(screen, trained, model, data)
-    to.write(screen, trained.model)
+    if doubt := trained_on(current, data, learnt).warning:
+        show_lines(screen, "Warning", [doubt])
+    with progress_bar(name, protocol.folds * protocol.repeats) as on_fold:
+        trained = recalibrate(current, data, seed, protocol, jobs, on_fold, learnt)
+    _show_beside(screen, name, trained, current, learnt, data)
+    model = amended(trained.model, name=name)
+    update = {"model_version": model.version, "recalibrated": Fingerprints.of(data)}
+    _write(screen, to, {model: learnt.model_copy(update=update)})
 
 
-def _show_beside(screen: Console, trained: Trained, current: Model, data: Dataset) -> None:
-    named = f"{current.name} {current.version}"
-    if found := compare(current, data, trained.held_out.as_recorded):
-        show_comparison(screen, trained.model.name, named, found)
-    else:
-        reason = f"the current {named} needs other fields, units or classes."
+def _show_beside(
+    screen: Console, name: str, trained: Trained, current: Model, learnt: LearntRows, data: Dataset
+) -> None:
+    current_name = f"{current.name} {current.version}"
+    comparison = compare(current, data, trained.held_out.as_recorded, learnt)
+    if comparison is None:
+        reason = f"the current {current_name} needs other fields, units or classes."
         show_lines(screen, "Not compared", [reason])
+        return
+    new_auc, current_auc = comparison.new.auc, comparison.current.auc
+    if new_auc and current_auc and current_auc.high < 0.5:
+        if not beats_chance(new_auc):
+            raise TrainingError(
+                f"The new model is no better than chance: {auc_in_words(new_auc)}. The current "
+                f"one does worse than chance on this file. {SWAPPED_LABELS} Nothing was written."
+            )
+        warning = f"The current model does worse than chance on this file. {SWAPPED_LABELS}"
+        show_lines(screen, "Warning", [f"{warning} If they are, the new one answers backwards."])
+    show_comparison(screen, data.task, name, current_name, comparison)
+
+
+def _write(screen: Console, to: Destination, models: dict[Model, LearntRows]) -> None:
+    to.write(models)
+    for model in models:
+        path = to.path_of(model)
+        wrote = f"{path}, version {model.version}, and its card {path.stem}.html."
+        show_lines(screen, "Wrote", [wrote])
+        show_lines(screen, "Warning", model.card.warnings)
+        if not to.with_joblib and (export := path.with_suffix(".joblib")).exists():
+            show_lines(screen, "Warning", [f"{export} still holds an earlier model."])

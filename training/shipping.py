@@ -5,8 +5,12 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from models.errors import ClinferError
+from models.output import replacing
 from models.store.catalog import SHIPPED_MODELS, model_path
+from training.data.fingerprints import PUBLIC_FINGERPRINTS, Fingerprints
+from training.data.outside import load_outside
 from training.data.public import load_public
+from training.local.other_hospitals import with_outside_results
 from training.methods import METHODS, find_method
 from training.packaging import write_model
 from training.reports.terminal import console, measures_table
@@ -16,8 +20,12 @@ from training.train import train
 def rebuild(names: list[str]) -> None:
     wanted = [(task, name) for name in names for task in find_method(name).shipped_for]
     cohorts = {task: load_public(task) for task, _ in wanted}
+    outside = {task: load_outside(data.task) for task, data in cohorts.items()}
+    for task, data in cohorts.items():
+        with replacing(PUBLIC_FINGERPRINTS / f"{task}.json") as file:
+            file.write(Fingerprints.of(data).model_dump_json().encode())
     for task, name in wanted:
-        model = train(cohorts[task], name).model
+        model = with_outside_results(train(cohorts[task], name).model, outside[task])
         write_model(model, model_path(SHIPPED_MODELS, task, name))
         console().print(measures_table(task, {name: model.card.quality.overall}))
 

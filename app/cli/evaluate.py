@@ -1,4 +1,4 @@
-"""clinfer evaluate"""
+"""Defines `clinfer evaluate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,8 @@ import typer
 
 from app.cli.options import ModelName, Models, Overwrite
 from app.cli.reading import GivenOptions
+
+_FAILED, _UNDECIDED = 3, 4
 
 
 def evaluate(
@@ -18,6 +20,10 @@ def evaluate(
     html: Annotated[
         Path | None, typer.Option(help="Also write a printable report here.", dir_okay=False)
     ] = None,
+    strict: Annotated[
+        bool,
+        typer.Option("--strict", help="Exit with 3 if the model fails, and 4 if it is undecided."),
+    ] = False,
     overwrite: Overwrite = False,
     *,
     reading: GivenOptions,
@@ -25,18 +31,22 @@ def evaluate(
     """Measure a served model on local labelled cases, and say whether it holds."""
     from models.store.catalog import load_catalog
     from training.data.labelled import read_labelled
+    from training.local.overlap import learnt_rows
     from training.local.validation import validate
     from training.reports.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
-    found = validate(served, read_labelled(served.task, file, reading, served))
+    cases = read_labelled(served.task, file, reading, served)
+    validation = validate(served, cases, learnt_rows(served, models))
     if html:
         from training.reports.pages import check_page_path, validation_page, write_page
 
         check_page_path(html, overwrite)
-        write_page(validation_page(served, found), html)
+        write_page(validation_page(served, validation), html)
         typer.echo(f"Wrote {html}.", err=True)
     if as_json:
-        typer.echo(found.model_dump_json(indent=2))
+        typer.echo(validation.model_dump_json(indent=2))
     else:
-        show_validation(console(), found)
+        show_validation(console(), served.task, validation)
+    if strict and validation.verdict != "holds":
+        raise typer.Exit(_UNDECIDED if validation.verdict == "too few cases to say" else _FAILED)

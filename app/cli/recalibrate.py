@@ -1,4 +1,4 @@
-"""clinfer recalibrate"""
+"""Defines `clinfer recalibrate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +14,9 @@ def recalibrate(
     file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
     out: Annotated[Path, typer.Option(help="The models folder to write into.", file_okay=False)],
     model: ModelName = None,
+    name: Annotated[
+        str | None, typer.Option(help="The new model's name. [default: the old one's]")
+    ] = None,
     models: Models = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -23,10 +26,10 @@ def recalibrate(
 ) -> None:
     """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
     from training.data.labelled import read_labelled
-    from training.run import Destination, run_recalibration
+    from training.destination import Destination
+    from training.run import run_recalibration
 
     to = Destination(out, overwrite)
     served = to.catalog(models).model(task, model)
-    run_recalibration(
-        served, read_labelled(served.task, file, reading, served), to, seed, jobs or -1
-    )
+    cases = read_labelled(served.task, file, reading, served)
+    run_recalibration(served, cases, name or served.name, to, seed, jobs or -1, models)

@@ -1,4 +1,4 @@
-"""clinfer train"""
+"""Defines `clinfer train`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +19,9 @@ def train(
         list[str] | None,
         typer.Option(help="A model to train; repeat for more. [default: the task's default]"),
     ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="What callers will ask for it by. [default: the --model]")
+    ] = None,
     models: Models = None,
     data_dir: DataDir = None,
     seed: Seed = 0,
@@ -34,8 +37,11 @@ def train(
     from models.tasks.task import find_task
     from training.data.labelled import read_labelled
     from training.data.public import load_public
-    from training.run import Destination, run_training
+    from training.destination import Destination
+    from training.run import run_training
 
+    if name and len(set(model or [])) > 1:
+        raise typer.BadParameter("It names one model, so give one --model.", param_hint="--name")
     to = Destination(out, overwrite, export_joblib)
     if data is None:
         definition = find_task(task)
@@ -45,5 +51,5 @@ def train(
         definition = catalog.tasks[task] if models and task in catalog.tasks else find_task(task)
         cases = read_labelled(definition, data, reading)
         served = catalog.models.get(definition.name, {})
-    names = list(dict.fromkeys(model or [definition.default_model]))
-    run_training(cases, names, to, seed, jobs or -1, served)
+    methods = {name or method: method for method in model or [definition.default_model]}
+    run_training(cases, methods, to, seed, jobs or -1, served, models)

@@ -16,6 +16,7 @@ from models.reports.blocks import (
 )
 from models.reports.curves import curve_plots
 from models.reports.glossary import NOT_ASSESSED
+from models.reports.other_hospitals import NOT_TRIED_ELSEWHERE, other_hospitals_section
 from models.reports.rules import fields_section, flags_section
 from models.store.model import Model
 
@@ -23,15 +24,17 @@ _NOT_STATED = "Not stated in the task file."
 
 
 def card_report(model: Model) -> Report:
+    untried = [] if model.card.other_hospitals else [NOT_TRIED_ELSEWHERE]
     sections = [
-        warnings_section(model.card.warnings),
+        warnings_section([*model.card.warnings, *untried]),
         _purpose(model),
         _in_brief(model),
+        other_hospitals_section(model),
         _cohort(model),
         _not_assessed(model),
         _results(model),
         flags_section(model),
-        section("Results by age", *measured.by_age(model.card.quality)),
+        section("Results by age", *measured.by_age(model.task, model.card.quality)),
         _with_gaps(model),
         fields_section(model),
         _making(model),
@@ -67,7 +70,7 @@ def _in_brief(model: Model) -> ReportSection:
             text="On held-out patients of one cohort, with 95% intervals. They may not hold for "
             "yours: measure that with `clinfer evaluate` before use."
         ),
-        measured.headline(model.card.quality.overall),
+        measured.headline(model.task, model.card.quality.overall),
     )
 
 
@@ -92,8 +95,9 @@ def _cohort(model: Model) -> ReportSection:
 
 
 def _not_assessed(model: Model) -> ReportSection:
+    elsewhere = "hospital but those above" if model.card.other_hospitals else "other hospital"
     unknowns = [
-        "Results at any other hospital, on other instruments, or on later patients.",
+        f"Results at any {elsewhere}, on other instruments, or on later patients.",
         f"Results by sex or ethnic group{'' if model.task.age_field else ', or by age'}.",
         "Whether using the model improves care or outcomes.",
     ]
@@ -107,19 +111,31 @@ def _results(model: Model) -> ReportSection:
         "Results",
         Paragraph(text=f"Measured by {quality.protocol}."),
         *measured.measures_table(model.task, columns),
+        *measured.at_lower_prevalence(quality),
         *curve_plots(quality.curves),
     )
 
 
 def _with_gaps(model: Model) -> ReportSection:
+    scenarios = [
+        scenario.model_copy(update={"name": _scenario_title(scenario.name)})
+        for scenario in model.card.quality.by_missing
+    ]
     return section(
         "Results with fields missing",
         Paragraph(
             text="The same held-out cases, with some of their fields hidden or a whole examination "
-            "absent. Cases left with too few fields are refused, and not counted."
+            "absent. Hiding the third of a case's fields that point most to disease is the worst "
+            "case. Cases left with too few fields are refused, and not counted."
         ),
-        measured.subgroups_table("Fields", model.card.quality.by_missing),
+        measured.subgroups_table(model.task, "Fields", scenarios),
     )
+
+
+def _scenario_title(name: str) -> str:
+    word, _, group = name.partition(" ")
+    title = f"{word} the “{group}” fields" if word in ("only", "without") else name
+    return title[0].upper() + title[1:]
 
 
 def _making(model: Model) -> ReportSection:

@@ -19,9 +19,6 @@ class Term:
     def interval(self, estimate: Estimate | None) -> str:
         return f"{estimate.low:{self.style}} to {estimate.high:{self.style}}" if estimate else ""
 
-    def in_full(self, estimate: Estimate | None) -> str:
-        return f"{self.value(estimate)} ({self.interval(estimate)})" if estimate else NOT_ASSESSED
-
 
 TERMS = {
     "sensitivity": Term("Sensitivity", "Of cases with the condition, those given its class."),
@@ -35,10 +32,15 @@ TERMS = {
         "Calibration error", "Mean gap between predicted and observed risk. Lower is better.", ".3f"
     ),
     "missed_unflagged": Term(
-        "Missed with no flag", "Of diseased cases, those called healthy with no review flag."
+        "Missed with no flag",
+        "Of diseased cases, those called healthy with no flag about the case.",
+    ),
+    "missed_among_examined": Term(
+        "Missed with no flag, if fully examined",
+        "The same, of the cases that had every examination which ruling out needs.",
     ),
     "error_unflagged": Term(
-        "Wrong when unflagged", "Of answers with no flag, those that are wrong."
+        "Wrong when unflagged", "Of answers with no flag about the case, those that are wrong."
     ),
 }
 """By the name of the measure in `models.store.card.Measures`."""
@@ -49,6 +51,7 @@ FLAGS = {
         "Unusual case", "A value, or a combination of values, is unlike the training cases."
     ),
     "not_ruled_out": Term("Not ruled out", "A healthy answer that the evidence cannot support."),
-    "any": Term("Any flag", "At least one of these. A clinician should not rely on the class."),
+    "case": Term("Any flag about the case", "A warning: do not rely on this case's class."),
+    "any": Term("Any flag", "Also those about the model, which come with every such answer."),
 }
 """By the key in `Measures.flag_rates`."""

@@ -1,18 +1,38 @@
 """Tables of measures, as every report shows them."""
 
-from models.reports.blocks import Block, Cell, Grid, KeyFigures, Paragraph, Tone, muted
+from collections.abc import Iterable
+
+from models.reports.blocks import Block, Cell, Grid, KeyFigures, Paragraph, Subheading, Tone, muted
 from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
 from models.store.card import Cohort, Measures, Quality, Subgroup
 from models.tasks.task import Task
 
 _IN_HEADLINE = ("sensitivity", "specificity", "auc", "missed_unflagged")
-_IN_SUBGROUPS = ("sensitivity", "specificity", "auc", "brier", "missed_unflagged")
+_IN_SUBGROUPS = (*_IN_HEADLINE, "brier", "missed_among_examined")
+_SMALL_GROUPS = (
+    f"A measure is {NOT_ASSESSED} in a group that has too few patients, or none of a class that "
+    "it needs. In a small group, even the interval is rough."
+)
 
 
-def estimate_cell(measures: Measures, name: str) -> Cell:
+def estimate_cell(task: Task, measures: Measures, name: str) -> Cell:
     term, estimate = TERMS[name], getattr(measures, name)
+    if name == "missed_unflagged" and flagged_by_rule(task, measures):
+        return Cell(text="none by rule", note="no case was fully examined", tone="muted")
     tone: Tone = "plain" if estimate else "muted"
     return Cell(text=term.value(estimate), note=term.interval(estimate), tone=tone)
+
+
+def flagged_by_rule(task: Task, measures: Measures) -> bool:
+    """Whether no case could have been missed with no flag, so that a rate of 0 shows nothing."""
+    is_assessed = measures.missed_unflagged is not None and "case" in measures.flag_rates
+    return is_assessed and bool(task.review.ruling_out_needs) and not measures.missed_among_examined
+
+
+def measure_names(task: Task) -> list[str]:
+    """Those that can apply to the task."""
+    needs = task.review.ruling_out_needs
+    return [name for name in TERMS if needs or name != "missed_among_examined"]
 
 
 def flag_cell(measures: Measures, code: str) -> Cell:
@@ -21,9 +41,22 @@ def flag_cell(measures: Measures, code: str) -> Cell:
     return Cell(text=f"{measures.flag_rates[code]:.1%}")
 
 
-def headline(measures: Measures) -> KeyFigures:
-    figures = [(TERMS[name].label, estimate_cell(measures, name)) for name in _IN_HEADLINE]
-    return KeyFigures(items=[*figures, ("Flagged for review", flag_cell(measures, "any"))])
+def headline(task: Task, measures: Measures) -> KeyFigures:
+    figures = [(TERMS[name].label, estimate_cell(task, measures, name)) for name in _IN_HEADLINE]
+    return KeyFigures(items=[*figures, ("Flagged for review", _warned_cell(measures))])
+
+
+def _warned_cell(measures: Measures) -> Cell:
+    return flag_cell(measures, "case" if "case" in measures.flag_rates else "any")
+
+
+def measures_grid(task: Task, columns: dict[str, Measures], names: Iterable[str]) -> Grid:
+    rows = [
+        [Cell(text=TERMS[name].label, note=TERMS[name].meaning)]
+        + [estimate_cell(task, measures, name) for measures in columns.values()]
+        for name in names
+    ]
+    return Grid(headings=["Measure", *columns], rows=rows)
 
 
 def measures_table(task: Task, columns: dict[str, Measures]) -> list[Block]:
@@ -34,18 +67,39 @@ def measures_table(task: Task, columns: dict[str, Measures]) -> list[Block]:
         else "Sensitivity, specificity, predictive values and AUC are means over the classes, "
         "each set against the rest."
     )
-    rows = [
-        [Cell(text=term.label, note=term.meaning)]
-        + [estimate_cell(measures, name) for measures in columns.values()]
-        for name, term in TERMS.items()
-    ]
     return [
         Paragraph(
             text=f"{condition} Under each figure is its 95% interval, which counts patients, not "
             "rows. Predictive values hold only where the condition is as common as in the cases "
             "measured."
         ),
-        Grid(headings=["Measure", *columns], rows=rows),
+        measures_grid(task, columns, measure_names(task)),
+        *(
+            muted(f"“{heading}” is from an earlier release, which counted flags of every kind.")
+            for heading, measures in columns.items()
+            if measures.flag_rates and "case" not in measures.flag_rates
+        ),
+    ]
+
+
+def at_lower_prevalence(quality: Quality) -> list[Block]:
+    if not quality.at_lower_prevalence:
+        return []
+    rows = [
+        [Cell(text=f"{values.prevalence:.0%}")]
+        + [
+            Cell(text=TERMS[name].value(estimate), note=TERMS[name].interval(estimate))
+            for name, estimate in (("ppv", values.ppv), ("npv", values.npv))
+        ]
+        for values in quality.at_lower_prevalence
+    ]
+    return [
+        Subheading(text="Where disease is rarer"),
+        Paragraph(
+            text="What the predictive values become if sensitivity and specificity stay as "
+            "measured. In screening, disease is often milder too, and sensitivity lower."
+        ),
+        Grid(headings=["Prevalence", TERMS["ppv"].label, TERMS["npv"].label], rows=rows),
     ]
 
 
@@ -58,30 +112,29 @@ def flags_table(columns: dict[str, Measures]) -> Grid:
     return Grid(headings=["Flag", *columns], rows=rows)
 
 
-def subgroups_table(heading: str, subgroups: list[Subgroup]) -> Grid:
+def subgroups_table(task: Task, heading: str, subgroups: list[Subgroup]) -> Grid:
+    names = [name for name in measure_names(task) if name in _IN_SUBGROUPS]
     rows = [
         [
             Cell(text=group.name),
             Cell(text=f"{group.measures.rows:,}"),
-            *(estimate_cell(group.measures, name) for name in _IN_SUBGROUPS),
-            flag_cell(group.measures, "any"),
+            *(estimate_cell(task, group.measures, name) for name in names),
+            _warned_cell(group.measures),
         ]
         for group in subgroups
     ]
-    labels = [TERMS[name].label for name in _IN_SUBGROUPS]
+    labels = [TERMS[name].label for name in names]
     return Grid(headings=[heading, "Cases", *labels, "Flagged"], rows=rows)
 
 
-def by_age(quality: Quality) -> list[Block]:
+def by_age(task: Task, quality: Quality) -> list[Block]:
     if quality.by_age is None:
         return [muted(f"Age is not a field of this task, so results by age are {NOT_ASSESSED}.")]
-    return [
-        subgroups_table("Age in years", quality.by_age),
-        muted(
-            f"A measure is {NOT_ASSESSED} in a band that has too few patients, or none of a class "
-            "that it needs. In a small band, even the interval is rough."
-        ),
-    ]
+    return [subgroups_table(task, "Age in years", quality.by_age), muted(_SMALL_GROUPS)]
+
+
+def by_group(task: Task, quality: Quality) -> list[Block]:
+    return [subgroups_table(task, quality.grouped_by or "", quality.by_group), muted(_SMALL_GROUPS)]
 
 
 def cohort_size(cohort: Cohort) -> dict[str, str]:

@@ -98,6 +98,9 @@ class Quality(CardPart):
     by_missing: list[Subgroup]
     """The same held-out rows with fields hidden."""
     at_lower_prevalence: list[PredictiveValues] = []
+    grouped_by: str | None = None
+    """The column or label that `by_group` goes by, if one was asked for."""
+    by_group: list[Subgroup] = []
 
 
 class OutsideResult(CardPart):

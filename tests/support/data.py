@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from models.tasks.field import as_features
+from models.tasks.task import find_task
 from training.data.dataset import Dataset, Origin
+from training.data.outside import OUTSIDE_COHORTS, load_outside
 from training.data.public import PUBLIC, load_public
 
 
@@ -48,3 +50,12 @@ def generated(task, rows=150, seed=0, gaps=0.0):
     values = np.where(whole, values.round(), values.round(4))
     values[generator.random(values.shape) < gaps] = np.nan
     return Dataset(task, values, labels, np.arange(rows), Origin("Generated rows", "tests"), "0")
+
+
+@cache
+def outside(task):
+    """The other hospitals' cohorts for a task."""
+    for cohort in OUTSIDE_COHORTS:
+        if cohort.task == task:
+            data_file(cohort.file.name)
+    return load_outside(find_task(task))

@@ -25,6 +25,16 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """A column that sorts the rows into groups for a report, such as sex or clinic."""
+
+    column: str
+    names: list[str]
+    of_row: Ints
+    """(rows,): positions in `names`."""
+
+
+@dataclass(frozen=True)
 class Dataset:
     task: Task
     values: Floats
@@ -38,6 +48,7 @@ class Dataset:
     set_aside: list[str] = field(default_factory=list)
     as_read: Floats | None = None
     """(rows, task.inputs), where the file gave parts or qualified values. See `Checked.given`."""
+    grouping: Grouping | None = None
 
     @property
     def given(self) -> Floats:
@@ -59,6 +70,7 @@ class Dataset:
             as_read=None if self.as_read is None else self.as_read[which],
             labels=self.labels[which],
             patients=self.patients[which],
+            grouping=self.grouping and replace(self.grouping, of_row=self.grouping.of_row[which]),
         )
 
     def for_task(self, task: Task) -> Self:

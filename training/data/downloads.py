@@ -1,4 +1,4 @@
-"""The public data files: from a folder or from their publishers, and always by checksum."""
+"""Fetches the public data files, from a folder or their publishers, and always by checksum."""
 
 import hashlib
 import os
@@ -49,6 +49,24 @@ KIM = PublicFile(
     "ds_whole.csv",
     "fb5a7126cf64d212dd411f86f1120376de205e46035265d485a195daec508f38",
     "https://doi.org/10.5061/dryad.q6ft5",
+    by_hand=True,
+)
+BUDAPEST = PublicFile(
+    "BD_dataset.csv",
+    "31a7085cd3db32733c7a1bb153db3bc3b36e8a6700433fe03f6405100bfc598b",
+    "https://raw.githubusercontent.com/serifeseda/early-glaucoma-identification/"
+    "b414aeea037b3c14e5d901af92319de8b86403fb/S1_data/BD_dataset.csv",
+)
+GRAPE = PublicFile(
+    "grape.xlsx",
+    "72d1d659a3999d64b4b682b6db6e8cb11de97404d1a023f9a8fb4c391628f2d0",
+    "https://doi.org/10.6084/m9.figshare.c.6406319",
+    by_hand=True,
+)
+CDD_CESM = PublicFile(
+    "cdd-cesm.xlsx",
+    "b7120dcf013463ab7d9648fd2897a8ce24bfcaafe5373a6f6d12cfff7efa85eb",
+    "https://doi.org/10.7937/29kw-ae92",
     by_hand=True,
 )
 

@@ -78,7 +78,9 @@ def cross_validate(
     if jobs == -1 and len(data.labels) > _ROWS_FOR_ONE_JOB:
         jobs = 1
     folds = []
-    for fold in Parallel(n_jobs=jobs, return_as="generator")(work):
+    # Without max_nbytes=None, joblib shares large arrays, here patients' values, through files.
+    parallel = Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+    for fold in parallel(work):
         folds.append(fold)
         on_fold()
     joined = LabelledAnswers.joined

@@ -9,27 +9,30 @@ from models.errors import TrainingError
 from models.inference.calibration import patients_needed
 from models.inference.predictor import Predictor
 from models.measures.checks import FEWEST_TO_CHECK
+from models.measures.rates import measure
 from models.measures.verdict import classes_short_of
-from models.store.card import Card
+from models.store.card import Card, Estimate
 from models.store.model import Model
 from training.data.dataset import Dataset
+from training.evaluation.answering import answer_rows
 from training.evaluation.cross_validation import Protocol, cross_validate
-from training.evaluation.model_card import build_card, provenance
-from training.evaluation.overlap import trained_on
+from training.evaluation.model_card import auc_in_words, beats_chance, build_card, provenance
 from training.fitting.calibration import calibrate, earns_ruling_out
-from training.local.validation import often_missing, scorable_rows, validate
+from training.local.overlap import LearntRows, learnt_rows, trained_on
+from training.local.validation import SWAPPED_LABELS, often_missing, scorable_rows, validate
 from training.packaging import package
 from training.train import Trained
 
 _INHERITED = "Original cohort: "
 
 
-def calibration_rows(model: Model, data: Dataset) -> Dataset:
-    """The rows to recalibrate on. It refuses those that would give unsafe thresholds."""
-    if trained_on(model, data):
+def calibration_rows(model: Model, data: Dataset, learnt: LearntRows | None = None) -> Dataset:
+    """The rows to recalibrate on. It refuses those that would give an unsafe model."""
+    overlap = trained_on(model, data, learnt or learnt_rows(model))
+    if overlap.is_recognised:
         raise TrainingError(
-            "This file is the model's own training data. Thresholds fitted on it would flag too "
-            "little: recalibrate on other patients, or use `clinfer train --data`."
+            f"{overlap.warning} Thresholds fitted on it would flag too little: recalibrate on "
+            "other patients, or use `clinfer train --data`."
         )
     data = scorable_rows(model, data)
     patients = dict(zip(data.task.classes, data.patients_by_class(), strict=True))
@@ -38,7 +41,19 @@ def calibration_rows(model: Model, data: Dataset) -> Dataset:
             f"Recalibrating needs at least {FEWEST_TO_CHECK} patients of each class. "
             f"The file has {scarce}."
         )
+    _require_better_than_chance(measure(data.task, answer_rows(model.predictor, data)).auc)
     return data
+
+
+def _require_better_than_chance(auc: Estimate | None) -> None:
+    """Recalibrating keeps the order of the cases, so it cannot mend a model that has none."""
+    if auc and not beats_chance(auc):
+        advice = SWAPPED_LABELS if auc.high < 0.5 else "Check the file's labels and units."
+        raise TrainingError(
+            f"On these cases the model is no better than chance: {auc_in_words(auc)}. "
+            f"Recalibrating cannot mend that, so nothing was written. {advice} If the file is "
+            "right, gather more patients, or use `clinfer train --data`."
+        )
 
 
 def recalibrate(
@@ -48,8 +63,9 @@ def recalibrate(
     protocol: Protocol | None = None,
     jobs: int = -1,
     on_fold: Callable[[], None] = lambda: None,
+    learnt: LearntRows | None = None,
 ) -> Trained:
-    data = calibration_rows(model, data)
+    data = calibration_rows(model, data, learnt)
     protocol = protocol or Protocol.suited_to(data)
     refit = partial(_refitted, model.predictor, model.predictor.calibration.aims_at_sensitivity)
     predictor = refit(data, seed)
@@ -60,6 +76,7 @@ def recalibrate(
         update={"recalibrated_from": source.recalibrated_from or model.version}
     )
     card = build_card(_lineage(model.card), predictor, data, held_out, measured_by, made)
+    _require_better_than_chance(card.quality.overall.auc)
     card = card.model_copy(
         update={
             "warnings": [*card.warnings, *_warnings(model, predictor, data)],

@@ -6,20 +6,19 @@ from typing import Literal
 import numpy as np
 
 from models.errors import TrainingError
-from models.measures.checks import Check
+from models.measures.checks import Check, run_checks
+from models.measures.labelled import LabelledAnswers
+from models.measures.quality import by_group
 from models.measures.shift import FieldShift, field_shifts
 from models.measures.verdict import judge
 from models.record import Record
-from models.store.card import Cohort, Measures, Quality, Verdict
+from models.store.card import Cohort, Measures, Quality, Subgroup, Verdict
 from models.store.model import Model
-from training.data.dataset import Dataset
+from training.data.dataset import Dataset, Grouping
 from training.evaluation.answering import answer_rows
-from training.evaluation.overlap import fitted_on
+from training.local.overlap import LearntRows, fitted_on, learnt_rows
 
-SEEN_BEFORE = (
-    "This file is the model's own training data, so the model does better on it than it will on "
-    "new patients."
-)
+SWAPPED_LABELS = "Are the file's labels swapped?"
 _OFTEN_MISSING = 0.5
 
 
@@ -34,6 +33,9 @@ class Validation(Record):
     reason: str
     warnings: list[str]
     own_training_data: bool
+    """A third or more of the rows, beyond chance, are ones that the model learnt from."""
+    training_rows_share: float | None
+    """That share. Null where it cannot be told."""
     data_sha256: str
     cohort: Cohort
     local: Quality
@@ -42,15 +44,32 @@ class Validation(Record):
     fields: list[FieldShift]
 
 
-def validate(model: Model, data: Dataset) -> Validation:
-    already_seen = fitted_on(model, data)
+def validate(model: Model, data: Dataset, learnt: LearntRows | None = None) -> Validation:
+    """Without `learnt`, only a public cohort's rows or a whole training file are recognised."""
+    overlap = fitted_on(model, data, learnt or learnt_rows(model))
     data = scorable_rows(model, data)
     answers = answer_rows(model.predictor, data)
     protocol = "the served model, unchanged, on local cases"
-    judged = judge(model, answers, protocol, data.ages, already_seen)
-    warnings = [SEEN_BEFORE] if already_seen else []
-    if (auc := judged.local.overall.auc) and auc.high < 0.5:
-        warnings.append("The model does worse than chance. Are the file's labels swapped?")
+    judged = judge(model, answers, protocol, data.ages, overlap.is_recognised)
+    local, warnings = judged.local, []
+    if (auc := local.overall.auc) and auc.high < 0.5:
+        warnings.append(f"The model does worse than chance. {SWAPPED_LABELS}")
+    if overlap.warning:
+        warnings.append(overlap.warning)
+    if data.grouping:
+        groups, faults = _by_group(model, data.grouping, answers)
+        local = local.model_copy(update={"grouped_by": data.grouping.column, "by_group": groups})
+        warnings += faults
+    if model.task.review.ruling_out_needs and not answers.examined.any():
+        warnings.append(
+            "No case has every examination that ruling out needs, so every healthy answer is "
+            "flagged by rule, and none can be missed with no flag. Go by the sensitivity."
+        )
+    elif model.predictor.flags_every_healthy_answer and not model.task.review.never_ruled_out:
+        warnings.append(
+            "Whatever the verdict, this model flags every healthy answer as not ruled out until "
+            "`clinfer recalibrate` or `clinfer train --data` fits it to enough local patients."
+        )
     if absent := often_missing(data):
         warnings.append(
             f"Most cases lack {', '.join(absent)}. Compare with the card's results with fields "
@@ -63,14 +82,29 @@ def validate(model: Model, data: Dataset) -> Validation:
         verdict=judged.verdict,
         reason=judged.reason,
         warnings=[*warnings, *(f"From the model's card: {line}" for line in model.card.warnings)],
-        own_training_data=already_seen,
+        own_training_data=overlap.is_recognised,
+        training_rows_share=overlap.share,
         data_sha256=data.sha256,
         cohort=data.cohort(),
-        local=judged.local,
+        local=local,
         card=model.card.quality.overall,
         checks=judged.checks,
         fields=field_shifts(model, data.values, data.labels, data.patients),
     )
+
+
+def _by_group(
+    model: Model, grouping: Grouping, answers: LabelledAnswers
+) -> tuple[list[Subgroup], list[str]]:
+    """Each group's measures, and a warning for each that fails a check which all might pass."""
+    group = grouping.of_row[answers.case]
+    subgroups, warnings = by_group(model.task, answers, grouping.names, group), []
+    for position, subgroup in enumerate(subgroups):
+        if subgroup.measures.accuracy:
+            checks = run_checks(model, answers.where(group == position), subgroup.measures)
+            if faults := dict.fromkeys(c.fault for c in checks if c.result == "failed"):
+                warnings.append(f"Where {grouping.column} is {subgroup.name}: {' '.join(faults)}")
+    return subgroups, warnings
 
 
 def scorable_rows(model: Model, data: Dataset) -> Dataset:
@@ -80,7 +114,7 @@ def scorable_rows(model: Model, data: Dataset) -> Dataset:
         return data
     if not scorable.any():
         raise TrainingError("No row has enough of this task's fields to be scored.")
-    note = f"{(~scorable).sum()} row(s) with too few fields to be scored."
+    note = f"Rows with too few fields to be scored: {(~scorable).sum():,}."
     return replace(data.rows(scorable), set_aside=[*data.set_aside, note])
 
 

@@ -1,4 +1,4 @@
-"""Progress and closing tables for a terminal."""
+"""Prints progress and results in a terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,9 +9,11 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
+from models.reports.measured import estimate_cell, flag_cell, measure_names
 from models.store.card import Cohort, Estimate, Measures
-from training.evaluation.comparison import Comparison
-from training.local.validation import SEEN_BEFORE, Validation
+from models.tasks.task import Task
+from training.local.comparison import Comparison
+from training.local.validation import Validation
 from training.reports import wording
 
 _COLUMNS = {
@@ -41,10 +43,11 @@ def progress_bar(title: str, steps: int) -> Iterator[Callable[[], None]]:
 
 def measures_table(title: str, rows: dict[str, Measures]) -> Table:
     table = _table(title, "", *_COLUMNS.values(), "Flagged")
-    table.caption = "95% intervals below"
+    table.caption = "95% intervals below. Only flags about the case count."
     for name, measures in rows.items():
         cells = [_cell(getattr(measures, key)) for key in _COLUMNS]
-        table.add_row(name, *cells, f"{measures.flag_rates.get('any', 0):.3f}")
+        warned = measures.flag_rates.get("case")
+        table.add_row(name, *cells, NOT_ASSESSED if warned is None else f"{warned:.3f}")
     return table
 
 
@@ -73,45 +76,53 @@ def show_lines(screen: Console, kind: str, lines: list[str]) -> None:
         screen.print(f"{kind}: {line}", soft_wrap=True)
 
 
-def show_comparison(screen: Console, name: str, current: str, found: Comparison) -> None:
-    title = f"New {name} and current {current}, on the same {found.new.rows} held-out rows"
-    screen.print(_side_by_side(title, {"New": found.new, "Current": found.current}))
-    change = found.brier_change
+def show_comparison(
+    screen: Console, task: Task, name: str, current: str, comparison: Comparison
+) -> None:
+    title = f"New {name} and current {current}, on the same {comparison.new.rows} held-out rows"
+    screen.print(_side_by_side(task, title, {"New": comparison.new, "Current": comparison.current}))
+    change = comparison.brier_change
     outcome = "better than" if change.high < 0 else "worse than" if change.low > 0 else None
     screen.print(
         f"By Brier score, the new model is {outcome or 'not clearly different from'} the current "
         f"one: {change.value:+.3f} ({change.low:+.3f} to {change.high:+.3f}).",
         soft_wrap=True,
     )
-    show_lines(screen, "Of the current model", [SEEN_BEFORE] if found.favours_current else [])
+    if comparison.overlap.share and comparison.overlap.warning:
+        show_lines(screen, "Of the current model", [comparison.overlap.warning])
 
 
-def show_validation(screen: Console, found: Validation) -> None:
-    screen.print(f"{found.task}, {found.model}, version {found.model_version}")
-    show_cohort(screen, found.cohort)
-    measures = {"Local": found.local.overall, "Model card": found.card}
-    screen.print(_side_by_side("\nMeasures, with 95% intervals", measures))
-    if shifted := [shift for shift in found.fields if shift.shifted]:
+def show_validation(screen: Console, task: Task, validation: Validation) -> None:
+    local = validation.local
+    screen.print(f"{validation.task}, {validation.model}, version {validation.model_version}")
+    show_cohort(screen, validation.cohort)
+    measures = {"Local": local.overall, "Model card": validation.card}
+    screen.print(_side_by_side(task, "\nMeasures, with 95% intervals", measures))
+    if local.grouped_by:
+        groups = {f"{g.name} ({g.measures.rows:,})": g.measures for g in local.by_group}
+        screen.print(measures_table(f"By {local.grouped_by}, with the number of cases", groups))
+    if shifted := [shift for shift in validation.fields if shift.shifted]:
         table = _table("Fields that have shifted", "Field", *wording.SHIFT_HEADINGS)
         for shift in shifted:
             table.add_row(wording.shift_name(shift), *wording.shift_cells(shift))
         screen.print(table)
     else:
         screen.print("No field is shown to have shifted.\n")
-    if found.checks:
-        table = _table("Checks", "Check", *wording.CHECK_HEADINGS)
-        for check in found.checks:
-            table.add_row(check.name, *wording.check_cells(check))
-        screen.print(table)
-    show_lines(screen, "Warning", found.warnings)
-    show_lines(screen, "Verdict", [f"{found.verdict}. {found.reason}"])
+    table = _table("Checks", "Check", *wording.CHECK_HEADINGS)
+    for check in validation.checks:
+        table.add_row(check.name, *wording.check_cells(check))
+    screen.print(table)
+    show_lines(screen, "Warning", validation.warnings)
+    show_lines(screen, "Verdict", [f"{validation.verdict}. {validation.reason}"])
 
 
-def _side_by_side(title: str, columns: dict[str, Measures]) -> Table:
+def _side_by_side(task: Task, title: str, columns: dict[str, Measures]) -> Table:
     table = _table(title, "Measure", *columns)
-    for key, term in TERMS.items():
-        table.add_row(term.label, *(term.in_full(getattr(own, key)) for own in columns.values()))
-    for code in FLAGS:
-        rates = (f"{own.flag_rates[code]:.1%}" for own in columns.values())
-        table.add_row(f"Flagged: {code}", *rates)
+    for name in measure_names(task):
+        cells = [estimate_cell(task, measures, name) for measures in columns.values()]
+        texts = [f"{cell.text} ({cell.note})" if cell.note else cell.text for cell in cells]
+        table.add_row(TERMS[name].label, *texts)
+    for code, term in FLAGS.items():
+        rates = (flag_cell(measures, code).text for measures in columns.values())
+        table.add_row(f"Flagged: {term.label.lower()}", *rates)
     return table

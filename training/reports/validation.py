@@ -1,4 +1,4 @@
-"""The sections and words of the local validation report."""
+"""Makes the sections and words of the local validation report."""
 
 from models.measures.checks import Check
 from models.measures.shift import FieldShift
@@ -11,7 +11,6 @@ from models.reports.blocks import (
     Report,
     ReportSection,
     Tone,
-    muted,
     section,
     warnings_section,
 )
@@ -31,6 +30,7 @@ _TONES: dict[str, Tone] = {
 
 
 def validation_report(model: Model, validation: Validation) -> Report:
+    local = validation.local
     both = {"Local": validation.local.overall, "Model card": validation.card}
     sections = [
         section(
@@ -39,21 +39,25 @@ def validation_report(model: Model, validation: Validation) -> Report:
             tone=_TONES.get(validation.verdict, "caution"),
         ),
         warnings_section(validation.warnings),
-        _cases(validation),
+        _cases(model, validation),
         _checks(validation.checks),
         section(
             "Results beside the model card's",
             *measured.measures_table(model.task, both),
+            *measured.at_lower_prevalence(local),
             *curve_plots(validation.local.curves, model.card.quality.curves),
         ),
         section("Review flags", measured.flags_table(both)),
-        section("Results by age", *measured.by_age(validation.local)),
+        section("Results by age", *measured.by_age(model.task, validation.local)),
+        section(f"Results by {local.grouped_by}", *measured.by_group(model.task, local))
+        if local.grouped_by
+        else None,
         _shifts(validation.fields),
     ]
     return report_on(model, "Local validation", sections)
 
 
-def _cases(validation: Validation) -> ReportSection:
+def _cases(model: Model, validation: Validation) -> ReportSection:
     cohort = validation.cohort
     pairs = [
         ("Cohort", cohort.name),
@@ -61,14 +65,12 @@ def _cases(validation: Validation) -> ReportSection:
         *measured.cohort_size(cohort).items(),
         *(("Set aside", note) for note in cohort.set_aside),
     ]
-    headline = measured.headline(validation.local.overall)
+    headline = measured.headline(model.task, validation.local.overall)
     return section("The local cases", Facts(items=pairs), headline)
 
 
 def _checks(checks: list[Check]) -> ReportSection:
     title = "Checks behind the verdict"
-    if not checks:
-        return section(title, muted(f"With so few patients, the checks are {NOT_ASSESSED}."))
     return section(
         title,
         Paragraph(

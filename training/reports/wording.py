@@ -1,4 +1,4 @@
-"""How checks and shifts are written, on a page and in a terminal."""
+"""Writes checks and shifts as cells of text, for a page and for a terminal."""
 
 from models.measures.checks import Check
 from models.measures.shift import FieldShift
@@ -11,10 +11,10 @@ _SCALES = {"number": "{:.3f}", "share": "{:.1%}", "difference": "{:+.1%}", "fact
 
 def check_cells(check: Check) -> list[str]:
     """Under CHECK_HEADINGS."""
-    found, written = check.estimate, _SCALES[check.scale].format
-    ranges = [(found.low, found.high), check.tolerated, check.limits]
+    estimate, written = check.estimate, _SCALES[check.scale].format
+    ranges = [(estimate.low, estimate.high), check.tolerated, check.limits]
     spans = [f"{written(low)} to {written(high)}" for low, high in ranges]
-    return [written(found.value), *spans, check.result]
+    return [written(estimate.value), *spans, check.result]
 
 
 def shift_cells(shift: FieldShift) -> list[str]:
@@ -27,7 +27,7 @@ def shift_cells(shift: FieldShift) -> list[str]:
         (shift.outside, ".1%"),
         (shift.missing, ".1%"),
     ]
-    return [NOT_ASSESSED if figure is None else format(figure, own) for figure, own in figures]
+    return [NOT_ASSESSED if figure is None else format(figure, spec) for figure, spec in figures]
 
 
 def shift_name(shift: FieldShift) -> str:

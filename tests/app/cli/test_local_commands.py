@@ -1,6 +1,7 @@
 """train, evaluate, recalibrate and card, as a site would run them on its own task."""
 
 import json
+from dataclasses import replace
 
 import joblib
 import pytest
@@ -10,7 +11,7 @@ from app.cli.main import cli
 from models.errors import ClinferError
 from models.store.artifact import read_model
 from models.store.catalog import load_catalog
-from tests.support.data import as_cases, generated
+from tests.support.data import as_cases, generated, public
 from tests.support.population import QUICK, TASK, TOML, cohort, trained, write_csv
 from training.evaluation.cross_validation import Protocol
 from training.packaging import write_model
@@ -84,6 +85,7 @@ def test_the_first_run_may_make_the_folder_that_is_set_as_the_models_folder(site
     [
         (TRAIN, "new/markers/additive.json"),
         (TRAIN, "new/markers/additive.html"),
+        (TRAIN, "new/markers/additive.rows"),
         ((*TRAIN, "--joblib"), "new/markers/additive.joblib"),
         (
             (*TRAIN, "--model", "centroid-cosine", "--model", "additive"),
@@ -145,3 +147,72 @@ def test_a_shipped_models_card_can_be_had(site, catalog):
     run("card", "glaucoma", "--model", "centroid-cosine", "--out", "cards/glaucoma.html")
     page = (site / "cards/glaucoma.html").read_text(encoding="utf-8")
     assert catalog.model("glaucoma", "centroid-cosine").version in page
+
+
+def test_strict_makes_any_verdict_but_holds_a_failing_exit(site):
+    def status(cases):
+        write_csv(cases, site / "local.csv")
+        result = CliRunner().invoke(cli, [*EVALUATE, "--json", "--strict"])
+        return json.loads(result.stdout)["verdict"], result.exit_code
+
+    assert status(cohort(1000, 1)) == ("holds", 0)
+    assert status(cohort(300, 1, offset=-0.8)) == ("needs recalibrating", 3)
+    assert status(cohort(20, 1)) == ("too few cases to say", 4)
+
+
+def test_a_model_can_have_a_name_of_its_own(site):
+    run(*TRAIN, "--name", "north")
+    run(*RECALIBRATE, "--name", "south")
+    models = load_catalog(site / "new").models["markers"]
+    assert {name: model.method for name, model in models.items()} == {
+        "north": "additive",
+        "south": "additive",
+    }
+    with pytest.raises(ClinferError, match="--name takes"):
+        run(*TRAIN, "--name", "../up")
+
+
+def test_a_sites_training_rows_are_recognised_by_a_file_that_only_its_owner_reads(site):
+    run(*TRAIN)
+    rows = site / "new/markers/additive.rows"
+    assert rows.stat().st_mode & 0o077 == 0
+    write_csv(cohort(300, 1, offset=-0.8).rows(slice(150)), site / "half.csv")
+    evaluate = ("evaluate", "markers", "half.csv", "--models", "new", "--json")
+    assert json.loads(run(*evaluate))["own_training_data"]
+    with pytest.raises(ClinferError, match="own training data"):
+        run("recalibrate", "markers", "half.csv", "--models", "new", "--out", "newer")
+    rows.unlink()
+    without = json.loads(run(*evaluate))
+    assert without["training_rows_share"] is None
+    assert ".rows file" in without["warnings"][0]
+
+
+def test_a_recalibrated_model_knows_both_cohorts_that_it_was_fitted_on(site):
+    run(*TRAIN)
+    write_csv(cohort(300, 2), site / "second.csv")
+    run("recalibrate", "markers", "second.csv", "--models", "new", "--out", "newer")
+    for cases, share in (
+        (cohort(300, 1, offset=-0.8), 1),
+        (cohort(300, 2), 1),
+        (cohort(300, 3), 0),
+    ):
+        write_csv(cases.rows(slice(100)), site / "part.csv")
+        output = run("evaluate", "markers", "part.csv", "--models", "newer", "--json")
+        assert json.loads(output)["training_rows_share"] == pytest.approx(share)
+
+
+def test_swapped_labels_write_no_recalibrated_model_and_are_named_in_training(site):
+    local = cohort(300, 1)
+    write_csv(replace(local, labels=1 - local.labels), site / "local.csv")
+    with pytest.raises(ClinferError, match=r"no better than chance.*swapped"):
+        run(*RECALIBRATE)
+    assert not files(site / "new")
+    assert "answers backwards" in run("train", "markers", *TRAIN[2:], "--models", "served")
+
+
+def test_a_public_cohort_saved_as_a_local_file_does_not_earn_ruling_out(site):
+    write_csv(public("breast-nuclei").rows(slice(400)), site / "ours.csv")
+    run("train", "breast-nuclei", "--data", "ours.csv", "--out", "new")
+    model = read_model(site / "new/breast-nuclei/additive.json")
+    assert not model.predictor.rules_out
+    assert "public cohort" in model.card.cohort.faults[-1]

@@ -6,6 +6,7 @@ import pytest
 from models.errors import TrainingError
 from tests.support.population import QUICK, cohort, trained, training_cohort
 from training.local import recalibration
+from training.local.other_hospitals import with_outside_results
 from training.local.validation import validate
 
 CLINIC = {"mix": (0.8, 0.2), "offset": -0.6}
@@ -46,7 +47,7 @@ def test_a_rows_own_label_has_no_part_in_its_held_out_answer(monkeypatch):
     monkeypatch.setattr(type(QUICK), "splits", lambda *_: splits)
     held_out = splits[0][2]
     labels = local.labels.copy()
-    labels[held_out] = 1 - labels[held_out]
+    labels[held_out[:8]] = 1 - labels[held_out[:8]]
     first, second = (
         recalibrate(trained(), own).held_out.as_recorded.probabilities
         for own in (local, replace(local, labels=labels))
@@ -74,8 +75,18 @@ def test_the_cases_that_it_was_recalibrated_on_do_not_validate_it(adapted):
 
 @pytest.mark.parametrize(
     ("data", "reason"),
-    [(training_cohort(), "own training data"), (cohort(200, 1, mix=[1]), "has 0 with ill")],
+    [
+        (training_cohort(), "own training data"),
+        (cohort(200, 1, effect=0), "no better than chance"),
+        (cohort(200, 1, mix=[1]), "has 0 with ill"),
+    ],
 )
 def test_unfit_cases_are_refused(data, reason):
     with pytest.raises(TrainingError, match=reason):
         recalibrate(trained(), data)
+
+
+def test_it_inherits_no_result_from_another_hospital():
+    source = with_outside_results(trained(), [cohort(200, 7)])
+    assert source.card.other_hospitals
+    assert recalibrate(source, cohort(200, 1)).model.card.other_hospitals == []

@@ -37,7 +37,16 @@ def test_a_shipped_card_gives_its_files_own_facts_and_fits_the_paper(page, catal
         quality, cohort = card.quality, card.cohort
         facts = [NOTICE, model.version, task.intended_use, *task.not_for, *task.field_names]
         facts += [cohort.source, cohort.credit, *cohort.faults, *card.warnings]
-        facts += [group.name for group in [*quality.by_missing, *(quality.by_age or [])]]
+        facts += [group.name for group in quality.by_age or []]
+        facts += [
+            "As recorded",
+            "50% hidden",
+            *(
+                f"Without the “{g}” fields"
+                for g in task.groups
+                if f"without {g}" in [s.name for s in quality.by_missing]
+            ),
+        ]
         assert [fact for fact in facts if fact not in text] == []
         cells = page.locator("tr", has_text="Of all cases, those given").locator("td")
         assert [" ".join(cell.split()) for cell in cells.all_inner_texts()] == [

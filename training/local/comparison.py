@@ -12,7 +12,7 @@ from models.store.model import Model
 from models.tasks.task import Task
 from training.data.dataset import Dataset
 from training.evaluation.answering import answer_rows
-from training.evaluation.overlap import fitted_on
+from training.local.overlap import LearntRows, Overlap, fitted_on, learnt_rows
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,13 @@ class Comparison:
     current: Measures
     brier_change: Estimate
     """New less current, paired by patient. Below 0, the new model is better."""
-    favours_current: bool
-    """The current model was fitted on these rows, so they are not held out from it."""
+    overlap: Overlap
+    """Rows that the current model was fitted on are not held out from it, and favour it."""
 
 
-def compare(current: Model, data: Dataset, held_out: LabelledAnswers) -> Comparison | None:
+def compare(
+    current: Model, data: Dataset, held_out: LabelledAnswers, learnt: LearntRows | None = None
+) -> Comparison | None:
     """None when `current` cannot answer these cases: the site has changed the task too much."""
     if current.task.classes != data.task.classes or _meaning(current.task) - _meaning(data.task):
         return None
@@ -40,7 +42,7 @@ def compare(current: Model, data: Dataset, held_out: LabelledAnswers) -> Compari
         new=measure(data.task, new),
         current=measure(data.task, old),
         brier_change=mean_of(change, new.patient),
-        favours_current=fitted_on(current, as_current),
+        overlap=fitted_on(current, as_current, learnt or learnt_rows(current)),
     )
 
 

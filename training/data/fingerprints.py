@@ -1,0 +1,193 @@
+"""Hashes a data set's rows, and tells how many of another's are the same rows, beyond chance.
+
+A hash of a few measurements can be reversed by trying them all, so guard these as the rows.
+"""
+
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict, Field
+from scipy.stats import binom
+
+from models.record import Floats, Ints, Mask, Record
+from models.tasks.task import Task
+from training.data.dataset import Dataset
+
+PUBLIC_FINGERPRINTS = Path(__file__).parent / "public_fingerprints"
+
+_MOST_BLOCKS = 10
+_FEWEST_FIELDS_ALONE = 3
+_DROPPED_BITS = 10  # Of float32's 23, which leaves about four significant digits.
+_FALSE_ALARM_RATE = 1e-4
+_RARE_ROWS_FALSE_ALARM_RATE = 0.01
+# Past this, a hospital whose cases are only a little more stereotyped would match on every row.
+_MOST_CHANCE = 0.7
+
+Hashes = NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Match:
+    share: float
+    """Of the rows, those that are the fingerprinted ones, after allowing for chance."""
+    chance: float
+    """How often another patient's row would match."""
+    is_clear: bool
+    """Chance would hardly give so many matches."""
+
+
+class View(Record):
+    """The rows, as seen through some of their fields and their class."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    fields: list[str]
+    rare: Annotated[bytes, Field(repr=False)]
+    """The hashes that only one patient has."""
+    common: Annotated[bytes, Field(repr=False)]
+    chance: dict[str, tuple[float, float]]
+    """By class: how often a patient's row matches any other patient's, and exactly one's.
+
+    Those are what a new patient's chances are of matching any hash, and a rare one.
+    """
+
+
+class Fingerprints(Record):
+    """Several views, so that a column that was dropped, rounded or corrected hides nothing."""
+
+    patients: int
+    views: list[View]
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        cells = _cell_hashes(data.task, data.values)
+        views = [_view(data, cells, fields) for fields in _field_sets(data.task)]
+        return cls(patients=len(np.unique(data.patients)), views=views)
+
+    def match(self, data: Dataset) -> Match | None:
+        """By the view that finds most. None where the fields cannot tell a copy from chance."""
+        is_filled = ~np.isnan(data.values).all(axis=0)
+        filled = {name for name, has in zip(data.task.field_names, is_filled, strict=True) if has}
+        if not (views := [view for view in self.views if filled.issuperset(view.fields)]):
+            return None
+        cells = _cell_hashes(data.task, data.values)
+        matches = [match for view in views if (match := self._match(view, data, cells))]
+        return max(matches, key=lambda match: (match.is_clear, match.share), default=None)
+
+    def may_hold(self, task: Task, values: Floats) -> Mask | None:
+        """Which of (rows, fields) `values` equal one of these rows, of any class, even by chance.
+
+        None if the task lacks some of their fields.
+        """
+        whole = self.views[0]
+        if not set(whole.fields) <= set(task.field_names):
+            return None
+        cells, known = _cell_hashes(task, values), _unpacked(whole.rare + whole.common)
+        classes = np.arange(len(task.classes))[:, None]
+        held: Mask = np.isin(_row_hashes(task, cells, classes, whole.fields), known).any(axis=0)
+        return held
+
+    def _match(self, view: View, data: Dataset, cells: NDArray[np.uint64]) -> Match | None:
+        hashes = _row_hashes(data.task, cells, data.labels, view.fields)
+        by_class = np.array([view.chance.get(name, (0, 0)) for name in data.task.classes])
+        chance, rare_chance = by_class[data.labels].mean(axis=0)
+        # Neither a patient's other visits nor a file pasted twice is more evidence.
+        trials = min(len(np.unique(hashes)), len(np.unique(data.patients)))
+
+        def by_chance(matched: float, expected: float) -> float:
+            uncertainty = math.sqrt(expected * (1 - expected) / self.patients) + 1 / self.patients
+            return float(
+                binom.sf(round(matched * trials) - 1, trials, min(expected + uncertainty, 1))
+            )
+
+        def is_clear(matched: float, rare: float) -> bool:
+            # Stereotyped cases match the common rows. Only copies match the rare ones as well.
+            return (
+                by_chance(matched, chance) < _FALSE_ALARM_RATE
+                and by_chance(rare, rare_chance) < _RARE_ROWS_FALSE_ALARM_RATE
+            )
+
+        if chance > _MOST_CHANCE or not is_clear(matched=1, rare=1 - chance):
+            return None
+        rare, common = (np.isin(hashes, _unpacked(h)).mean() for h in (view.rare, view.common))
+        share = max((rare + common - chance) / (1 - chance), 0)
+        return Match(float(share), float(chance), is_clear(rare + common, rare))
+
+
+@cache
+def public_fingerprints(task: str) -> Fingerprints:
+    """Of the task's public cohort. `training.shipping` writes them."""
+    return Fingerprints.model_validate_json((PUBLIC_FINGERPRINTS / f"{task}.json").read_bytes())
+
+
+def _field_sets(task: Task) -> list[list[str]]:
+    """All the fields; all but one examination or block of them; and each of those alone."""
+    names = task.field_names
+    blocks = [block.tolist() for block in np.array_split(names, min(len(names), _MOST_BLOCKS))]
+    parts = [*blocks, *task.groups.values()]
+    sets = [names, *([name for name in names if name not in part] for part in parts)]
+    sets += [part for part in parts if len(part) >= _FEWEST_FIELDS_ALONE]
+    return [list(fields) for fields in dict.fromkeys(map(tuple, sets)) if fields]
+
+
+def _view(data: Dataset, cells: NDArray[np.uint64], fields: list[str]) -> View:
+    distinct, position = np.unique(
+        _row_hashes(data.task, cells, data.labels, fields), return_inverse=True
+    )
+    span = data.patients.max() + 1
+    holders = np.bincount(np.unique(position * span + data.patients) // span)
+    chance = {}
+    for label in np.unique(data.labels):
+        others = holders[position[data.labels == label]] - 1
+        chance[data.task.classes[label]] = ((others >= 1).mean(), (others == 1).mean())
+    rare, common = distinct[holders == 1], distinct[holders > 1]
+    return View(fields=fields, rare=_packed(rare), common=_packed(common), chance=chance)
+
+
+def _packed(hashes: Hashes) -> bytes:
+    return hashes.astype("<u4").tobytes()
+
+
+def _unpacked(packed: bytes) -> Hashes:
+    return np.frombuffer(packed, "<u4")
+
+
+def _cell_hashes(task: Task, values: Floats) -> NDArray[np.uint64]:
+    """(rows, fields). They go by names, so a new order of fields or categories changes none."""
+    cells = np.empty(values.shape, dtype=np.uint64)
+    for column, field in enumerate(task.fields):
+        known = np.nan_to_num(values[:, column])
+        if field.categories:
+            codes = _of_names([*field.categories])[known.astype(int)]
+        else:
+            codes = _rounded(known)
+        codes = np.where(np.isnan(values[:, column]), 2**32 - 1, codes)
+        cells[:, column] = _mixed(codes + (_of_names([field.name]) << 32))
+    return cells
+
+
+def _row_hashes(task: Task, cells: NDArray[np.uint64], labels: Ints, fields: list[str]) -> Hashes:
+    total = cells[:, task.positions(fields)].sum(axis=1)
+    return _mixed(total + _of_names(task.classes)[labels]).astype(np.uint32)
+
+
+def _of_names(names: list[str]) -> NDArray[np.uint64]:
+    return np.array([zlib.crc32(name.encode()) for name in names], dtype=np.uint64)
+
+
+def _rounded(numbers: Floats) -> NDArray[np.uint64]:
+    bits = (numbers + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)  # Never -0.0.
+    return (bits + 2 ** (_DROPPED_BITS - 1)) >> _DROPPED_BITS
+
+
+def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser, which hashes a whole array at once."""
+    numbers = (numbers ^ (numbers >> 30)) * 0xBF58476D1CE4E5B9
+    numbers = (numbers ^ (numbers >> 27)) * 0x94D049BB133111EB
+    return numbers ^ (numbers >> 31)
