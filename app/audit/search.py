@@ -1,8 +1,7 @@
 """Finds the newest records that match a filter, through the index."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 
 from app.audit.chain import SEQUENCE
 from app.audit.db.database import Row
@@ -12,7 +11,7 @@ from app.audit.records import Filter, numbered, pages, select_records
 from app.audit.store import Store
 
 _CANDIDATES_AT_ONCE = 256
-_NAMES_AT_ONCE = 500
+_NAMES_AT_ONCE = 5000
 
 
 def newest(store: Store, wanted: Filter, limit: int, before: int | None = None) -> list[Row]:
@@ -35,14 +34,23 @@ def _places(store: Store, wanted: Filter, unindexed: int, last: int) -> Iterator
     """Conditions on a record's number that cover every match up to `last`, newest first."""
     for span in range(span_of(last), unindexed - 1, -1):
         yield f"BETWEEN {bounds(span)[0]} AND {min(bounds(span)[1], last)}"
-    candidates = _candidates(store, wanted, min(unindexed - 1, span_of(last)))
-    earlier = (sequence for sequence in candidates if sequence <= last)
-    while some := list(islice(earlier, _CANDIDATES_AT_ONCE)):
-        yield f"IN ({listed(some)})"
+    for candidates in _candidates(store, wanted, min(unindexed - 1, span_of(last))):
+        scattered: list[int] = []
+        for _, in_span in groupby((n for n in candidates if n <= last), span_of):
+            numbers = list(in_span)
+            dense = len(numbers) >= _CANDIDATES_AT_ONCE  # Quicker to read than to list.
+            scattered += [] if dense else numbers
+            if scattered and (dense or len(scattered) >= _CANDIDATES_AT_ONCE):
+                yield f"IN ({listed(scattered)})"
+                scattered = []
+            if dense:
+                yield f"BETWEEN {numbers[-1]} AND {numbers[0]}"
+        if scattered:
+            yield f"IN ({listed(scattered)})"
 
 
-def _candidates(store: Store, wanted: Filter, last_span: int) -> Iterator[int]:
-    """The numbers of the indexed records that may match, newest first."""
+def _candidates(store: Store, wanted: Filter, last_span: int) -> Iterator[list[int]]:
+    """The numbers of the indexed records that may match, newest first, some spans at a time."""
     run = store.database.run
     conditions = {
         "span <= ?": last_span,
@@ -73,7 +81,7 @@ def _candidates(store: Store, wanted: Filter, last_span: int) -> Iterator[int]:
                 f"SELECT sequence FROM audit_names WHERE span IN ({some}) AND name = ?", name
             )
             sequences = [sequence for (sequence,) in rows]
-        yield from sorted(sequences, reverse=True)
+        yield sorted(sequences, reverse=True)
         at_once *= 4
 
 
@@ -83,7 +91,7 @@ def named(store: Store, field: str, values: Collection[str], wanted: Filter) -> 
     texts = {storable(value) for value in values}
     tail = pages(
         store,
-        replace(wanted, id=None),
+        wanted,
         after=bounds(unindexed)[0] - 1,
         through=last,
         columns=(field, "sequence"),

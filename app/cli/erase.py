@@ -52,10 +52,16 @@ def erase(
     with open_store(state, url, create=False, upgrade=False) as store:
         dossier = erasure.find_for_erasure(store, patient, reference or ())
         _preview(dossier)
+        if scrub and store.database.scrub_always_rewrites:
+            typer.echo(
+                "Erasing rewrites the whole trail, and predictions wait meanwhile. On a long "
+                "trail, add --no-scrub, and run `clinfer audit scrub` at a quiet hour.",
+                err=True,
+            )
         if not yes and not (sys.stdin.isatty() and typer.confirm("Erase them?", err=True)):
             typer.echo("Nothing was erased. To erase these records, add --yes.", err=True)
             raise typer.Exit(1)
-        typer.echo(f"Erased {erasure.erase(store, dossier, operator())} records.")
+        typer.echo(f"Records erased: {erasure.erase(store, dossier, operator())}")
         if scrub:
             _scrub(store, dossier.traces())
         else:
@@ -67,7 +73,7 @@ def _preview(dossier: "Dossier") -> None:
     from app.audit.records import moment
 
     if dossier.entries:
-        typer.echo(f"{len(dossier.entries)} records:", err=True)
+        typer.echo(f"Records to erase: {len(dossier.entries)}", err=True)
     else:
         typer.echo(
             "No record matches. If an erasure was interrupted, run `clinfer audit scrub`.", err=True
@@ -75,7 +81,9 @@ def _preview(dossier: "Dossier") -> None:
     _show(
         [
             f"{moment(entry.time_us):%Y-%m-%dT%H:%MZ}  {entry.kind}  {entry.task or '-'}  "
-            f"from {entry.caller}  patient {entry.patient!r}  reference {entry.reference!r}"
+            f"from {entry.caller}"
+            + (f"  patient {entry.patient!r}" if entry.patient else "")
+            + (f"  reference {entry.reference!r}" if entry.reference else "")
             for entry in dossier.entries.values()
         ]
     )

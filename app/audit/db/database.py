@@ -57,6 +57,7 @@ class Database(ABC):
     name: str  # For messages. It holds no password.
     types: dict[str, str]  # The SQL for each type that the schema names.
     list_tables: str
+    scrub_always_rewrites = False
     stored_by_key = ""  # The option that keeps a table's rows in its primary key's index.
 
     def __init__(self) -> None:

@@ -22,9 +22,12 @@ _DEFAULTS = {
     "keepalives_count": 3,
 }
 # The second time-out frees the writers' lock from a replica that froze while holding it.
+# With no statistics on personal columns, the planner takes a look-up for a large job.
 _SETTINGS = f"""
     SET statement_timeout = '{TIMEOUT_SECONDS}s';
     SET idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s';
+    SET jit = off;
+    SET max_parallel_workers_per_gather = 0;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
@@ -37,6 +40,7 @@ _LOG_REMAINS = (
 
 class PostgreSQL(Database):
     list_tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+    scrub_always_rewrites = True
 
     def __init__(self, url: str) -> None:
         super().__init__()

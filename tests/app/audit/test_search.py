@@ -45,7 +45,8 @@ def assert_index_agrees_with_a_scan(store, chance):
     )
 
 
-def test_a_search_gives_what_a_scan_does_however_far_the_index_has_come(store):
+def test_a_search_gives_what_a_scan_does_however_far_the_index_has_come(store, monkeypatch):
+    monkeypatch.setattr("app.audit.search._CANDIDATES_AT_ONCE", 3)
     chance = random.Random(0)
 
     def add(times):

@@ -74,7 +74,7 @@ def test_commands_that_only_read_leave_an_older_trail_to_its_release(place, old_
     assert len(place.run("audit", "export", "--reference", "MRN1").stdout.splitlines()) == 20
     assert "'MRN1'" in place.run("audit", "export", "--patient", "MRN1").stderr
     assert "20 records" in place.run("audit", "verify").stderr
-    assert "20 records" in place.run("audit", "erase", "--reference", "MRN1").stderr
+    assert "to erase: 20" in place.run("audit", "erase", "--reference", "MRN1").stderr
     assert "remove 20" in place.run("audit", "purge", "--older-than", 0, "--dry-run").stdout
     assert "pacs" in place.run("keys", "list").stdout
     assert version_of(place) == 1

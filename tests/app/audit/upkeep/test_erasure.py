@@ -63,9 +63,9 @@ def test_export_gives_and_erase_removes_one_persons_records_alone(place, store):
 
     preview = place.run("audit", "erase", "--patient", "MRN-SECRET")
     assert (preview.exit_code, exported(store)) == (1, before)
-    assert "5 records" in preview.stderr
+    assert "to erase: 5" in preview.stderr
     done = place.run("audit", "erase", "--patient", "MRN-SECRET", "--yes")
-    assert (done.exit_code, done.stdout) == (0, "Erased 5 records.\n")
+    assert (done.exit_code, done.stdout) == (0, "Records erased: 5\n")
 
     *after, note = exported(store)
     gone = [old["sequence"] for old, new in zip(before, after, strict=True) if old != new]
@@ -139,7 +139,7 @@ def test_records_of_schema_1_are_erased_by_reference_and_lose_their_ids(place):
         with pytest.raises(AuditError, match="names nobody"):
             place.run("audit", "erase", "--reference", nobody, "--yes")
     options = [f"--reference={reference}" for reference in references[:2]]
-    assert place.run("audit", "erase", *options, "--yes").stdout == "Erased 3 records.\n"
+    assert place.run("audit", "erase", *options, "--yes").stdout == "Records erased: 3\n"
     with place.open() as store:
         records = exported(store)
         assert verify(store, [anchor]).problems == []
