@@ -22,6 +22,21 @@ class Principal:
     """As the audit trail records it."""
     rights: frozenset[str] = frozenset()
     """What it may do besides predicting and reading its own records."""
+    user: str | None = None
+    """A person who has signed in, by the name that people know them by."""
+
+    def require(self, right: Right) -> None:
+        if right not in self.rights:
+            raise ForbiddenError(
+                "missing_right",
+                f"This needs the right '{right}', which an administrator gives to a key "
+                f"(`clinfer keys add NAME --allow {right}`) or to a group of people.",
+            )
+
+    @property
+    def readable_caller(self) -> str | None:
+        """The caller whose predictions it may read, or None for everyone's."""
+        return None if Right.RECORDS in self.rights else self.name
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import FastAPI, Request
 from fastapi.params import Depends
 
+from app.auth.principal import Right
 from app.core.service import Call
 from app.runtime import Runtime
 
@@ -30,3 +31,12 @@ async def _call(request: Request) -> Call:
 CurrentRuntime = Annotated[Runtime, provided(Runtime)]
 CurrentCall = Annotated[Call, Depends(_call)]
 """The principal and the body, which the gateway has read. A public route has neither."""
+
+
+def needs(right: Right) -> Depends:
+    """A route's dependency that refuses a caller without this right. List it first."""
+
+    async def check(call: CurrentCall) -> None:
+        call.principal.require(right)
+
+    return Depends(check)

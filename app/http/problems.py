@@ -90,7 +90,7 @@ def problem_response(refusal: Refusal) -> Response:
 _MEANINGS = {
     400: "The body is not well formed.",
     401: "A key is needed, and none that is valid was sent.",
-    403: "No key is defined, and the call is not direct from this machine.",
+    403: "The caller lacks a right, or no key is defined and the call is not from this machine.",
     404: "There is no such thing.",
     409: "The audit trail is off, so this cannot be kept.",
     412: "Part of the prefetch was not fetched.",
