@@ -1,1 +1,1 @@
-"""How a model is made and measured."""
+"""Makes models, and measures them."""

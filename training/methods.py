@@ -1,4 +1,4 @@
-"""Every model that can be trained, by the name that users see."""
+"""Lists every method that a model can be trained by, under the name that users see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

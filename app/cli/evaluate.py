@@ -16,6 +16,10 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
     model: ModelName = None,
     models: Models = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Also measure each group, such as a sex or clinic."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
     html: Annotated[
         Path | None, typer.Option(help="Also write a printable report here.", dir_okay=False)
@@ -36,7 +40,7 @@ def evaluate(
     from training.reports.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
-    cases = read_labelled(served.task, file, reading, served)
+    cases = read_labelled(served.task, file, reading, served, by)
     validation = validate(served, cases, learnt_rows(served, models))
     if html:
         from training.reports.pages import check_page_path, validation_page, write_page

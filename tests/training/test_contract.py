@@ -18,9 +18,9 @@ from models.tasks.task import Task, find_task
 from tests.support.data import as_cases, data_file, generated
 from tests.support.oracles import ORACLES
 from training.data.dataset import Dataset, Origin
+from training.data.folds import grouped_folds
 from training.data.public import read_table
 from training.evaluation.cross_validation import Protocol
-from training.fitting.folds import grouped_folds
 from training.fitting.predictor import fit_pipeline, fit_predictor
 from training.methods import METHODS, find_method
 from training.train import train

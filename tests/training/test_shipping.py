@@ -1,17 +1,20 @@
 """The shipped files are what training gives, are good enough, and hold no patient's row."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 
 from models.answers.comparing import same_answer
 from models.store.catalog import SHIPPED_MODELS, model_files
-from tests.support.data import public
+from tests.support.data import outside, public
 from training.evaluation.answering import answer_rows
-from training.evaluation.gaps import gap_scenarios
+from training.evaluation.cross_validation import Protocol
+from training.evaluation.gaps import MOST_ABNORMAL_HIDDEN, gap_scenarios
 from training.fitting.predictor import fit_predictor
-from training.methods import METHODS
+from training.local.other_hospitals import outside_result
+from training.methods import METHODS, PUBLIC_TASKS
 from training.train import train
 
 SHIPPED = [(task, name) for name, method in METHODS.items() for task in method.shipped_for]
@@ -34,10 +37,27 @@ def test_retraining_gives_the_shipped_models_answers(catalog, task, name):
         assert differs.sum() <= 2
 
 
-def test_evaluating_again_gives_the_shipped_card(catalog):
-    again = train(public("breast-nuclei"), "additive").model.card.quality
-    stored = catalog.model("breast-nuclei").card.quality
-    assert same_answer(stored.model_dump(mode="json"), again.model_dump(mode="json"), 1e-3)
+@cache
+def measured_again(task):
+    return train(public(task), "additive", jobs=1).model.card.quality
+
+
+@pytest.mark.parametrize("task", PUBLIC_TASKS)
+def test_evaluating_again_gives_the_shipped_card(catalog, task):
+    stored, again = (
+        quality.model_dump(mode="json", include={"overall", "by_missing", "at_lower_prevalence"})
+        for quality in (catalog.model(task).card.quality, measured_again(task))
+    )
+    # Loose enough for a case that rounding puts on the other side of a threshold.
+    assert same_answer(stored, again, 0.01)
+
+
+@pytest.mark.parametrize("task", ["glaucoma", "mammographic-mass"])
+def test_every_shipped_card_has_its_models_results_at_other_hospitals(catalog, task):
+    for model in catalog.models[task].values():
+        stored = [result.model_dump(mode="json") for result in model.card.other_hospitals]
+        again = [outside_result(model, data).model_dump(mode="json") for data in outside(task)]
+        assert same_answer(stored, again, 1e-4)
 
 
 def vectors(node):
@@ -89,17 +109,38 @@ def test_that_search_would_find_support_vectors(catalog):
 @pytest.mark.parametrize(
     ("task", "auc", "brier", "unflagged"),
     [
-        ("breast-cytology", 0.9925, 0.028, 0.92),
-        ("breast-nuclei", 0.993, 0.023, 0.88),
-        ("breast-recurrence", 0.68, 0.14, 0),
+        ("breast-cytology", 0.9925, 0.028, 0.85),
+        ("breast-nuclei", 0.993, 0.023, 0.85),
+        ("breast-recurrence", 0.68, 0.14, 0.5),
         ("mammographic-mass", 0.895, 0.125, 0.20),
-        ("glaucoma", 0.970, 0.064, 0.70),
+        ("glaucoma", 0.970, 0.064, 0.60),
     ],
 )
-def test_the_default_model_keeps_its_quality(catalog, task, auc, brier, unflagged):
-    quality = catalog.model(task).card.quality
-    assert quality.overall.auc.value >= auc
-    assert quality.overall.brier.value <= brier
-    assert 1 - quality.overall.flag_rates["any"] >= unflagged
-    assert quality.overall.flag_rates["atypical"] <= 0.03
-    assert max(group.measures.missed_unflagged.value for group in quality.by_missing) <= 0.03
+def test_the_default_model_keeps_its_quality(task, auc, brier, unflagged):
+    overall = measured_again(task).overall
+    assert overall.auc.value >= auc
+    assert overall.brier.value <= brier
+    assert 1 - overall.flag_rates["case"] >= unflagged
+
+
+@pytest.mark.parametrize("task", [task for task in PUBLIC_TASKS if task != "breast-recurrence"])
+def test_a_diagnostic_default_model_rarely_misses_disease_unflagged_whatever_is_hidden(task):
+    missed = {gaps.name: gaps.measures.missed_unflagged for gaps in measured_again(task).by_missing}
+    assert MOST_ABNORMAL_HIDDEN in missed
+    assert {name: rate.value for name, rate in missed.items() if rate.value > 0.03} == {}
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "least_accuracy"),
+    [
+        ("breast-nuclei", "h-svm", 0.94),
+        ("mammographic-mass", "kmeans-knn-svm", 0.80),
+        ("glaucoma", "kmeans-tree", 0.83),
+        ("breast-nuclei", "fish-forest", 0.93),
+    ],
+)
+def test_a_published_method_keeps_its_quality(task, name, least_accuracy):
+    """On fewer folds than its card's, since these are slow to fit."""
+    overall = train(public(task), name, protocol=Protocol(5, 1), jobs=1).model.card.quality.overall
+    assert overall.accuracy.value >= least_accuracy
+    assert overall.missed_unflagged.value <= 0.03

@@ -1,4 +1,4 @@
-"""Labelled cases, ready to learn from or to measure on."""
+"""Holds labelled cases, ready to learn from or to measure on."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -9,6 +9,7 @@ from models.errors import TrainingError
 from models.record import Floats, Ints, Mask
 from models.store.card import Cohort
 from models.tasks.task import Task
+from training.data.grouping import Grouping
 
 # A mean of fewer would be too close to one patient's values to store.
 MIN_PATIENTS = 5
@@ -22,16 +23,6 @@ class Origin:
     licence: str = "not stated"
     faults: list[str] = field(default_factory=list)
     is_public: bool = False
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """A column that sorts the rows into groups for a report, such as sex or clinic."""
-
-    column: str
-    names: list[str]
-    of_row: Ints
-    """(rows,): positions in `names`."""
 
 
 @dataclass(frozen=True)

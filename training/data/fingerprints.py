@@ -33,7 +33,7 @@ Hashes = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
-class Match:
+class RowMatch:
     share: float
     """Of the rows, those that are the fingerprinted ones, after allowing for chance."""
     chance: float
@@ -70,10 +70,10 @@ class Fingerprints(Record):
         views = [_view(data, cells, fields) for fields in _field_sets(data.task)]
         return cls(patients=len(np.unique(data.patients)), views=views)
 
-    def match(self, data: Dataset) -> Match | None:
+    def match(self, data: Dataset) -> RowMatch | None:
         """By the view that finds most. None where the fields cannot tell a copy from chance."""
-        is_filled = ~np.isnan(data.values).all(axis=0)
-        filled = {name for name, has in zip(data.task.field_names, is_filled, strict=True) if has}
+        columns = zip(data.task.field_names, data.values.T, strict=True)
+        filled = {name for name, values in columns if not np.isnan(values).all()}
         if not (views := [view for view in self.views if filled.issuperset(view.fields)]):
             return None
         cells = _cell_hashes(data.task, data.values)
@@ -90,10 +90,10 @@ class Fingerprints(Record):
             return None
         cells, known = _cell_hashes(task, values), _unpacked(whole.rare + whole.common)
         classes = np.arange(len(task.classes))[:, None]
-        held: Mask = np.isin(_row_hashes(task, cells, classes, whole.fields), known).any(axis=0)
-        return held
+        by_class = np.isin(_row_hashes(task, cells, classes, whole.fields), known)
+        return np.asarray(by_class.any(axis=0))
 
-    def _match(self, view: View, data: Dataset, cells: NDArray[np.uint64]) -> Match | None:
+    def _match(self, view: View, data: Dataset, cells: NDArray[np.uint64]) -> RowMatch | None:
         hashes = _row_hashes(data.task, cells, data.labels, view.fields)
         by_class = np.array([view.chance.get(name, (0, 0)) for name in data.task.classes])
         chance, rare_chance = by_class[data.labels].mean(axis=0)
@@ -117,7 +117,7 @@ class Fingerprints(Record):
             return None
         rare, common = (np.isin(hashes, _unpacked(h)).mean() for h in (view.rare, view.common))
         share = max((rare + common - chance) / (1 - chance), 0)
-        return Match(float(share), float(chance), is_clear(rare + common, rare))
+        return RowMatch(float(share), float(chance), is_clear(rare + common, rare))
 
 
 @cache
@@ -183,11 +183,11 @@ def _of_names(names: list[str]) -> NDArray[np.uint64]:
 
 def _rounded(numbers: Floats) -> NDArray[np.uint64]:
     bits = (numbers + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)  # Never -0.0.
-    return (bits + 2 ** (_DROPPED_BITS - 1)) >> _DROPPED_BITS
+    return np.asarray((bits + 2 ** (_DROPPED_BITS - 1)) >> _DROPPED_BITS)
 
 
 def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's finaliser, which hashes a whole array at once."""
     numbers = (numbers ^ (numbers >> 30)) * 0xBF58476D1CE4E5B9
     numbers = (numbers ^ (numbers >> 27)) * 0x94D049BB133111EB
-    return numbers ^ (numbers >> 31)
+    return np.asarray(numbers ^ (numbers >> 31))

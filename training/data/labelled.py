@@ -19,6 +19,7 @@ from models.tables.plan import Purpose
 from models.tasks.task import Task
 from models.tasks.validation import FaultsByRow, Validator
 from training.data.dataset import Dataset, Origin
+from training.data.grouping import Grouping
 from training.data.origins import ORIGINS
 
 MAX_ROWS_NAMED = 20
@@ -29,16 +30,26 @@ _NO_VALUES = Fault(None, "too_few_features", "Has no value for any field.")
 
 
 def read_labelled(
-    task: Task, path: Path, options: ReadOptions | None = None, model: Model | None = None
+    task: Task,
+    path: Path,
+    options: ReadOptions | None = None,
+    model: Model | None = None,
+    by: str | None = None,
 ) -> Dataset:
-    """Rows too sparse to score are kept, since training can learn from them."""
+    """Rows too sparse to score are kept, since training can learn from them.
+
+    `by` names a column that sorts the rows into groups.
+    """
     options = options or ReadOptions()
     content = path.read_bytes()
-    reader = CaseReader(task, io.BytesIO(content), options, Purpose.LABELLED, model=model)
+    reader = CaseReader(
+        task, io.BytesIO(content), options, Purpose.LABELLED, model=model, extra=[by] if by else []
+    )
     recognised = reader.plan.recognised
     is_public = bool(recognised and recognised.is_whole)
     given, classes, notes = [], [], []
     patients: list[str] = []
+    group_cells: list[pl.Series] = []
     faults: FaultsByRow = {}
     named: list[Fault] = []
     for cases in reader:
@@ -54,6 +65,8 @@ def read_labelled(
         else:
             patients += map(str, cases.rows.numbers.tolist())
         given.append(cases.checked.given)
+        if by:
+            group_cells.append(cases.rows.cells[:, reader.plan.extra[by]])
     labels = np.concatenate(classes)
     if faults and (not options.skip_bad_rows or len(faults) == len(labels)):
         raise _bad_rows(named, len(faults), len(labels))
@@ -73,7 +86,10 @@ def read_labelled(
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
     says_more = not np.array_equal(checked.given, task.as_given(checked.values), equal_nan=True)
     as_read = checked.given if says_more else None
-    return Dataset(task, checked.values, labels[kept], numbered, origin, checksum, notes, as_read)
+    grouping = Grouping.of(by, pl.concat(group_cells).filter(kept)) if by else None
+    return Dataset(
+        task, checked.values, labels[kept], numbered, origin, checksum, notes, as_read, grouping
+    )
 
 
 def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:

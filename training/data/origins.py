@@ -1,4 +1,4 @@
-"""Each public cohort's source, credit and known faults, as its model cards give them."""
+"""States each public cohort's source, credit and known faults, as its cards give them."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The public cohorts as data sets. Their layouts are in `models.tables.published`."""
+"""Loads the public cohorts that models are trained on. `models.tables.published` has layouts."""
 
 import hashlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The scikit-learn face of a method: `fit` builds the scorer that is served, and it predicts."""
+"""Gives a method scikit-learn's interface: `fit` builds the scorer that is served."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self

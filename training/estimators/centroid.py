@@ -1,4 +1,4 @@
-"""Nearest centroid (Takcı 2016)."""
+"""Fits the nearest-centroid classifier (Takcı 2016)."""
 
 import numpy as np
 

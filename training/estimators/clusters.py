@@ -1,4 +1,4 @@
-"""Clusters that are large enough to store."""
+"""Makes k-means clusters, and merges those that are too small to store."""
 
 import numpy as np
 from scipy.spatial.distance import cdist

@@ -1,4 +1,4 @@
-"""Fish-swarm forest (Wang, Qu, Liu and Zhu)."""
+"""Fits the fish-swarm forest (Wang, Qu, Liu and Zhu): select, resample, then size a forest."""
 
 from typing import Any
 

@@ -65,10 +65,10 @@ class ForestGrower:
         }
 
         def split(node: int) -> Split[int] | None:
-            while found := splits.get(node):
-                large = [child for child in found[2:] if reached_by[child] >= self.min_patients]
+            while branch := splits.get(node):
+                large = [child for child in branch[2:] if reached_by[child] >= self.min_patients]
                 if len(large) != 1:
-                    return found if large else None
+                    return branch if large else None
                 node = large[0]
             return None
 

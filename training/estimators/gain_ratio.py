@@ -1,4 +1,4 @@
-"""A decision tree grown by C4.5's gain ratio, which scikit-learn does not offer."""
+"""Grows a decision tree by C4.5's gain ratio, which scikit-learn does not offer."""
 
 import numpy as np
 from scipy.special import xlogy
@@ -16,11 +16,11 @@ def grow_tree(
     """The tree, and the rows at each of its nodes. Every leaf has at least `min_patients`."""
 
     def split(rows: Ints) -> Split[Ints] | None:
-        found = best_split(x[rows], targets[rows], patients[rows], min_patients)
-        if found is None:
+        best = best_split(x[rows], targets[rows], patients[rows], min_patients)
+        if best is None:
             return None
-        goes_left = x[rows, found[0]] <= found[1]
-        return *found, rows[goes_left], rows[~goes_left]
+        goes_left = x[rows, best[0]] <= best[1]
+        return *best, rows[goes_left], rows[~goes_left]
 
     return lay_out([np.argsort(patients, kind="stable")], split, max_depth)
 

@@ -1,4 +1,4 @@
-"""H-SVM (Yu, Fan, Zhu and Xiong)."""
+"""Fits H-SVM (Yu, Fan, Zhu and Xiong): an SVM on memberships of each class's clusters."""
 
 from collections import defaultdict
 from itertools import product

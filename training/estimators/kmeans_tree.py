@@ -1,4 +1,4 @@
-"""K-means tree (Yücebaş and Kınacı 2016)."""
+"""Fits the k-means tree (Yücebaş and Kınacı 2016): a tree that predicts a case's cluster."""
 
 from typing import Any
 

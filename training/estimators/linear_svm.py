@@ -1,4 +1,4 @@
-"""A linear SVM for each class against the rest."""
+"""Fits a linear SVM for each class against the rest."""
 
 from dataclasses import dataclass
 

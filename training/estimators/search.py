@@ -1,9 +1,9 @@
-"""The rows and folds on which a method searches for its settings."""
+"""Chooses the rows and folds on which a method searches for its settings."""
 
 import numpy as np
 
 from models.record import Ints
-from training.fitting.folds import grouped_folds
+from training.data.folds import grouped_folds
 
 SEARCH_ROWS = 2000
 _FEWEST_OF_A_CLASS = 50

@@ -1,4 +1,4 @@
-"""The fish forest's choice of columns: Pearson's r, then forest importance, then a vote."""
+"""Chooses the fish forest's columns: by Pearson's r, then forest importance, then a vote."""
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -21,9 +21,9 @@ def select_columns(x: Floats, labels: Ints, keep: int = 10, seed: int = 0) -> In
         rows = generator.permutation(len(x))[: int(np.ceil(_SUBSET_SHARE * len(x)))]
         columns = without_redundant(x[rows], labels[rows])
         forest = RandomForestClassifier(_TREES, random_state=generator.integers(2**31))
-        own = forest.fit(x[np.ix_(rows, columns)], labels[rows]).feature_importances_
-        votes[columns[np.argsort(-own, kind="stable")[:keep]]] += 1
-        importance[columns] += own
+        in_subset = forest.fit(x[np.ix_(rows, columns)], labels[rows]).feature_importances_
+        votes[columns[np.argsort(-in_subset, kind="stable")[:keep]]] += 1
+        importance[columns] += in_subset
     ranked = np.lexsort((-importance, -votes))[:keep]
     # A subset may have preferred the other of two columns that are alike.
     return ranked[np.isin(np.arange(len(ranked)), without_redundant(x[:, ranked], labels))]

@@ -1,4 +1,4 @@
-"""Weighted SMOTE: more new rows around the rows that lie far from the rest of their class."""
+"""Adds rows by weighted SMOTE: more around those that lie far from the rest of their class."""
 
 from collections.abc import Callable
 
@@ -23,11 +23,11 @@ def weighted_smote(x: Floats, labels: Ints, generator: np.random.Generator) -> t
     scaled, counts = StandardScaler().fit_transform(x), np.bincount(labels)
     lacking, parts = counts.max() - counts, [x]
     for label in np.flatnonzero(lacking):
-        own = labels == label
-        parents = np.repeat(np.arange(counts[label]), quotas(scaled[own], lacking[label]))
-        nearest = _neighbours(scaled[own])
+        in_class = labels == label
+        parents = np.repeat(np.arange(counts[label]), quotas(scaled[in_class], lacking[label]))
+        nearest = _neighbours(scaled[in_class])
         partners = nearest[parents, generator.integers(nearest.shape[1], size=len(parents))]
-        start, end = x[own][parents], x[own][partners]
+        start, end = x[in_class][parents], x[in_class][partners]
         parts.append(start + generator.random((len(parents), 1)) * (end - start))
     return np.vstack(parts), np.r_[labels, np.repeat(np.arange(len(counts)), lacking)]
 

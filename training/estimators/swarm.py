@@ -1,4 +1,4 @@
-"""An artificial fish swarm that looks for the whole-number point with the most food."""
+"""Searches whole-number points for the one with the most food, by an artificial fish swarm."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -19,10 +19,10 @@ def lay_out(
     nodes = list(roots)
     count, depths, table = len(nodes), [0] * len(nodes), []
     for place, node in enumerate(nodes):  # It grows as children are found.
-        found = split(node) if depths[place] < max_depth else None
-        table.append((*found[:2], len(nodes)) if found else (0, 0.0, place))
-        if found:
-            nodes += found[2:]
+        branch = split(node) if depths[place] < max_depth else None
+        table.append((*branch[:2], len(nodes)) if branch else (0, 0.0, place))
+        if branch:
+            nodes += branch[2:]
             depths += [depths[place] + 1] * 2
     column, threshold, left = np.array(table).T
     trees = Trees(count=count, depth=depths[-1], column=column, threshold=threshold, left=left)

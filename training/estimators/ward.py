@@ -1,4 +1,4 @@
-"""H-SVM's patterns: Ward clusters of each class, with their number chosen by θ."""
+"""Finds H-SVM's patterns: Ward clusters of each class, with their number chosen by θ."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -82,6 +82,6 @@ class ClassTrees:
         return Patterns(
             label=self.labels[np.unique(cluster, return_index=True)[1]],
             centres=centres_of(x, cluster),
-            low=origin + step * np.array([np.floor(own.min(axis=0) - 1e-6) for own in members]),
-            high=origin + step * np.array([np.ceil(own.max(axis=0) + 1e-6) for own in members]),
+            low=origin + step * np.array([np.floor(rows.min(axis=0) - 1e-6) for rows in members]),
+            high=origin + step * np.array([np.ceil(rows.max(axis=0) + 1e-6) for rows in members]),
         )

@@ -11,9 +11,9 @@ from models.measures.quality import assess
 from models.record import Ints, Mask
 from models.store.card import Quality
 from training.data.dataset import Dataset
+from training.data.folds import grouped_folds
 from training.evaluation.answering import answer_rows
 from training.evaluation.gaps import gap_scenarios
-from training.fitting.folds import grouped_folds
 from training.fitting.predictor import fit_predictor
 from training.methods import find_method
 

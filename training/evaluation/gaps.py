@@ -1,4 +1,4 @@
-"""The ways in which held-out cases have their fields hidden, for a card's results with gaps."""
+"""Chooses which fields of held-out cases to hide, for a card's results with gaps."""
 
 import numpy as np
 

@@ -17,13 +17,13 @@ def fit_platt(scores: Floats, labels: Ints, weights: Floats, seen: Floats) -> tu
     classes = scores.shape[1]
     centred = np.ascontiguousarray(scores.T - scores.mean(axis=1))
     spread = centred.std(axis=1).sum() or 1.0
-    own = np.arange(classes)[:, None] == labels
+    is_true_class = np.arange(classes)[:, None] == labels
     doubt = 1 / (seen[labels] + 2)
-    targets = np.where(own, 1 - doubt, doubt / (classes - 1))
-    is_positive = np.broadcast_to(np.arange(classes)[:, None] == 1, own.shape)
+    targets = np.where(is_true_class, 1 - doubt, doubt / (classes - 1))
+    is_positive = np.broadcast_to(np.arange(classes)[:, None] == 1, is_true_class.shape)
     features = np.array([centred / spread, is_positive][: 2 if classes == 2 else 1])
     weights = weights / weights.sum()
-    fitted = _newton(features, np.zeros(own.shape), targets, weights)
+    fitted = _newton(features, np.zeros(is_true_class.shape), targets, weights)
     if fitted[0] < _LEAST_SLOPE:
         shift_only = _newton(features[1:], _LEAST_SLOPE * features[0], targets, weights)
         fitted = np.r_[_LEAST_SLOPE, shift_only]

@@ -14,10 +14,10 @@ from models.record import Floats
 from models.scorers.centroid import CentroidScorer
 from models.tasks.task import Task
 from training.data.dataset import Dataset
+from training.data.folds import grouped_folds
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
 from training.fitting.calibration import calibrate, earns_ruling_out
-from training.fitting.folds import grouped_folds
 from training.fitting.imputation import filled_values, fit_imputer, fit_scaler
 from training.methods import Method
 

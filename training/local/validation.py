@@ -14,7 +14,8 @@ from models.measures.verdict import judge
 from models.record import Record
 from models.store.card import Cohort, Measures, Quality, Subgroup, Verdict
 from models.store.model import Model
-from training.data.dataset import Dataset, Grouping
+from training.data.dataset import Dataset
+from training.data.grouping import Grouping
 from training.evaluation.answering import answer_rows
 from training.local.overlap import LearntRows, fitted_on, learnt_rows
 

@@ -1,1 +1,1 @@
-"""The five papers' comparisons, measured again: a module for each over one engine."""
+"""Measures published comparisons again: one engine, and a module for each paper."""

@@ -1,4 +1,4 @@
-"""C4.5 for numeric columns: a gain-ratio tree with Quinlan's error-based pruning."""
+"""Fits C4.5 to numeric columns: a gain-ratio tree with Quinlan's error-based pruning."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -15,12 +15,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from models.record import Ints
 from training.data.dataset import Dataset
+from training.data.folds import grouped_folds
 from training.estimators.base import ScorerClassifier
 from training.evaluation.cross_validation import Protocol
-from training.fitting.folds import grouped_folds
 from training.methods import find_method
 from training.reports.terminal import progress_bar
-from training.reproduce.preparation import Preparation, Rows, as_served, unscaled
+from training.reproduce.preparation import Preparation, PreparedRows, as_served, unscaled
 from training.reproduce.results import Result, Trial
 
 Split = tuple[int, Ints, Ints]
@@ -45,7 +45,7 @@ class Entrant:
     def one_field(cls, field: str) -> Self:
         """The best single cut of a field that a clinician already has."""
 
-        def prepare(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+        def prepare(seen: Dataset, unseen: Dataset, seed: int) -> tuple[PreparedRows, PreparedRows]:
             column = [seen.task.field_names.index(field)]
             training, held_out = (replace(d, values=d.values[:, column]) for d in (seen, unseen))
             return unscaled(training, held_out, seed)
@@ -107,7 +107,7 @@ class Bench:
 def _race(
     entrants: Iterable[Entrant], seen: Dataset, unseen: Dataset, seed: int
 ) -> Iterator[tuple[str, Trial]]:
-    prepared: dict[Preparation, tuple[Rows, Rows]] = {}
+    prepared: dict[Preparation, tuple[PreparedRows, PreparedRows]] = {}
     with warnings.catch_warnings():
         # The papers cap their networks' iterations, so stopping short is part of the method.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -117,7 +117,7 @@ def _race(
             yield entrant.name, trial(entrant.estimator(seed), *prepared[entrant.prepare])
 
 
-def trial(estimator: Any, seen: Rows, unseen: Rows) -> Trial:
+def trial(estimator: Any, seen: PreparedRows, unseen: PreparedRows) -> Trial:
     is_ours = isinstance(estimator, ScorerClassifier)
     extras = {"groups": seen.patients, "fields": seen.fields} if is_ours else {}
     start = process_time()

@@ -1,4 +1,4 @@
-"""The eight ways to complete training rows that the kmeans-KNN comparison crosses."""
+"""Completes training rows in the eight ways that the kmeans-KNN comparison crosses."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from models.tasks.field import Field
 from training.data.dataset import Dataset
 from training.estimators.kmeans_knn_svm import kmeans_knn_fill
 from training.fitting.imputation import fit_imputer, fit_scaler
-from training.reproduce.preparation import Preparation, Rows, rows_of
+from training.reproduce.preparation import Preparation, PreparedRows, rows_of
 
 Fill = Callable[[Floats, int], Floats]
 """(standardised columns with gaps, seed) to the same without gaps."""
@@ -52,7 +52,7 @@ IMPUTERS: dict[str, Fill] = {
 def filled_by(fill: Fill) -> Preparation:
     """`fill` completes the training rows, and regressions on those complete the held-out rows."""
 
-    def prepare(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+    def prepare(seen: Dataset, unseen: Dataset, seed: int) -> tuple[PreparedRows, PreparedRows]:
         scaler = fit_scaler(seen.values)
         completed = fill(scaler.standardise(seen.values), seed)
         held_out = _regression(completed).fill(scaler.standardise(unseen.values)).values

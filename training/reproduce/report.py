@@ -1,4 +1,4 @@
-"""One paper's tables and plots, for a terminal or as Markdown."""
+"""Lays out one paper's tables and plots, for a terminal or as Markdown."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ _ROOMY_COLUMNS = 100
 
 
 @dataclass(frozen=True)
-class Table:
+class PaperTable:
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -41,7 +41,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Plot:
+class PaperPlot:
     name: str
     caption: str
     inches: tuple[float, float]
@@ -55,11 +55,11 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Report:
+class PaperReport:
     title: str
     paper_protocol: str
-    tables: list[Table]
-    plots: list[Plot]
+    tables: list[PaperTable]
+    plots: list[PaperPlot]
 
     def _preamble(self, protocol: str) -> list[str]:
         return [

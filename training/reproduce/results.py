@@ -1,4 +1,4 @@
-"""Held-out answers, and the measures that the papers take of them."""
+"""Keeps held-out answers, and takes the papers' measures of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

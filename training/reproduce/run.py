@@ -1,4 +1,4 @@
-"""One run of `clinfer reproduce`."""
+"""Runs `clinfer reproduce`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,11 +8,11 @@ from threadpoolctl import threadpool_limits
 from models.errors import ClinferError
 from training.data.downloads import DataUnavailableError
 from training.reports.terminal import console
-from training.reproduce import centroid, fish_forest, h_svm, kmeans_knn, kmeans_tree
 from training.reproduce.engine import Bench
-from training.reproduce.report import Report
+from training.reproduce.papers import centroid, fish_forest, h_svm, kmeans_knn, kmeans_tree
+from training.reproduce.report import PaperReport
 
-PAPERS: dict[str, Callable[[Bench], Report]] = {
+PAPERS: dict[str, Callable[[Bench], PaperReport]] = {
     "centroid": centroid.reproduce,
     "h-svm": h_svm.reproduce,
     "kmeans-knn-svm": kmeans_knn.reproduce,

@@ -1,4 +1,4 @@
-"""The fish swarm against grid and random search, each allowed to score as many forest sizes."""
+"""Sets the fish swarm against grid and random search, each scoring as many forest sizes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

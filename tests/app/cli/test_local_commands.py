@@ -216,3 +216,26 @@ def test_a_public_cohort_saved_as_a_local_file_does_not_earn_ruling_out(site):
     model = read_model(site / "new/breast-nuclei/additive.json")
     assert not model.predictor.rules_out
     assert "public cohort" in model.card.cohort.faults[-1]
+
+
+def test_by_gives_each_groups_measures_and_names_the_one_that_fails(site):
+    local = cohort(600, 1)
+    local.values[:150] -= 10
+    header, *rows = write_csv(local, site / "local.csv").read_text().splitlines()
+    devices = ["Old"] * 100 + [" old "] * 50 + ["New"] * 446 + [""] * 4
+    lines = map(",".join, zip([header, *rows], ["Device", *devices], strict=True))
+    (site / "local.csv").write_text("\n".join(lines))
+    output = json.loads(run(*EVALUATE, "--by", "device", "--json", "--html", "report.html"))
+    new, unknown, old = output["local"]["by_group"]
+    sizes = {group["name"]: group["measures"]["rows"] for group in (new, unknown, old)}
+    assert sizes == {"New": 446, "not recorded": 4, "Old": 150}
+    assert old["measures"]["sensitivity"]["high"] < new["measures"]["sensitivity"]["low"]
+    assert unknown["measures"]["accuracy"] is None
+    assert [line.split(":")[0] for line in output["warnings"] if line.startswith("Where")] == [
+        "Where device is Old"
+    ]
+    assert "Results by device" in (site / "report.html").read_text(encoding="utf-8")
+    assert "Old (150)" in run(*EVALUATE, "--by", "device")
+    for column, reason in (("patient", "600 different values"), ("sex", "Names no column")):
+        with pytest.raises(ClinferError, match=reason):
+            run(*EVALUATE, "--by", column)

@@ -13,7 +13,7 @@ from training.fitting.predictor import fit_predictor
 from training.methods import find_method
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.imputers import IMPUTERS, filled_by
-from training.reproduce.kmeans_tree import by_cluster, by_diagnosis
+from training.reproduce.papers.kmeans_tree import by_cluster, by_diagnosis
 from training.reproduce.preparation import as_served, standardised, unscaled
 from training.reproduce.results import accuracy, auc
 

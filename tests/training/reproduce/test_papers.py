@@ -9,8 +9,8 @@ from tests.support.data import data_file, public
 from tests.support.server import clinfer
 from training.data.downloads import CYTOLOGY, KIM, MAMMOGRAPHY, WPBC
 from training.evaluation.cross_validation import Protocol
-from training.reproduce import centroid, h_svm, kmeans_knn
 from training.reproduce.engine import Bench
+from training.reproduce.papers import centroid, h_svm, kmeans_knn
 from training.reproduce.report import percent
 from training.reproduce.results import accuracy
 from training.reproduce.run import run_reproduction

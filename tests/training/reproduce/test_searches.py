@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from training.estimators.fish_forest import BOUNDS
-from training.reproduce.fish_forest import oversample, undersample
+from training.reproduce.papers.fish_forest import oversample, undersample
 from training.reproduce.searches import BUDGETS, grid_search, random_search, swarm_search
 
 

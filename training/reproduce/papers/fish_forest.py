@@ -17,9 +17,9 @@ from training.reproduce.preparation import standardised, unscaled
 from training.reproduce.report import (
     NO_FIGURE,
     OVER_FIRST,
-    Plot,
-    Report,
-    Table,
+    PaperPlot,
+    PaperReport,
+    PaperTable,
     lead,
     percent,
     spread,
@@ -45,7 +45,7 @@ def oversample(x: Floats, labels: Ints, generator: np.random.Generator) -> tuple
 def undersample(x: Floats, labels: Ints, generator: np.random.Generator) -> tuple[Floats, Ints]:
     counts = np.bincount(labels)
     classes = (np.flatnonzero(labels == label) for label in range(len(counts)))
-    rows = np.concatenate([generator.permutation(own)[: counts.min()] for own in classes])
+    rows = np.concatenate([generator.permutation(members)[: counts.min()] for members in classes])
     return x[rows], labels[rows]
 
 
@@ -77,7 +77,7 @@ _PUBLISHED = {
 }
 
 
-def reproduce(bench: Bench) -> Report:
+def reproduce(bench: Bench) -> PaperReport:
     data, folds = load_public("breast-nuclei", bench.data_dir), bench.protocol.folds
     entrants, holdouts = [_PROPOSED, *_RIVALS, *_RESAMPLED], bench.holdouts(data)
     split = bench.compare("Forest, one split", data, holdouts[:1], entrants)
@@ -97,28 +97,34 @@ def reproduce(bench: Bench) -> Report:
 
     header = ["Paper", "Paper's protocol", "CV", OVER_FIRST]
     tables = [
-        Table(
+        PaperTable(
             "Classifiers: accuracy / recall / F1, %",
             ["Classifier", *header],
             [row(entrant.name) for entrant in (_PROPOSED, *_RIVALS)],
             [f"The first row's accuracy runs {spread(luck)}."],
         ),
-        Table(
+        PaperTable(
             "Resampling, for 18 trees of depth 9: accuracy / recall / F1, %",
             ["Resampling", *header],
             [["Weighted SMOTE", *row(_PROPOSED.name)[1:]], *(row(e.name) for e in _RESAMPLED)],
         ),
         _search_table(once, searched, folds),
     ]
-    return Report(
+    return PaperReport(
         "Fish-swarm forest (Wang, Qu, Liu and Zhu)",
         "one split, whose sizes are not in the text; a random 70/30 split stands in for it.",
         tables,
-        [Plot("sizes", "The score that the searches see", (6.5, 3.6), partial(_draw, searched))],
+        [
+            PaperPlot(
+                "sizes", "The score that the searches see", (6.5, 3.6), partial(_draw, searched)
+            )
+        ],
     )
 
 
-def _search_table(once: dict[tuple[str, int], Searched], searched: Searches, folds: int) -> Table:
+def _search_table(
+    once: dict[tuple[str, int], Searched], searched: Searches, folds: int
+) -> PaperTable:
     results = {key: Result([fold[key].trial for fold in searched]) for key in once}
     rows = []
     for (name, budget), result in results.items():
@@ -133,7 +139,7 @@ def _search_table(once: dict[tuple[str, int], Searched], searched: Searches, fol
                 "" if name == "Swarm" else lead(result, results["Swarm", budget], folds),
             ]
         )
-    return Table(
+    return PaperTable(
         "Searches at an equal number of fits: accuracy, %",
         ["Search", "Fits", "Best inner Brier", "Paper's protocol", "CV", "CV over the swarm"],
         rows,

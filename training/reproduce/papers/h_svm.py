@@ -14,9 +14,9 @@ from training.reproduce.engine import Bench, Entrant
 from training.reproduce.preparation import standardised, unscaled
 from training.reproduce.report import (
     NO_FIGURE,
-    Plot,
-    Report,
-    Table,
+    PaperPlot,
+    PaperReport,
+    PaperTable,
     fit_milliseconds,
     percent,
     with_margin,
@@ -47,7 +47,7 @@ _ENTRANTS = [
 _PUBLISHED = {_AS_PUBLISHED.name: ("96.5 and 97.5", "208.8"), _PLAIN.name: ("95.3", "15891.3")}
 
 
-def reproduce(bench: Bench) -> Report:
+def reproduce(bench: Bench) -> PaperReport:
     data = load_public("breast-nuclei", bench.data_dir)
     tenfold = bench.compare("H-SVM, 10-fold", data, bench.ungrouped(data, 10), _ENTRANTS)
     crossed = bench.compare("H-SVM, CV", data, bench.grouped(data), _ENTRANTS)
@@ -65,7 +65,7 @@ def reproduce(bench: Bench) -> Report:
                 fit_milliseconds(result),
             ]
         )
-    comparison = Table(
+    comparison = PaperTable(
         "WDBC: accuracy, %, and training time",
         ["Classifier", "Paper", "Paper's protocol", "CV", "CV AUC", "Paper, ms", "One fit, ms"],
         rows,
@@ -73,15 +73,19 @@ def reproduce(bench: Bench) -> Report:
     )
     grown = ClassTrees(data.values, data.labels, data.patients, bench.seed).trees
     trees = dict(zip(data.task.classes, grown, strict=True))
-    return Report(
+    return PaperReport(
         "H-SVM (Yu, Fan, Zhu and Xiong)",
         "not stated; one pass of 10-fold cross-validation stands in for it.",
         [comparison, _theta_table(trees)],
-        [Plot("patterns", "θ against K, and the dendrograms", (9, 5.2), partial(_draw, trees))],
+        [
+            PaperPlot(
+                "patterns", "θ against K, and the dendrograms", (9, 5.2), partial(_draw, trees)
+            )
+        ],
     )
 
 
-def _theta_table(trees: dict[str, WardTree]) -> Table:
+def _theta_table(trees: dict[str, WardTree]) -> PaperTable:
     rows = []
     for (name, tree), published in zip(trees.items(), _PUBLISHED_PATTERNS, strict=True):
         best, thetas = tree.best_count(), tree.thetas
@@ -89,7 +93,7 @@ def _theta_table(trees: dict[str, WardTree]) -> Table:
         at_published = f"{thetas[published]:.3f}", f"{rank} of {len(thetas)}"
         rows.append([name, str(published), *at_published, str(best), f"{thetas[best]:.3f}"])
     header = ["Class", "Paper's K", "θ there", "Its rank", "K of least θ", "θ there"]
-    return Table("Number of patterns, on all rows", header, rows)
+    return PaperTable("Number of patterns, on all rows", header, rows)
 
 
 def _draw(trees: dict[str, WardTree], figure: Figure) -> None:

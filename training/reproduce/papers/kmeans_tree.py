@@ -27,8 +27,15 @@ from training.fitting.predictor import fit_pipeline
 from training.methods import find_method
 from training.reproduce.c45 import C45Classifier
 from training.reproduce.engine import Bench, Entrant
-from training.reproduce.preparation import Preparation, Rows, standardised, untouched
-from training.reproduce.report import NO_FIGURE, Plot, Report, Table, percent, with_margin
+from training.reproduce.preparation import Preparation, PreparedRows, standardised, untouched
+from training.reproduce.report import (
+    NO_FIGURE,
+    PaperPlot,
+    PaperReport,
+    PaperTable,
+    percent,
+    with_margin,
+)
 from training.reproduce.results import Result, accuracy, auc
 
 _MODEL = "kmeans-tree"
@@ -53,13 +60,13 @@ def cross_table(cluster: Ints, labels: Ints) -> Ints:
     return counts
 
 
-def by_diagnosis(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+def by_diagnosis(seen: Dataset, unseen: Dataset, seed: int) -> tuple[PreparedRows, PreparedRows]:
     """A leaf of the paper's tree counts rows, not patients."""
     training, held_out = standardised(seen, unseen, seed)
     return replace(training, patients=np.arange(len(training.x))), held_out
 
 
-def by_cluster(seen: Dataset, unseen: Dataset, seed: int) -> tuple[Rows, Rows]:
+def by_cluster(seen: Dataset, unseen: Dataset, seed: int) -> tuple[PreparedRows, PreparedRows]:
     """A training row's label is its cluster, and a held-out row's is the nearest centre."""
     training, held_out = by_diagnosis(seen, unseen, seed)
     cluster = KMeansTreeClassifier(random_state=seed).fit(training.x, training.labels).labels_
@@ -101,7 +108,7 @@ _PUBLISHED = {
 }
 
 
-def reproduce(bench: Bench) -> Report:
+def reproduce(bench: Bench) -> PaperReport:
     data, folds = load_public("glaucoma", bench.data_dir), bench.protocol.folds
     everyone, _ = by_cluster(data, data, bench.seed)
     clustered = replace(data, values=everyone.x, labels=everyone.labels)
@@ -127,21 +134,21 @@ def reproduce(bench: Bench) -> Report:
         folds,
     )
     counts = cross_table(everyone.labels, data.labels).tolist()
-    clusters = Table(
+    clusters = PaperTable(
         "Diagnoses by cluster",
         ["Cluster", *data.task.classes],
         [[str(cell) for cell in (number, *row)] for number, row in enumerate(counts, 1)],
         ["On all rows. The served model has other columns, and so other clusters."],
     )
     draw = partial(_draw, data, bench.seed)
-    return Report(
+    return PaperReport(
         "K-means tree (Yücebaş and Kınacı 2016)",
         "one pass of 5-fold cross-validation by row; against the clusters, all rows are clustered "
         "first. The paper's figures are from its 131 private patients in three classes, and ours "
         "from Kim 2017, so compare the order of the rows and not the figures. ght is its "
         "number code, except in the served model.",
         [agreement, diagnosis, clusters],
-        [Plot("tree", "The top of the served tree, fitted on all rows", (10, 4.2), draw)],
+        [PaperPlot("tree", "The top of the served tree, fitted on all rows", (10, 4.2), draw)],
     )
 
 
@@ -151,7 +158,7 @@ def _table(
     fivefold: dict[str, Result],
     crossed: dict[str, Result],
     folds: int,
-) -> Table:
+) -> PaperTable:
     rows = [
         [
             name,
@@ -161,7 +168,7 @@ def _table(
         ]
         for name, result in crossed.items()
     ]
-    return Table(
+    return PaperTable(
         f"{title}: accuracy, % / AUC", ["Classifier", "Paper", "Paper's protocol", "CV"], rows
     )
 

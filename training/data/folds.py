@@ -1,4 +1,4 @@
-"""Stratified folds that keep each patient's rows together."""
+"""Deals rows into stratified folds that keep each patient's rows together."""
 
 from collections.abc import Iterator
 

@@ -18,9 +18,9 @@ from training.reproduce.preparation import untouched
 from training.reproduce.report import (
     NO_FIGURE,
     OVER_FIRST,
-    Plot,
-    Report,
-    Table,
+    PaperPlot,
+    PaperReport,
+    PaperTable,
     lead,
     percent,
     spread,
@@ -69,7 +69,7 @@ def _entrants() -> list[Entrant]:
     ]
 
 
-def reproduce(bench: Bench) -> Report:
+def reproduce(bench: Bench) -> PaperReport:
     data = load_public("mammographic-mass", bench.data_dir)
     listed, folds = _entrants(), bench.protocol.folds
     entrants = [e for e in listed if e.estimator is not _xgboost or find_spec("xgboost")]
@@ -87,7 +87,7 @@ def reproduce(bench: Bench) -> Report:
     ]
     if len(entrants) < len(listed):
         notes.append("XGBoost is not installed. Install clinfer's `xgboost` extra for its rows.")
-    table = Table(
+    table = PaperTable(
         "Imputer and classifier, %",
         [
             *("Imputer + classifier", "Paper", "Accuracy", "Precision", "Specificity"),
@@ -96,12 +96,12 @@ def reproduce(bench: Bench) -> Report:
         [_row(entrant.name, split, crossed, folds) for entrant in listed],
         notes,
     )
-    return Report(
+    return PaperReport(
         "kmeans-KNN + SVM (Deng 2021)",
         "one random 70/30 split. The imputer completes the training rows, and linear regression "
         "the held-out rows. Categories are their number codes, and fields are standardised.",
         [table],
-        [Plot("accuracy", "Accuracy by imputer", (8, 3.6), partial(_draw, crossed, folds))],
+        [PaperPlot("accuracy", "Accuracy by imputer", (8, 3.6), partial(_draw, crossed, folds))],
     )
 
 

@@ -21,9 +21,9 @@ from training.reproduce.engine import Bench, Entrant, Split
 from training.reproduce.preparation import Preparation, standardised, unscaled
 from training.reproduce.report import (
     NO_FIGURE,
-    Plot,
-    Report,
-    Table,
+    PaperPlot,
+    PaperReport,
+    PaperTable,
     fit_milliseconds,
     percent,
     with_margin,
@@ -56,7 +56,7 @@ _BASELINE = Entrant("Commonest class", unscaled, lambda seed: DummyClassifier())
 
 
 @dataclass(frozen=True)
-class Cohort:
+class PaperCohort:
     name: str
     data: Dataset
     held_out: int
@@ -69,7 +69,7 @@ class Cohort:
         return [(seed, rows[: -self.held_out], rows[-self.held_out :])]
 
 
-def cohorts(bench: Bench) -> list[Cohort]:
+def cohorts(bench: Bench) -> list[PaperCohort]:
     original = load_public("breast-cytology", bench.data_dir)
     diagnostic = load_public("breast-nuclei", bench.data_dir)
     # The paper asks about recurrence at any time, of every patient; the served task does not.
@@ -81,18 +81,18 @@ def cohorts(bench: Bench) -> list[Cohort]:
         patients=table[:, 0].astype(np.intp),
     )
     return [
-        Cohort(
+        PaperCohort(
             "Original",
             original,
             208,
             [98.56, 99.04, 91.35, 95.74, 97.35, 96.91, 97.50],
         ),
-        Cohort("WDBC", diagnostic, 171, [93.57, 92.40, 87.72, 92.32, 96.25, 97.50, 96.96]),
-        Cohort("WPBC", prognostic, 59, [59.32, 59.32, 76.27, 64.74, 71.05, 75.26, 68.95]),
+        PaperCohort("WDBC", diagnostic, 171, [93.57, 92.40, 87.72, 92.32, 96.25, 97.50, 96.96]),
+        PaperCohort("WPBC", prognostic, 59, [59.32, 59.32, 76.27, 64.74, 71.05, 75.26, 68.95]),
     ]
 
 
-def reproduce(bench: Bench) -> Report:
+def reproduce(bench: Bench) -> PaperReport:
     entrants = [*UNSCALED, *_STANDARDISED, *_RIVALS, _BASELINE]
     tables, crossed = [], {}
     for cohort in cohorts(bench):
@@ -101,23 +101,27 @@ def reproduce(bench: Bench) -> Report:
         tenfold = bench.compare(f"{name}, 10-fold", data, bench.ungrouped(data, 10), _RIVALS)
         crossed[name] = bench.compare(f"{name}, CV", data, bench.grouped(data), entrants)
         tables.append(_table(cohort, split, tenfold, crossed[name], bench.protocol.folds))
-    return Report(
+    return PaperReport(
         "Nearest centroid (Takcı 2016)",
         "for the centroids, one split that holds out the last 30% of the file; for the rivals, "
         "10-fold cross-validation. The paper says 10-fold throughout, but its centroid figures "
         "are fractions of 208, 171 and 59 rows. WPBC's label is recurrence at any time.",
         tables,
-        [Plot("roc", "ROC curves under cross-validation", (11, 3.9), partial(_draw_roc, crossed))],
+        [
+            PaperPlot(
+                "roc", "ROC curves under cross-validation", (11, 3.9), partial(_draw_roc, crossed)
+            )
+        ],
     )
 
 
 def _table(
-    cohort: Cohort,
+    cohort: PaperCohort,
     split: dict[str, Result],
     tenfold: dict[str, Result],
     crossed: dict[str, Result],
     folds: int,
-) -> Table:
+) -> PaperTable:
     published = dict(zip([e.name for e in UNSCALED + _RIVALS], cohort.published, strict=True))
     rows = [
         [
@@ -132,7 +136,7 @@ def _table(
         for name, result in crossed.items()
     ]
     same_split = ", ".join(f"{name} {percent(split[name].mean(accuracy), 2)}" for name in tenfold)
-    return Table(
+    return PaperTable(
         f"{cohort.name}: accuracy, %",
         ["Classifier", "Paper", "Paper's protocol", "CV", "CV AUC", "Fit, ms", "Classify, µs/row"],
         rows,

@@ -1,0 +1,1 @@
+"""Measures each of the five papers' comparisons again, in a module of its own."""
