@@ -1,6 +1,6 @@
-"""How safe the answers are when fields are missing: python -m benchmarks.safety
+"""Measures how safe the answers are: python -m benchmarks.safety
 
-The first table is from the shipped cards. In the others, rivals get our folds and our gaps.
+The first two tables are from the shipped cards. In the others, rivals get our folds and our gaps.
 Needs the public data and the xgboost extra.
 """
 
@@ -20,6 +20,7 @@ from benchmarks.tables import print_table
 from models.inference.encoding import Layout
 from models.measures.quality import AS_RECORDED
 from models.measures.rates import measure
+from models.reports.glossary import TERMS
 from models.store.catalog import load_catalog
 from models.tasks.validation import Validator
 from training.data.public import load_public
@@ -104,9 +105,25 @@ def every_model():
         ]
 
 
+def at_other_hospitals():
+    def shown(measures):
+        for name in ("sensitivity", "specificity", "auc"):
+            term, estimate = TERMS[name], getattr(measures, name)
+            yield f"{term.value(estimate)} ({term.interval(estimate)})" if estimate else "-"
+
+    for model in load_catalog().all_models():
+        for result in model.card.other_hospitals:
+            where = [model.task.name, result.cohort.name, str(result.measures.rows)]
+            if result.beside and model.name == model.task.default_model:
+                yield [*where, result.beside.name, *shown(result.beside.measures), "-"]
+            yield [*where, model.name, *shown(result.measures), result.verdict]
+
+
 if __name__ == "__main__":
     head = ["Task", "Model", "Accuracy", "Sensitivity", "Specificity", "AUC (95%)", "Brier"]
     print_table([*head, "No flag about the case", "Missed with no flag, worst gaps"], every_model())
+    head = ["Task", "Cohort", "Cases", "Model", "Sensitivity", "Specificity", "AUC", "Verdict"]
+    print_table(head, at_other_hospitals())
     flags, errors = zip(*(rows for task in PUBLIC_TASKS for rows in one_task(task)), strict=True)
     head = ["Task", "Fields", "No flag about the case", "Atypical", "Missed with no flag"]
     print_table([*head, "The same, of the fully examined", "Calibration error"], flags)
