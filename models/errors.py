@@ -1,7 +1,8 @@
 """The exception tree. No message here or below repeats a patient's value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,19 @@ class Fault:
     """The reading option that settles it, by its name in a profile or a query: `header_row`."""
     choices: tuple[str, ...] | None = None
     """The values that the option could take, such as a workbook's sheets."""
+    display: str | None = None
+    """Where `message` names options or fields: the cause alone, in words for a clinician."""
 
     def __post_init__(self) -> None:
         # orjson writes an instance's own attributes. One that is dropped reads as the default.
-        for key in ("fields", "row", "column", "option", "choices"):
+        for key in ("fields", "row", "column", "option", "choices", "display"):
             if vars(self)[key] is None:
                 del vars(self)[key]
+
+    def advising(self, advice: str) -> Self:
+        """With advice about options, which `display` goes without."""
+        display = self.display or self.message
+        return replace(self, message=f"{self.message} {advice}", display=display)
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message

@@ -8,6 +8,7 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from models.store.catalog import load_catalog  # noqa: E402
+from tests.support.office import office  # noqa: E402, F401
 from tests.support.postgres import postgres  # noqa: E402, F401
 from tests.support.server import serving  # noqa: E402
 

@@ -19,8 +19,9 @@ from app.http.problems import GUARDED, RETRY_SOON, Refusal, named_in_path, probl
 from app.http.query import only_parameters
 from app.telemetry.logs import logger
 from app.uploads.client import CancelledUploadError, IsWanted, ReaderDiedError, UploadReader
-from app.uploads.jobs import ParsedUpload, ParseJob, PreviewJob, WrittenUpload
-from app.uploads.scoring import OnProgress, score_upload
+from app.uploads.jobs import ParseJob, PreviewJob
+from app.uploads.scoring import OnProgress, ScoredUpload, score_upload
+from models.store.model import Model
 from models.tables.options import REPEATABLE, Delimiter, Dialect, ReadOptions
 from models.tables.report import Preview
 from models.tables.template import template
@@ -48,7 +49,7 @@ _HEADERS = {
 }
 _DESCRIBED = {k: {"schema": {"type": t}, "description": text} for k, (t, text) in _HEADERS.items()}
 
-Scoring = Callable[[OnProgress | None], Awaitable[tuple[ParsedUpload, WrittenUpload]]]
+Scoring = Callable[[OnProgress | None], Awaitable[ScoredUpload]]
 
 
 class CsvResponse(Response):
@@ -101,7 +102,7 @@ async def predict_file(
         call.body, model.content, query.options, query.messages, query.dialect, CASES_AT_ONCE
     )
 
-    async def score(on_progress: OnProgress | None) -> tuple[ParsedUpload, WrittenUpload]:
+    async def score(on_progress: OnProgress | None) -> ScoredUpload:
         async with runtime.heavy_work:
             with _reader_failures():
                 service, is_wanted = runtime.service, _is_wanted(request)
@@ -110,10 +111,10 @@ async def predict_file(
                 )
 
     if _LINES in request.headers.get("accept", ""):
-        return _ProgressResponse(score)
-    parsed, written = await score(None)
-    headers = _summary(parsed, written) | _attachment(f"{model.task.name}-scored.csv")
-    return CsvResponse(written.csv, headers=headers)
+        return _ProgressResponse(model, score)
+    scored = await score(None)
+    headers = _summary(scored) | _attachment(f"{model.task.name}-scored.csv")
+    return CsvResponse(scored.written.csv, headers=headers)
 
 
 @router.post(
@@ -182,8 +183,8 @@ async def get_template(
 class _ProgressResponse(Response):
     """Lines of JSON. A refusal that comes before the first of them is an ordinary one."""
 
-    def __init__(self, score: Scoring) -> None:
-        self._score = score
+    def __init__(self, model: Model, score: Scoring) -> None:
+        self._model, self._score = model, score
         self._last_line_at: float | None = None
         self.background = None
 
@@ -202,19 +203,34 @@ class _ProgressResponse(Response):
                 await send_line({"done": done, "total": total})
 
         try:
-            parsed, written = await self._score(on_progress)
+            scored = await self._score(on_progress)
         except Exception as error:
             if self._last_line_at is None:
                 raise
             return await send_line({"errors": refusal_for(error, "").faults}, is_last=True)
-        result = vars(written.tally) | {
-            "flags": dict(written.tally.flags),
-            "failures": parsed.failures,
-            "reading": parsed.reading,
-            "delimiter": written.separator,
-            "csv": written.csv.decode(),
-        }
-        return await send_line({"result": result}, is_last=True)
+        return await send_line({"result": _result(self._model, scored)}, is_last=True)
+
+
+def _result(model: Model, scored: ScoredUpload) -> dict[str, Any]:
+    tally = scored.written.tally
+    return {
+        "model": model.name,
+        "model_version": model.version,
+        "rows": tally.rows,
+        "failed": tally.failed,
+        "flagged": tally.flagged,
+        "flagged_case": tally.flagged_case,
+        "flags": dict(tally.flags),
+        "classes": {
+            name: {"rows": tally.classes[name], "flagged_case": tally.flagged_case_by_class[name]}
+            for name in model.task.classes
+        },
+        "model_flags": scored.model_flags,
+        "failures": scored.parsed.failures,
+        "reading": scored.parsed.reading,
+        "delimiter": scored.written.separator,
+        "csv": scored.written.csv.decode(),
+    }
 
 
 def _json(content: Any) -> bytes:
@@ -251,8 +267,8 @@ def _attachment(name: str) -> dict[str, str]:
     return {"content-disposition": f'attachment; filename="{name}"'}
 
 
-def _summary(parsed: ParsedUpload, written: WrittenUpload) -> dict[str, str]:
-    tally, reading = written.tally, parsed.reading
+def _summary(scored: ScoredUpload) -> dict[str, str]:
+    tally, reading = scored.written.tally, scored.parsed.reading
     counts = [tally.rows, tally.failed, tally.flagged, tally.flagged_case]
     counts += [reading.hidden_rows, reading.skipped_rows]
     lists = [

@@ -28,7 +28,7 @@ _PROFILE_FLAGS = {
 def _flags(depth: Depth) -> list[Any]:
     """Typer makes flags from a callable's parameters, and a dataclass has one for each field."""
     declared: list[tuple[str, str, Any, str, str | None]]
-    declared = [(name, name, Path | None, text, "FILE") for name, text in _PROFILE_FLAGS.items()]
+    declared = [(name, name, str | None, text, "FILE") for name, text in _PROFILE_FLAGS.items()]
     for name, option in ReadOptions.model_fields.items():
         usage = next(note for note in option.metadata if isinstance(note, Usage))
         if usage.depth <= depth:
@@ -56,7 +56,7 @@ class _ReadsFile(TyperCommand):
 
     def invoke(self, ctx: Any) -> None:
         given = {name: ctx.params.pop(name) for name in self._flag_names}
-        profile, save_as = (given.pop(name) for name in _PROFILE_FLAGS)
+        profile, save_as = ((text := given.pop(name)) and Path(text) for name in _PROFILE_FLAGS)
         try:
             options = ReadOptions(**{k: v for k, v in given.items() if v not in (None, (), [])})
         except pydantic.ValidationError as error:

@@ -3,15 +3,27 @@
 import asyncio
 import pickle
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import numpy as np
 
 from app.core.service import Call, Case, Service
 from app.uploads.client import CancelledUploadError, IsWanted, UploadReader
 from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
+from models.review.flags import Flag, any_raised
 from models.store.model import Model
 from models.tasks.field import as_features
 
 OnProgress = Callable[[int, int], Awaitable[None]]
 """Takes the cases that are done, and how many there are."""
+
+
+@dataclass(frozen=True)
+class ScoredUpload:
+    parsed: ParsedUpload
+    written: WrittenUpload
+    model_flags: list[Flag]
+    """Each flag about the model that any answer has."""
 
 
 async def score_upload(
@@ -22,10 +34,11 @@ async def score_upload(
     job: ParseJob,
     is_wanted: IsWanted,
     on_progress: OnProgress | None = None,
-) -> tuple[ParsedUpload, WrittenUpload]:
+) -> ScoredUpload:
     """Nothing is stored until the whole file has been read, nor after the caller has gone."""
     parsed = await reader.parse(job, is_wanted)
     done = 0
+    model_flags: dict[str, Flag] = {}
     answered: list[list[bytes]] = []
     for batches in parsed.batches:
         answered.append([])
@@ -43,10 +56,14 @@ async def score_upload(
             ]
             checked = model.validator.check(batch.given, {})
             answers, _ = await service.predict_checked(model, cases, checked)
+            for at in np.flatnonzero(any_raised(answers.raised, about="model")).tolist():
+                flags = answers.flags[at] if answers.flags else []
+                model_flags |= {f["message"]: f for f in flags if f["about"] == "model"}
             if not job.messages:
                 answers.flags = None
             answered[-1].append(pickle.dumps(answers))
             done += len(cases)
     if on_progress:
         await on_progress(done, parsed.cases)
-    return parsed, await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
+    written = await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
+    return ScoredUpload(parsed, written, list(model_flags.values()))

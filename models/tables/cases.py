@@ -19,9 +19,10 @@ from models.tables.columns.roles import SIDE, usual_role
 from models.tables.files.header import IsHeading
 from models.tables.files.source import Rows, SheetLimits
 from models.tables.files.table import open_table
+from models.tables.notes import plan_notes
 from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Plan, Purpose, field_headings
-from models.tables.report import ColumnRead, Reading, counted
+from models.tables.report import ColumnRead, Note, Reading, counted
 from models.tables.sides import SideWords
 from models.tables.subjects import SubjectReader, Subjects
 from models.tasks.spelling import key
@@ -30,11 +31,8 @@ from models.tasks.validation import Checked, FaultsByRow, Validator
 
 _MOST_ASKED = 12
 _NO_SUCH_SIDE = Fault(
-    SIDE,
-    "unknown_side",
-    "Does not name a side that has columns. If the column is about something else, --ignore it.",
-    option="ignore",
-)
+    SIDE, "unknown_side", "Does not name a side that has columns.", option="ignore"
+).advising("If the column is about something else, --ignore it.")
 
 
 @dataclass(slots=True)
@@ -207,21 +205,22 @@ class CaseReader:
             for at, heading in enumerate(plan.names.headings)
             if at not in read and (heading.strip() or at not in self._empty_so_far)
         ]
-        notes = plan.notes() + self._subjects.notes()
+        notes = [*plan_notes(plan), *self._subjects.notes()]
         if hidden:
-            notes.append(
-                f"The sheet has {counted(hidden, 'hidden row')}, read like the others. "
-                "Delete any that should be left out."
-            )
+            text = f"The sheet has {counted(hidden, 'hidden row')}, read like the others."
+            notes.append(Note(f"{text} Delete any that should be left out."))
         if skipped:
-            notes.append(f"Skipped {counted(skipped, 'side')} with no value in its own columns.")
+            notes.append(
+                Note(f"Skipped {counted(skipped, 'side')} with no value in its own columns.")
+            )
         return Reading(
             columns=columns,
             unread=unread,
             absent=plan.absent,
             hidden_rows=hidden,
             skipped_rows=skipped,
-            notes=notes,
+            notes=[note.text for note in notes],
+            notes_display=[note.display or note.text for note in notes],
         )
 
 

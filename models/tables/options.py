@@ -135,9 +135,10 @@ def pairs(option: str, items: Sequence[str], may_be_empty: bool = False) -> list
 
 
 def refusal(
-    code: str, message: str, option: str | None = None, choices: Iterable[str] = ()
+    code: str, cause: str, option: str | None = None, choices: Iterable[str] = (), advice: str = ""
 ) -> InputError:
-    return InputError([Fault(None, code, message, option=option, choices=tuple(choices) or None)])
+    fault = Fault(None, code, cause, option=option, choices=tuple(choices) or None)
+    return InputError([fault.advising(advice) if advice else fault])
 
 
 def as_typed(option: str, text: str) -> str:

@@ -1,6 +1,6 @@
 """Works out how a table is to be read as a task's cases, before any row is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
@@ -19,11 +19,10 @@ from models.tables.columns.naming import ColumnNames
 from models.tables.columns.questions import Questioner, absent_fields
 from models.tables.columns.roles import LABEL, LESION, MONTHS, PATIENT, REFERENCE
 from models.tables.files.table import Table
-from models.tables.options import ReadOptions, as_typed
+from models.tables.options import ReadOptions
 from models.tables.published import fitting_layouts, public_set_of, recognise
-from models.tables.report import counted
 from models.tables.sides import SideWords
-from models.tasks.spelling import key, shown, why_not
+from models.tasks.spelling import key, shown
 from models.tasks.task import Task
 from models.tasks.validation import Validator
 
@@ -151,8 +150,8 @@ class Plan:
     def _questions(self) -> list[Fault]:
         matching, purpose = self.matching, self.purpose
         if not (self.table.has_header or self.recognised or self.options.map or self._fits_task()):
-            message = f"The file has no header. {self._header_advice()}"
-            return [Fault(None, "no_header", message, option="map")]
+            fault = Fault(None, "no_header", "The file has no header.", option="map")
+            return [fault.advising(self._header_advice())]
         questions = list(matching.questions)
         if purpose is not Purpose.OUTCOMES:
             about_columns = self.questioner.questions(self.unread)
@@ -164,6 +163,15 @@ class Plan:
         if purpose.has_labels and not matching.role(LABEL):
             message = "The file has no `label` column. Name it: --map COLUMN=label."
             questions.append(Fault(None, "no_label", message, option="map"))
+        if purpose is Purpose.LABELLED and self.has_public_codes():
+            cause = "The file gives categories as numbers, and a site's may run either way."
+            advice = (
+                "Say what each means, as with --value 'FIELD:1=NAME', or use --published if they "
+                "are the public data set's."
+            )
+            questions.append(
+                Fault(None, "coded_categories", cause, option="value").advising(advice)
+            )
         if purpose is Purpose.LABELLED and not (self.recognised and self.recognised.is_whole):
             asked = {fault.column for fault in questions}
             unasked = [column for column in self.unread if column + 1 not in asked]
@@ -172,20 +180,25 @@ class Plan:
 
     def _about_too_few(self) -> list[Fault]:
         task = self.task
+
+        def needed(name_of: Callable[[str], str]) -> str:
+            one_of = ", ".join(map(name_of, task.needs_one_of))
+            return f"{task.min_fields}{f', with one of {one_of}' * bool(one_of)}"
+
         for side in self.matching.sides:
-            absent = {field.name for field in absent_fields(task, self.matching.fields_of(side))}
+            absent = tuple(
+                field.name for field in absent_fields(task, self.matching.fields_of(side))
+            )
             present = np.array([[name not in absent for name in task.field_names]])
             if not Validator(task).scorable(present)[0]:
-                one_of = (
-                    f", with one of {', '.join(task.needs_one_of)}" if task.needs_one_of else ""
-                )
-                message = (
+                has = (
                     f"{f'For the {side} side, the' if side else 'The'} file has a column for "
-                    f"{present.sum()} of the fields of {task.name}, which needs at least "
-                    f"{task.min_fields}{one_of}. {self._header_advice()}"
+                    f"{present.sum()} of the fields"
                 )
-                fields = tuple(name for name in task.field_names if name in absent)
-                return [Fault(None, "too_few_columns", message, fields, option="map")]
+                cause = f"{has} of {task.name}, which needs at least {needed(str)}."
+                display = f"{has}, and needs {needed(lambda name: task.field(name).label)}."
+                fault = Fault(None, "too_few_columns", cause, absent, option="map", display=display)
+                return [fault.advising(self._header_advice())]
         return []
 
     def _fits_task(self) -> bool:
@@ -209,50 +222,11 @@ class Plan:
             return False
         return any(fitting_layouts(public, self.table, self.columns.sample))
 
-    def notes(self) -> list[str]:
-        """How the file is read, where that is worth a second look."""
-        file, rows, matching = self.table.file, self.table.header.rows, self.matching
-        notes = []
-        if len(file.sheets) > 1:
-            notes.append(f"Read the sheet '{shown(file.sheet or '')}'.")
-        if len(rows) > 1:
-            notes.append(f"Rows {rows.start + 1} to {rows.stop} are the header.")
-        if above := sum(any(map(str.strip, row)) for row in file.head[: rows.start]):
-            notes.append(f"Passed over {counted(above, 'row')} above the table.")
-        if self.recognised:
-            notes.append("Read with the columns and codes of the public data set.")
-        elif self._has_public_codes():
-            notes.append("If its number codes are the public data set's, use --published.")
-        if file.is_encoding_guessed:
-            notes.append("Read as Windows-1252. If names look wrong, use --encoding.")
-        if matching.other_side:
-            other = matching.other_side[0]
-            example = as_typed("map", f"{self.names.name(other.column)}={other.name}")
-            notes.append(
-                f"Only the {matching.sides[0]} side is read, since --map names only its columns. "
-                f"For both, add {example}."
-            )
-        for side in matching.sides if len(matching.sides) > 1 and matching.fields else []:
-            lacking = absent_fields(self.task, matching.fields_of(side))
-            if names := [field.name for field in lacking if field.name not in self.absent]:
-                notes.append(f"The {side} side has no column for: {', '.join(names)}.")
-        for match in matching.fields:
-            heading, field = self.names.shown(match.column), self.task.field(match.name)
-            is_own_name = (
-                field_headings(self.task).field_of(heading) if field.false_friends else True
-            )
-            if not is_own_name and (reason := why_not(heading, field)):
-                notes.append(f"Check that '{heading}' is really {field.name}. {reason}")
-        return notes
-
-    def _has_public_codes(self) -> bool:
-        public = public_set_of(self.task)
+    def has_public_codes(self) -> bool:
+        """Whether categories are numbers, as the public set's are, that have no meaning yet."""
+        public, sample = public_set_of(self.task), self.columns.sample
         coded = [m for m in self.matching.fields if public and m.name in public.first_codes]
-        return (
-            any(
-                self.columns.sample[:, match.column].str.contains(r"^\d$").any()
-                and not self.codes(match)
-                for match in coded
-            )
-            and self._could_be_published()
-        )
+        unexplained = [match.column for match in coded if not self.codes(match)]
+        is_code = pl.nth(unexplained).str.contains(r"^\d(\.0)?$").mean() > 0.5
+        has_numbers = bool(unexplained) and any(sample.select(is_code).row(0))
+        return has_numbers and self._could_be_published()

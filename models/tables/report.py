@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import ConfigDict
 
@@ -14,6 +15,12 @@ _MOST_LISTED = 40
 
 class Described(Record):
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Note(NamedTuple):
+    text: str
+    display: str | None = None
+    """Where `text` names options or fields: the same in words for a clinician."""
 
 
 class ColumnRead(Described):
@@ -42,6 +49,8 @@ class Reading(Described):
     """Sides that had no value of their own, and so are not cases."""
     notes: list[str]
     """Whatever else is worth a second look, those two counts included."""
+    notes_display: list[str]
+    """The same without options or fields' names, for a page."""
 
     def lines(self, absent_means: str = "imputed in every row") -> list[str]:
         read = [
@@ -68,6 +77,8 @@ class Tally:
     flagged_case: int = 0
     """Rows with a flag that is about the case."""
     flags: Counter[str] = field(default_factory=Counter)
+    classes: Counter[str] = field(default_factory=Counter)
+    flagged_case_by_class: Counter[str] = field(default_factory=Counter)
 
 
 class ColumnPreview(Described):

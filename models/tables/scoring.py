@@ -91,8 +91,11 @@ class ScoredTable:
         raised = np.column_stack([any_raised(answers.raised, code) for code in CODES])
         about_case = np.column_stack([any_raised(answers.raised, code, "case") for code in CODES])
         self.tally.flagged += int(raised.any(axis=1).sum())
-        self.tally.flagged_case += int(about_case.any(axis=1).sum())
+        self.tally.flagged_case += int((is_flagged_case := about_case.any(axis=1)).sum())
         self.tally.flags += dict(zip(CODES, raised.sum(axis=0).tolist(), strict=True))
+        for position, name in enumerate(task.classes):
+            self.tally.classes[name] += int((answered := answers.answer == position).sum())
+            self.tally.flagged_case_by_class[name] += int((answered & is_flagged_case).sum())
         blank = pl.repeat(None, count, dtype=pl.String, eager=True)
         columns = {
             "class": pl.Series(task.classes).gather(answers.answer),

@@ -1,8 +1,9 @@
 """Reads whose case each row is, and how it turned out: the columns that have roles."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,8 @@ from models.tables.cells.numbers import code_key, is_missing
 from models.tables.columns.identifiers import has_rounded_ids
 from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
-from models.tables.options import as_typed
 from models.tables.plan import Plan, Purpose
-from models.tables.report import counted
+from models.tables.report import Note, counted
 from models.tasks.field import Field
 from models.tasks.validation import FaultsByRow
 
@@ -27,12 +27,9 @@ _MONTHS = Field(name=MONTHS, label="Follow-up", unit="months", min=0, max=1200)
 _NO_LABEL = Fault(LABEL, "no_label", "Is empty.")
 _NO_PATIENT = Fault(PATIENT, "no_patient", "Is empty, so the row's patient is not known.")
 _NOT_A_SIDE = Fault(
-    SIDE,
-    "unknown_side",
-    "Is not left or right. Say what it means, as with --value 'side:TEXT=left'.",
-    option="value",
-    choices=("left", "right"),
-)
+    SIDE, "unknown_side", "Is not left or right.", option="value", choices=("left", "right")
+).advising("Say what it means, as with --value 'side:TEXT=left'.")
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257")
 
 
 @dataclass(slots=True)
@@ -55,38 +52,37 @@ class SubjectReader:
         dated = [plan.columns.sample[:, role.column] for role in self._roles if role.name == DATE]
         texts = (text for cells in dated for text in cells.drop_nulls().unique())
         self._dates = DateReader(texts, plan.options.dates)
-        self._passed_over: Counter[tuple[int, str]] = Counter()
+        self._passed_over: Counter[tuple[int, Fault]] = Counter()
 
     def about_ids(self, cells: pl.DataFrame) -> list[Fault]:
         """Ids that would be kept under a wrong spelling."""
         plan, questions = self._plan, []
+        # Patients stay apart under any spelling, so a labelled file needs no answer.
+        is_in_doubt = plan.table.file.is_encoding_guessed and plan.purpose is not Purpose.LABELLED
         for role in plan.ids:
-            heading, column = plan.names.shown(role.column), role.column + 1
-            # Patients stay apart under any spelling, so a labelled file needs no answer.
-            is_in_doubt = (
-                plan.table.file.is_encoding_guessed and plan.purpose is not Purpose.LABELLED
-            )
-            if is_in_doubt and cells[:, role.column].str.contains(r"[^\x00-\x7f]").any():
-                message = (
-                    "Has ids with accents or other letters, and the file does not say how those "
-                    "are encoded. Name its code page, as with --encoding cp1252 (Western Europe) "
-                    "or cp1250 (Central Europe), or save it as CSV UTF-8."
+            texts, ask = cells[:, role.column], partial(plan.names.question, role.column)
+            if is_in_doubt and texts.str.contains(r"[^\x00-\x7f]").any():
+                cause = (
+                    "Has ids with accents or other letters, whose encoding the file does not say."
                 )
-                choices = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257")
-                fault = Fault(
-                    heading, "unknown_encoding", message, None, None, column, "encoding", choices
-                )
-                questions.append(fault)
-            needs_patient = role.name == PATIENT and plan.purpose is not Purpose.SCORE
-            if needs_patient and has_rounded_ids(cells[:, role.column]):
-                message = (
-                    "Has ids that a spreadsheet has rounded, to a form like 1.23457E+11, so that "
-                    "different patients now share one. Export the file again with this column as "
-                    f"text, or use {as_typed('ignore', plan.names.name(role.column))}."
+                advice = (
+                    "Name it, as with --encoding cp1252 (Western Europe) or --encoding cp1250 "
+                    "(Central Europe), or save the file as CSV UTF-8."
                 )
                 questions.append(
-                    Fault(heading, "rounded_ids", message, column=column, option="ignore")
+                    ask("unknown_encoding", cause, advice, "encoding", choices=_CODE_PAGES)
                 )
+            if (
+                role.name == PATIENT
+                and plan.purpose is not Purpose.SCORE
+                and has_rounded_ids(texts)
+            ):
+                cause = (
+                    "Has ids that a spreadsheet has rounded, to a form like 1.23457E+11, so that "
+                    "different patients now share one. Export the file again with them as text."
+                )
+                advice = f"Or go on without them: {plan.names.option('ignore', role.column)}."
+                questions.append(ask("rounded_ids", cause, advice, "ignore"))
         return questions
 
     def read(self, cells: pl.DataFrame, column_sets: Ints, faults: FaultsByRow) -> Subjects:
@@ -150,7 +146,7 @@ class SubjectReader:
                 elif role.is_told or is_needed or name == MONTHS:
                     faults.setdefault(row, []).append(value)
                 else:
-                    self._passed_over[role.column, value.message] += 1
+                    self._passed_over[role.column, value] += 1
         return values
 
     def _id(self, text: str, role: Match) -> str | Fault | None:
@@ -186,12 +182,10 @@ class SubjectReader:
         )
         return Fault(LABEL, "unknown_class", message, option="class", choices=tuple(classes))
 
-    def notes(self) -> list[str]:
-        return [
-            f"Column '{self._plan.names.shown(column)}' was not used in "
-            f"{counted(count, 'row')}: {why}"
-            for (column, why), count in self._passed_over.items()
-        ]
+    def notes(self) -> Iterator[Note]:
+        for (column, fault), count in self._passed_over.items():
+            unused = f"'{self._plan.names.shown(column)}' was not used in {counted(count, 'row')}:"
+            yield Note(f"{unused} {fault.message}", f"{unused} {fault.display or fault.message}")
 
 
 def _checked(name: str, text: str) -> str | Fault | None:

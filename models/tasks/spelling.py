@@ -26,12 +26,13 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     return (match[1], match[2].strip()) if match else (heading.strip(), None)
 
 
-def is_unit_of(field: Field, text: str) -> bool:
-    def unit(spelling: str) -> str:
-        bare = key(spelling.removeprefix("in ")).replace("^", "")
-        return _SAME_UNIT.get(bare, bare)
+def unit_key(text: str) -> str:
+    bare = key(text.removeprefix("in ")).replace("^", "")
+    return _SAME_UNIT.get(bare, bare)
 
-    return field.unit is not None and unit(text) == unit(field.unit)
+
+def is_unit_of(field: Field, text: str) -> bool:
+    return field.unit is not None and unit_key(text) == unit_key(field.unit)
 
 
 def shown(heading: str) -> str:

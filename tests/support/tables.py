@@ -35,8 +35,8 @@ def as_xlsx(rows, edit=lambda book: None):
     return content.getvalue()
 
 
-def rows_of(text):
-    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline="")))
+def rows_of(text, **dialect):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline=""), **dialect))
 
 
 def reader_of(model, content, purpose=Purpose.SCORE, **options):

@@ -8,17 +8,18 @@ from models.errors import Fault
 from models.tables.options import DateOrder
 
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/. 年]+|(?=\d{{4}}))(\d\d?)[-/. 月]*(\d\d?)[.日]?{_TIME}")
+_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/. 年]+(\d\d?)[-/. 月]+(\d\d?)[.日]?{_TIME}")
+_RUN_TOGETHER = re.compile(rf"(\d{{4}})(\d\d)(\d\d){_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){_TIME}")
 _NAMED_MONTH = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y")
 _NOT_A_DATE = Fault("date", "not_a_date", "Is not a date. Give it as YYYY-MM-DD.")
 _EITHER_WAY = Fault(
     "date",
     "ambiguous_date",
-    "The day or the month may come first. Say which: --dates dmy or --dates mdy.",
+    "The day or the month may come first.",
     option="dates",
     choices=("dmy", "mdy"),
-)
+).advising("Say which: --dates dmy or --dates mdy.")
 
 
 class DateReader:
@@ -40,7 +41,7 @@ class DateReader:
         return day if isinstance(day, Fault) else day.isoformat()
 
     def _day(self, text: str) -> datetime.date | Fault:
-        if match := _YEAR_FIRST.fullmatch(text):
+        if match := _YEAR_FIRST.fullmatch(text) or _RUN_TOGETHER.fullmatch(text):
             return datetime.date(*map(int, match.groups()))
         if match := _YEAR_LAST.fullmatch(text):
             first, mark, second, year = match.groups()

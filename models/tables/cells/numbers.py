@@ -131,9 +131,10 @@ class CellReader:
             return math.nan
         if not isinstance(position := field.parse(tidy(text).removesuffix(".0")), Fault):
             return position
+        names = (*field.categories, *field.qualified)
+        display = f"Is not one of: {', '.join(field.labels.get(name, name) for name in names)}."
         advice = f"Or say what this cell means: --value '{field.name}:TEXT=NAME'."
-        message, names = f"{position.message} {advice}", (*field.categories, *field.qualified)
-        return replace(position, message=message, option="value", choices=names)
+        return replace(position, option="value", choices=names, display=display).advising(advice)
 
     def _number(self, text: str, field: Field) -> float | Fault:
         if len(text) > _LONGEST_TYPED:
@@ -145,13 +146,14 @@ class CellReader:
             text = text.removesuffix(unit).strip()
         plain = self._with_point(text)
         if plain is None:
-            message = (
-                "The mark in this number may be a decimal mark or may group thousands. "
+            cause = "The mark in this number may be a decimal mark or may group thousands."
+            advice = (
                 "Retype it, or name the file's decimal mark: --decimal point or --decimal comma."
             )
-            return Fault(
-                field.name, "ambiguous_number", message, option="decimal", choices=(*_MARKS,)
+            fault = Fault(
+                field.name, "ambiguous_number", cause, option="decimal", choices=(*_MARKS,)
             )
+            return fault.advising(advice)
         number = field.parse(plain)
         return _explained(number, text) if isinstance(number, Fault) else number
 
@@ -176,9 +178,9 @@ def _explained(fault: Fault, text: str) -> Fault:
     elif text.startswith("#"):
         cause = "Is a formula's error, or was never calculated. Mend it, and save the file again."
     elif is_bound(text):
-        cause = f"Is a bound. Say which number it stands for: --value '{fault.field}:TEXT=NUMBER'."
-        return replace(fault, message=cause, option="value")
+        advice = f"Say which number it stands for: --value '{fault.field}:TEXT=NUMBER'."
+        return replace(fault, message="Is a bound, not a number.", option="value").advising(advice)
     else:
         advice = "If this cell means missing, say so: --missing TEXT."
-        return replace(fault, message=f"{fault.message} {advice}", option="missing")
+        return replace(fault, option="missing", display="Is not a number.").advising(advice)
     return replace(fault, message=cause)

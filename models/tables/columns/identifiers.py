@@ -11,7 +11,6 @@ from models.record import Floats, Ints
 from models.tables.cells.numbers import MISSING
 from models.tables.columns.matching import Columns, Matching
 from models.tables.columns.roles import PATIENT, is_headed_as_id, usual_role
-from models.tables.options import as_typed
 
 _FEWEST_PATIENTS = 8
 _ROUNDED = r"(?i)^\s*\d(?:[.,]\d+)?e\+\d+\s*$"
@@ -87,18 +86,18 @@ def about_repeating_ids(columns: Columns, matching: Matching, unread: list[int])
         pl.all().str.replace(",", ".").cast(float, strict=False)
     ).to_numpy()
     measurements = measurements.reshape(len(sample), -1)
-    questions = []
+    names, questions = columns.names, []
     for column in unread:
-        cells, name = sample[:, column], columns.names.name(column)
-        if repeats_like_id(columns.names.headings[column], cells, measurements):
-            message = (
+        if repeats_like_id(names.headings[column], cells := sample[:, column], measurements):
+            cause = (
                 f"Is not read, and repeats like an id: {cells.drop_nulls().n_unique():,} values in "
-                f"{len(cells):,} rows that would count as separate patients. If it marks the "
-                f"patient, use {as_typed('map', f'{name}=patient')}. If not, "
-                f"{as_typed('ignore', name)}."
+                f"{len(cells):,} rows that would count as separate patients."
             )
-            heading = columns.names.shown(column)
+            advice = (
+                f"If it marks the patient, use {names.option('map', column, PATIENT)}. If not, "
+                f"{names.option('ignore', column)}."
+            )
             questions.append(
-                Fault(heading, "repeating_id", message, None, None, column + 1, "map", (PATIENT,))
+                names.question(column, "repeating_id", cause, advice, "map", choices=[PATIENT])
             )
     return questions

@@ -1,6 +1,6 @@
 """Whether a column's values look like those that a field had in training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,28 @@ import polars as pl
 from models.errors import Fault
 from models.record import Floats, Mask
 from models.store.model import Model
-from models.tables.cells.numbers import CellReader, is_date, is_missing, tidy
+from models.tables.cells.numbers import CellReader, is_missing, tidy, unit_after
 from models.tasks.field import Field
+from models.tasks.spelling import is_unit_of, split_unit, unit_key
 from models.tasks.task import Task
 
 _CELLS_SEEN = 500
 _ENOUGH_FOR_A_MEDIAN = 10
+_COMMON_UNITS = {
+    "%",
+    "kg",
+    "g",
+    "m",
+    "cm",
+    "μm",
+    "mmhg",
+    "db",
+    "years",
+    "days",
+    "ml",
+    "bpm",
+    "kgm2",
+}
 _ANY_NUMBER = Field(name="number", label="Number", min=0, max=1)
 
 
@@ -42,15 +58,19 @@ def training_spreads(task: Task, model: Model | None) -> dict[str, Spread]:
             spreads[field.name] = Spread(
                 imputer.low[at], imputer.high[at], mean, deviation, has_fractions
             )
+            for part in field.mean_of:  # Parts lie about their mean, and a little more widely.
+                spreads[part] = replace(spreads[part], mean=mean, deviation=deviation * 1.25)
     return spreads
 
 
 class ColumnValues:
-    def __init__(self, cells: pl.Series, reader: CellReader) -> None:
+    def __init__(self, heading: str, cells: pl.Series, reader: CellReader) -> None:
         filled = cells.drop_nulls()
         spaced_out = filled.gather_every(len(filled) // _CELLS_SEEN + 1)
         self.texts = [text.strip() for text in spaced_out if not is_missing(text)]
         self._first, self._reader = filled.head(_CELLS_SEEN), reader
+        stated = [split_unit(heading)[1], *map(unit_after, self.texts[:1])]
+        self._units = [unit for unit in stated if unit and _is_common_unit(unit)]
 
     @cached_property
     def numbers(self) -> Floats:
@@ -65,9 +85,8 @@ class ColumnValues:
         return bool(len(self.numbers)) and set(self.numbers.tolist()) <= {0, 1}
 
     @cached_property
-    def is_id_or_date(self) -> bool:
-        """Dates, numbers with leading zeros, or the rows' own numbers."""
-        dates = sum(bool(is_date(text[:64])) for text in self.texts)
+    def is_serial(self) -> bool:
+        """Numbers with leading zeros, or the rows' own numbers."""
         padded = sum(
             text.isdigit() and text.startswith("0") and len(text) > 1 for text in self.texts
         )
@@ -75,12 +94,18 @@ class ColumnValues:
         counts_rows = len(counted) > 2 and any(
             counted == list(range(start, start + len(counted))) for start in (0, 1, 2)
         )
-        return counts_rows or max(dates, padded) * 2 > len(self.texts)
+        return counts_rows or padded * 2 > len(self.texts)
 
     def are_like(self, field: Field, spread: Spread) -> bool:
         if field.categories:
             known = sum(not isinstance(field.parse(tidy(text)), Fault) for text in self.texts)
             return known * 3 >= len(self.texts) > 0
+        if (
+            field.unit
+            and _is_common_unit(field.unit)
+            and not all(is_unit_of(field, u) for u in self._units)
+        ):
+            return False
         numbers = self.numbers
         # A site's code for a gap may fill most of a column, but not with many different words.
         words = len(set(self.texts)) - len(np.unique(numbers))
@@ -97,6 +122,11 @@ class ColumnValues:
         # Some instruments give a loss as positive.
         flipped = spread.mean < 0 and has_fractions and _fit(-numbers, spread, deviations=1.25)
         return flipped or _fit(numbers, spread, deviations=2.5)
+
+
+def _is_common_unit(text: str) -> bool:
+    """Other words in brackets may be an instrument, or a unit in another language."""
+    return unit_key(text) in _COMMON_UNITS
 
 
 def _are_codes(numbers: Floats) -> bool:

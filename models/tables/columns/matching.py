@@ -17,14 +17,16 @@ from models.tables.columns.roles import (
     ROLES,
     SIDE,
     is_sure_patient,
+    numbers_hospitals,
     usual_roles,
 )
-from models.tables.options import ReadOptions, as_typed, pairs
+from models.tables.options import ReadOptions, pairs
 from models.tables.sides import SideWords
 from models.tasks.field import Field
 from models.tasks.spelling import key, shown
 from models.tasks.task import Task
 
+_NO_SUCH_COLUMN = "The file has no such column, or it was chosen twice."
 _TOLD_SIDES: dict[str, Side | None] = {"right": "right", "left": "left", "both": None}
 
 
@@ -94,7 +96,7 @@ class Columns:
 class Matcher:
     def __init__(self, task: Task, headings: FieldHeadings, columns: Columns) -> None:
         self._task, self._headings, self._columns = task, headings, columns
-        self._header = columns.names.headings
+        self._names, self._header = columns.names, columns.names.headings
         # A site's task may have a field called `side` or `months`.
         self._roles = [role for role in ROLES if role not in task.input_names]
 
@@ -135,12 +137,18 @@ class Matcher:
         targets = {key(name): name for name in (*self._task.input_names, *self._roles)}
         for name, told in [*pairs("map", options.map), *((name, "") for name in options.ignore)]:
             option, taken = "map" if told else "ignore", matching.taken
-            columns = [at for at in self._columns.names.columns(name) if at not in taken]
+            columns = [at for at in self._names.columns(name) if at not in taken]
             target, _, side = told.partition(":")
             if not columns and key(target) != LABEL:  # A profile also serves unlabelled files.
                 message = f"--{option} names no column, or one named before."
                 matching.questions.append(
-                    Fault(shown(name), "unknown_column", message, option=option)
+                    Fault(
+                        shown(name),
+                        "unknown_column",
+                        message,
+                        option=option,
+                        display=_NO_SUCH_COLUMN,
+                    )
                 )
             elif not told:
                 matching.ignored.update(columns)
@@ -167,10 +175,9 @@ class Matcher:
         declared = self._task.columns
         for role, heading in ((LABEL, declared.label), (PATIENT, declared.patient)):
             if heading and not matching.role(role):
-                name = heading if self._header.count(heading) != 1 else None
-                columns = (
-                    self._columns.names.columns(name) if name else [self._header.index(heading)]
-                )
+                # As the file was headed when the task was drafted, even if that is a number.
+                exact = [at for at, text in enumerate(self._header) if text == heading]
+                columns = exact or self._names.columns(heading)
                 free = set(self._free(matching)).intersection(columns)
                 matching.roles += [Match(at, role, is_told=True) for at in sorted(free)]
         set_aside = set(map(key, declared.ignore))
@@ -236,30 +243,38 @@ class Matcher:
         }
 
     def _roles_by_heading(self, matching: Matching, needed_roles: Collection[str]) -> None:
-        told = {match.name for match in matching.roles}
-        split = [self._columns.side_words.split(heading) for heading in self._header]
-        free = [at for at in self._free(matching) if self._columns.sample[:, at].count()]
-        headings = [
-            rest if key(rest) else whole
-            for (rest, _), whole in zip(split, self._header, strict=True)
+        columns, told = self._columns, {match.name for match in matching.roles}
+        headings, sides = [], []
+        for heading in self._header:
+            rest, side = columns.side_words.split(heading)
+            headings.append(rest if key(rest) else heading)
+            sides.append(side)
+        lowest = [tiers[-1] if len(tiers) > 1 else "" for tiers in columns.tiers]
+        free = [
+            at
+            for at in self._free(matching)
+            if not numbers_hospitals(headings[at], columns.sample[:, at])
         ]
-        lowest = [tiers[-1] if len(tiers) > 1 else "" for tiers in self._columns.tiers]
-        usual = usual_roles(lowest, free) | usual_roles(headings, free)
-        # An empty column still has its role, so that its rows are named as lacking it.
-        usual = usual_roles(headings, self._free(matching)) | usual
-        for role, columns in usual.items():
-            sides = [split[at][1] if role not in (PATIENT, SIDE) else None for at in columns]
-            is_clear = len(set(sides)) == len(sides) or role in needed_roles
+        filled = [at for at in free if columns.sample[:, at].count()]
+        # An empty column has a role only if no other does. Its rows are then named as lacking it.
+        usual = (
+            usual_roles(headings, free)
+            | usual_roles(lowest, filled)
+            | usual_roles(headings, filled)
+        )
+        for role, places in usual.items():
+            is_clear = len({sides[at] for at in places}) == len(places) or role in needed_roles
             if role in told or role not in self._roles or not is_clear:
                 continue
-            for column, side in zip(columns, sides, strict=True):
-                cells = self._columns.sample[:, column].drop_nulls()
-                if role == SIDE and not any(
-                    map(self._columns.side_words.of_cell, cells.unique()[:20])
-                ):
-                    continue
-                is_guess = role == PATIENT and not is_sure_patient(headings[column], cells)
-                matching.roles.append(Match(column, role, side, is_guess=is_guess))
+            for at in places:
+                if role != SIDE or self._has_sides(at):
+                    side = None if role in (PATIENT, SIDE) else sides[at]
+                    is_guess = role == PATIENT and not is_sure_patient(headings[at])
+                    matching.roles.append(Match(at, role, side, is_guess=is_guess))
+
+    def _has_sides(self, column: int) -> bool:
+        texts = self._columns.sample[:, column].drop_nulls().unique(maintain_order=True).head(20)
+        return any(map(self._columns.side_words.of_cell, texts))
 
     def _share_what_has_no_side(self, matching: Matching) -> None:
         """An age or a date that is given once belongs to both sides, wherever it stands."""
@@ -288,36 +303,42 @@ class Matcher:
                     break
 
     def _twice(self, name: str, columns: list[int]) -> Fault:
-        listed = " and ".join(
-            f"'{self._columns.names.shown(at)}' (column {at + 1})" for at in columns[:4]
-        )
-        second = f"column {columns[1] + 1}"
-        message = f"Is given by {listed}. Keep one, as with --ignore '{second}'."
-        if name not in self._roles:
-            message += f" If each is one side's, say which, as in --map '{second}={name}:left'."
-        fields = None if name in self._roles else (name,)
+        listed = " and ".join(f"'{self._names.shown(at)}' (column {at + 1})" for at in columns[:4])
+        second, is_field = f"column {columns[1] + 1}", name not in self._roles
+        advice = f"Keep one, as with --ignore '{second}'."
+        if is_field:
+            advice += f" If each is one side's, say which, as in --map '{second}={name}:left'."
         return Fault(
-            name, "duplicate_column", message, fields, column=columns[1] + 1, option="ignore"
-        )
+            name,
+            "duplicate_column",
+            f"Is given by {listed}.",
+            fields=(name,) if is_field else None,
+            column=columns[1] + 1,
+            option="ignore",
+        ).advising(advice)
 
     def _other_unit(self, column: int, field: Field) -> Fault:
-        expected = f"is in {field.unit}" if field.unit else "has no unit"
-        mapping = as_typed("map", f"{self._columns.names.name(column)}={field.name}")
-        message = (
-            f"The field {field.name} {expected}, and this heading says otherwise. Convert the "
-            f"values and mend the heading or, if they are already right, use {mapping}."
+        cause = f"is in {field.unit}" if field.unit else "has no unit"
+        cause += ", and this heading says otherwise."
+        return self._names.question(
+            column,
+            "wrong_unit",
+            f"The field {field.name} {cause}",
+            "Convert the values and mend the heading or, if they are already right, use "
+            f"{self._names.option('map', column, field.name)}.",
+            "map",
+            fields=[field.name],
+            choices=[field.name],
+            display=f"{field.label} {cause} Match it only if its values need no converting.",
         )
-        heading = self._columns.names.shown(column)
-        return Fault(heading, "wrong_unit", message, (field.name,), column=column + 1, option="map")
 
     def _like_patient(self, matching: Matching) -> Iterable[Fault]:
         """If such a column were passed over, one patient could be on both sides of a fold."""
         for column in self._free(matching):
             if get_close_matches(key(self._header[column]), [PATIENT, "patientid"], 1, 0.85):
-                name = self._columns.names.name(column)
-                message = (
-                    "Looks like patient, which has no column. If it is, use "
-                    f"{as_typed('map', f'{name}=patient')}; if not, {as_typed('ignore', name)}."
+                advice = (
+                    f"If it is, use {self._names.option('map', column, PATIENT)}; if not, "
+                    f"{self._names.option('ignore', column)}."
                 )
-                heading = self._columns.names.shown(column)
-                yield Fault(heading, "unknown_field", message, column=column + 1, option="map")
+                cause = "Looks like the patient, who has no column."
+                yield self._names.question(column, "unknown_field", cause, advice, "map")

@@ -1,9 +1,11 @@
 """How options and messages name a column: by its heading, or by its number from 1."""
 
 import re
+from collections.abc import Iterable
 
 from models.errors import Fault, InputError
 from models.tables.files.header import Header
+from models.tables.options import as_typed
 from models.tasks.spelling import MAX_HEADING, key, shown
 
 
@@ -45,6 +47,34 @@ class ColumnNames:
         is_usable = key(heading) and not key(heading).isdigit() and len(heading) <= MAX_HEADING // 2
         is_own = len(self._by_key[key(self.headings[column])]) == 1
         return heading if is_usable and is_own else f"column {column + 1}"
+
+    def option(self, option: str, column: int, target: str = "") -> str:
+        """The option for this column, as a user would type it."""
+        return as_typed(option, self.name(column) + f"={target}" * bool(target))
+
+    def question(
+        self,
+        column: int,
+        code: str,
+        cause: str,
+        advice: str,
+        option: str,
+        *,
+        fields: Iterable[str] = (),
+        choices: Iterable[str] = (),
+        display: str | None = None,
+    ) -> Fault:
+        """`display` is for a `cause` that names fields."""
+        return Fault(
+            self.shown(column),
+            code,
+            cause,
+            fields=tuple(fields) or None,
+            column=column + 1,
+            option=option,
+            choices=tuple(choices) or None,
+            display=display,
+        ).advising(advice)
 
     def shown(self, column: int) -> str:
         return shown(self.headings[column]) or f"column {column + 1}"

@@ -18,7 +18,7 @@ from models.tables.columns.matching import Columns, Match, Matching
 from models.tables.columns.roles import SIDE, is_headed_as_id, usual_role
 from models.tables.options import ReadOptions, as_typed
 from models.tasks.field import Field
-from models.tasks.spelling import is_slip_for, key, sounds_like, why_not, words_in_order
+from models.tasks.spelling import is_slip_for, key, sounds_like, why_not, words, words_in_order
 from models.tasks.task import Task
 
 _MOST_NAMED = 8
@@ -88,16 +88,18 @@ class Questioner:
         lacking = list({f.name: f for of in sides for f in self._lacking[of]}.values())
         if not lacking or usual_role(heading) or _is_added_by_scoring(heading):
             return None
-        values = ColumnValues(cells, self._reader)
+        values = ColumnValues(heading, cells, self._reader)
         if not values.texts:
             return None
-        for field in lacking:
-            if reason := why_not(heading, field):
-                return self._false_friend(column, field, reason)
+        # "Mean RNFL superior" has a false friend's words, but also all of another field's.
+        if not any(words(f.name) <= words(heading) and not f.false_friends for f in lacking):
+            for field in lacking:
+                if reason := why_not(heading, field):
+                    return self._false_friend(column, field, reason)
         # "IOP method" has no numbers, and so cannot be the pressure.
         sounding = [f for f in lacking if sounds_like(heading, f)]
         sounding = [f for f in sounding if f.categories or len(values.numbers)]
-        is_known = is_headed_as_id(heading) or values.is_id_or_date
+        is_known = is_headed_as_id(heading) or values.is_serial
         alike = [
             field
             for field in (sounding if is_known else lacking)
@@ -109,59 +111,59 @@ class Questioner:
         return self._only_sounds(column, sounding) if sounding else None
 
     def _false_friend(self, column: int, field: Field, reason: str) -> Fault:
-        message = (
-            f"Is not {field.name}, which has no column. {reason} To go on without it, use "
-            f"{self._ignore(column)} or --absent {field.name}."
+        return self._names.question(
+            column,
+            "unknown_field",
+            f"Is not {field.name}, which has no column. {reason}",
+            f"To go on without it, use {self._ignore(column)} or --absent {field.name}.",
+            "ignore",
+            fields=[field.name],
+            display=f"Is not “{field.label}”. {reason}",
         )
-        return self._question(column, message, [field], "ignore", could_be=[])
 
     def _could_be(self, column: int, heading: str, fields: list[Field]) -> Fault:
         # Other words may mean another measurement, so only a slip of the keyboard is spelt out.
-        slips = [field.name for field in fields if is_slip_for(heading, field)]
-        is_slip = len(slips) == 1
-        if is_slip:
-            fields = [field for field in fields if field.name in slips]
-        mapping = as_typed("map", f"{self._names.name(column)}={slips[0] if is_slip else 'FIELD'}")
-        easily_mistaken = [f for f in fields if len(fields) > 1 and (f.false_friends or f.mean_of)]
-        cautions = "".join(f" About {f.name}: {f.help}" for f in easily_mistaken if f.help)
-        message = (
-            f"Is not read, and its values look like those of {_described(fields)}, which "
-            f"{'has' if len(fields) == 1 else 'have'} no column.{cautions} If it is that very "
-            f"measurement, use {mapping}. If not, use {self._ignore(column)}, or "
-            f"{self._absent(fields)}."
+        slips = [field for field in fields if is_slip_for(heading, field)]
+        fields, target = (slips, slips[0].name) if len(slips) == 1 else (fields, "FIELD")
+        names, labels = [field.name for field in fields], [f"“{field.label}”" for field in fields]
+        told = [f for f in fields if f.help and (len(fields) == 1 or f.false_friends)]
+        cause = f"Is not read, and its values look like those of {_either(names)}, which "
+        cause += f"{'has' if len(fields) == 1 else 'have'} no column."
+        return self._names.question(
+            column,
+            "unknown_field",
+            cause + "".join(f" ({field.name}: {field.help})" for field in told),
+            f"If it is that very measurement, use {self._names.option('map', column, target)}. "
+            f"If not, use {self._ignore(column)}, or {self._absent(fields)}.",
+            "map",
+            fields=names,
+            choices=names,
+            display=f"Its values look like those of {_either(labels)}."
+            + "".join(f" ({field.label}: {field.help})" for field in told),
         )
-        return self._question(column, message, fields, "map", could_be=fields)
 
     def _only_sounds(self, column: int, fields: list[Field]) -> Fault:
-        mapping = as_typed("map", f"{self._names.name(column)}=FIELD")
-        message = (
-            f"Is not read. Its heading is like that of {_described(fields)}, which "
-            f"{'has' if len(fields) == 1 else 'have'} no column, but its values are not. If it is "
-            f"something else, use {self._ignore(column)}, or {self._absent(fields)}. If it is the "
-            f"same in other units or words, convert those and use {mapping}."
+        names, labels = [field.name for field in fields], [f"“{field.label}”" for field in fields]
+        return self._names.question(
+            column,
+            "unknown_field",
+            f"Is not read. Its heading is like that of {_either(names)}, which "
+            f"{'has' if len(fields) == 1 else 'have'} no column, but its values are not.",
+            f"If it is something else, use {self._ignore(column)}, or {self._absent(fields)}. If "
+            "it is the same in other units, convert it; if in other words, add --value. Then use "
+            f"{self._names.option('map', column, 'FIELD')}.",
+            "ignore",
+            fields=names,
+            display=f"Its heading is like {_either(labels)}, but its values are not.",
         )
-        return self._question(column, message, fields, "ignore", could_be=[])
 
     def _ignore(self, column: int) -> str:
-        return as_typed("ignore", self._names.name(column))
+        return self._names.option("ignore", column)
 
     def _absent(self, fields: list[Field]) -> str:
         wholes = {part: field.name for field in self._task.fields for part in field.mean_of}
         names = list(dict.fromkeys(wholes.get(field.name, field.name) for field in fields))
         return " ".join(f"--absent {name}" for name in (names if len(names) < 4 else ["all"]))
-
-    def _question(
-        self, column: int, message: str, fields: list[Field], option: str, could_be: list[Field]
-    ) -> Fault:
-        return Fault(
-            self._names.shown(column),
-            "unknown_field",
-            message,
-            fields=tuple(field.name for field in fields),
-            column=column + 1,
-            option=option,
-            choices=tuple(field.name for field in could_be) or None,
-        )
 
     # Columns that are read
 
@@ -179,11 +181,9 @@ class Questioner:
                 and (match := matches[0])
                 and self._columns.sample[:, match.column].count()
             ):
-                message = (
-                    f"Is read as {name}, which --absent says that the file lacks. Leave that "
-                    f"option out, or add {self._ignore(match.column)}."
-                )
-                yield self._doubt(match, "not_absent", message, "ignore")
+                cause = "Is read as a field that the file was said to lack."
+                advice = f"Leave out --absent {name}, or add {self._ignore(match.column)}."
+                yield self._doubt(match, "not_absent", cause, advice, "ignore")
 
     def _about_odd_values(self) -> Iterator[Fault]:
         """A heading can be the field's and the column something else: MD as yes or no."""
@@ -196,17 +196,16 @@ class Questioner:
             if len(numbers) < 2 * _ENOUGH_ROWS:
                 continue
             if set(np.unique(numbers).tolist()) == {0, 1} and spread.has_fractions:
-                cause = "holds only 0 and 1, as a yes or no does."
+                cause = "Has a measurement's heading, but holds only 0 and 1, as a yes or no does."
             elif spread.mean < 0 < np.median(numbers) and (numbers > field.limits[1]).sum() > 2:
-                cause = f"its values seem to have the other sign. {field.above_max}"
+                cause = f"Its values seem to have the other sign. {field.above_max}".strip()
             else:
                 continue
-            mapping = as_typed("map", f"{self._names.name(match.column)}={match.name}")
-            message = (
-                f"Is headed as {match.name}, but {cause.strip()} To go on without it, use "
-                f"{self._ignore(match.column)}. If the values are right as they are, {mapping}."
+            advice = (
+                f"To go on without it, use {self._ignore(match.column)}. If the values are right "
+                f"as they are, use {self._names.option('map', match.column, match.name)}."
             )
-            yield self._doubt(match, "unlike_field", message, "ignore")
+            yield self._doubt(match, "unlike_field", cause, advice, "ignore")
 
     def _about_shared_columns(self) -> Iterator[Fault]:
         """A visual field that names no eye must not be given to both."""
@@ -216,13 +215,11 @@ class Questioner:
         of_patient = {None, task.field(task.age_field).group if task.age_field else "Patient"}
         for match in self._matching.fields:
             if not (match.side or match.is_told or task.field(match.name).group in of_patient):
-                mapping = as_typed("map", f"{self._names.name(match.column)}={match.name}:right")
-                message = (
-                    "Names no side, while other columns do. Say whose it is, as with "
-                    f"{mapping}, or with :left or :both."
-                )
-                choices = tuple(f"{match.name}:{side}" for side in ("right", "left", "both"))
-                yield self._doubt(match, "no_side", message, "map", choices)
+                choices = [f"{match.name}:{side}" for side in ("right", "left", "both")]
+                mapping = self._names.option("map", match.column, choices[0])
+                cause = "Names no side, while other columns do."
+                advice = f"Say whose it is, as with {mapping}, or with :left or :both."
+                yield self._doubt(match, "no_side", cause, advice, "map", choices)
 
     def _about_twins(self, unread: list[int]) -> Iterator[Fault]:
         """Sides in a language that is not known: "IOP x" is read without "IOP y", and "MD y"
@@ -238,20 +235,29 @@ class Questioner:
         for first, second in combinations(swaps, 2):
             for read, other in filter(None, swaps[first]):
                 if (other, read) in swaps[second]:
-                    message = (
+                    cause = (
                         f"Is for '{other}', and '{self._names.shown(first.column)}' for '{read}'. "
-                        "If those are sides, they cannot be in one case: say which is which, as "
-                        f"with {as_typed('value', f'side:{read}=right')}. If they are not, add "
-                        ":both to these columns' --map."
+                        "If those are sides, they cannot be in one case."
                     )
-                    yield self._doubt(second, "mixed_sides", message, "value")
+                    advice = (
+                        f"Say which is which, as with {as_typed('value', f'side:{read}=right')}. "
+                        "If they are not sides, add :both to these columns' --map."
+                    )
+                    yield self._doubt(second, "mixed_sides", cause, advice, "map")
                     return
 
     def _doubt(
-        self, match: Match, code: str, message: str, option: str, choices: tuple[str, ...] = ()
+        self,
+        match: Match,
+        code: str,
+        cause: str,
+        advice: str,
+        option: str,
+        choices: Iterable[str] = (),
     ) -> Fault:
-        heading, column = self._names.shown(match.column), match.column + 1
-        return Fault(heading, code, message, (match.name,), None, column, option, choices or None)
+        return self._names.question(
+            match.column, code, cause, advice, option, fields=[match.name], choices=choices
+        )
 
 
 def _swap(read: list[str], unread: list[str]) -> tuple[str, str] | None:
@@ -262,11 +268,8 @@ def _swap(read: list[str], unread: list[str]) -> tuple[str, str] | None:
     return differing[0] if len(differing) == 1 else None
 
 
-def _described(fields: list[Field]) -> str:
-    if len(fields) == 1:
-        (field,) = fields
-        return f"{field.name} ({f'{field.label}. {field.help}'.strip('. ')})"
-    *names, last = (field.name for field in fields)
-    if len(names) > _MOST_NAMED:
-        names, last = names[:_MOST_NAMED], f"{len(fields) - _MOST_NAMED} more"
-    return f"{', '.join(names)} or {last}"
+def _either(names: list[str]) -> str:
+    *first, last = names
+    if len(first) > _MOST_NAMED:
+        first, last = first[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"
+    return f"{', '.join(first)} or {last}" if first else last

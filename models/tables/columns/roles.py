@@ -56,11 +56,14 @@ def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
     return {role: by_rank[min(by_rank)] for role, by_rank in ranked.items()}
 
 
-def is_sure_patient(heading: str, cells: pl.Series) -> bool:
-    name = key(split_unit(heading.replace("#", " no"))[0])
-    # In a study of several hospitals, "Hospital no" numbers the hospitals.
+def is_sure_patient(heading: str) -> bool:
+    return key(split_unit(heading.replace("#", " no"))[0]) in _SURE_KEYS
+
+
+def numbers_hospitals(heading: str, cells: pl.Series) -> bool:
+    """In a study of several hospitals, "Hospital no" is not the patient's."""
     is_short = not (cells.str.strip_chars().str.len_chars() > 2).any()
-    return name in _SURE_KEYS and not (name.startswith("hospital") and is_short)
+    return key(heading).startswith("hospital") and is_short
 
 
 def is_headed_as_id(heading: str) -> bool:

@@ -213,10 +213,10 @@ def _first_row(head: list[Row], is_heading: IsHeading, stacks: _Stacks) -> tuple
             if _numbers(row) * 2 > fullest:
                 raise refusal(
                     "rows_above_header",
-                    f"Row {above + 1} looks like a case, but is above the header in row {at + 1}. "
-                    f"Move the header up, or skip what is above it with --header-row {at + 1}.",
+                    f"Row {above + 1} looks like a case, but is above the header in row {at + 1}.",
                     "header_row",
                     [str(at + 1)],
+                    f"Move the header up, or skip what is above it with --header-row {at + 1}.",
                 )
         return at, True
     # A title is mostly empty. A case can be too, but then has a number where later cases do.

@@ -102,14 +102,14 @@ def _chosen(
         by_key |= {name.strip().casefold(): name for name in names}
         if (name := by_key.get(wanted.strip().casefold())) in names:
             return str(name)
-        message = f"--sheet names no sheet. The workbook has: {_listed(names)}."
-        raise refusal("unknown_sheet", message, "sheet", names)
+        cause = f"The workbook has no such sheet. It has: {_listed(names)}."
+        raise refusal("unknown_sheet", cause, "sheet", names, "Choose one with --sheet.")
     visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
     filled = [name for name in visible if not appearance_of(name).is_empty]
     filled = filled or [name for name in names if not appearance_of(name).is_empty]
     if len(filled) > 1:
-        message = f"The workbook has several sheets: {_listed(filled)}. Choose one with --sheet."
-        raise refusal("several_sheets", message, "sheet", filled)
+        cause = f"The workbook has several sheets: {_listed(filled)}."
+        raise refusal("several_sheets", cause, "sheet", filled, "Choose one with --sheet.")
     return (filled or names)[0]
 
 

@@ -67,8 +67,8 @@ def chunk_rows(width: int) -> int:
     return min(CHUNK_CELLS // width, 32_768)
 
 
-def malformed(message: str, option: str | None = None) -> MalformedInputError:
-    return MalformedInputError([Fault(None, "unreadable_file", message, option=option)])
+def malformed(message: str) -> MalformedInputError:
+    return MalformedInputError([Fault(None, "unreadable_file", message)])
 
 
 def too_large(message: str) -> TooLargeError:

@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
-from models.errors import Fault
-from models.tables.files.source import HEAD_ROWS, Rows, TableFile, chunk_rows, malformed, too_large
+from models.errors import Fault, MalformedInputError
+from models.tables.files.source import HEAD_ROWS, Rows, TableFile, chunk_rows, too_large
 from models.tables.options import SEPARATORS, ReadOptions, refusal
 from models.tasks.validation import FaultsByRow
 
@@ -28,10 +28,7 @@ MAX_LINES_IN_ROW = 200
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _HEAD_LINES = 2 * HEAD_ROWS
 _SAMPLE_BYTES = 1 << 18
-_NOT_TEXT = (
-    "The file is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. "
-    "Save it as CSV UTF-8, or name its encoding with --encoding."
-)
+_NOT_TEXT = "The file is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252."
 
 
 class TextFile(TableFile):
@@ -43,7 +40,7 @@ class TextFile(TableFile):
         with self._opened() as text:
             lines = self._take(text, _HEAD_LINES)
         if any("\0" in line for line in lines):
-            raise malformed(_NOT_TEXT, "encoding")
+            raise _undecodable(_NOT_TEXT)
         separators = [SEPARATORS[options.delimiter]] if options.delimiter else SEPARATORS.values()
         heads = {separator: _head(lines, separator) for separator in separators}
         self._separator = max(heads, key=lambda separator: _regularity(heads[separator]))
@@ -61,11 +58,7 @@ class TextFile(TableFile):
         try:
             yield text
         except UnicodeError:
-            raise malformed(
-                f"The file is not all {self.encoding} text. Save it as CSV UTF-8, or name its "
-                "encoding with --encoding.",
-                "encoding",
-            ) from None
+            raise _undecodable(f"The file is not all {self.encoding} text.") from None
         finally:
             if not self._file.closed:
                 text.detach()
@@ -140,9 +133,15 @@ def _encoding_of(file: BinaryIO) -> str:
             continue
         best = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10).best()
         if best is None:
-            raise malformed(_NOT_TEXT, "encoding")
+            raise _undecodable(_NOT_TEXT)
         return best.encoding
     return "ascii"
+
+
+def _undecodable(cause: str) -> MalformedInputError:
+    fault = Fault(None, "unreadable_file", cause, option="encoding")
+    advice = "Save it as CSV UTF-8, or name its encoding with --encoding."
+    return MalformedInputError([fault.advising(advice)])
 
 
 def _patterns(separator: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@ import signal
 import stat
 import subprocess
 
+import openpyxl
 import pytest
 
 from tests.support.server import CLINFER, clinfer, environment, eventually
@@ -51,6 +52,33 @@ def test_a_late_failure_leaves_no_half_result(file):
         assert done.stderr.startswith("clinfer: The file is not all utf-8")
     assert out.read_text() == "earlier"
     assert sorted(file.parent.iterdir()) == [file, out]
+
+
+def test_a_profile_keeps_the_options_for_next_month(file):
+    file.write_text(CLEAN.replace("iop", "tension").replace("14.5", "n.d.").replace(",", ";"))
+    profile, command = file.with_name("clinic.toml"), ["score", "glaucoma", file]
+    assert clinfer(*command, "--save-profile", profile).returncode == 1
+    assert not profile.exists()
+    options = ["--map", "tension=iop", "--missing", "n.d.", "--decimal", "point", "--header-row", 1]
+    first = clinfer(*command, *options, "--save-profile", profile)
+    assert first.returncode == 0
+    assert "iop from 'tension'" in first.stderr
+    assert clinfer(*command, "--profile", profile).stdout == first.stdout
+    refused = clinfer(*command, *options, "--save-profile", file, "--overwrite")
+    assert "is not a profile" in refused.stderr
+
+
+def test_the_result_opens_where_its_source_did(file, office):
+    file.write_text(CLEAN.replace(",", ";").replace(".", ",").replace("007", "Müller"))
+    out = file.with_name("out.csv")
+    assert clinfer("score", "glaucoma", file, "--dialect", "source", "--out", out).returncode == 0
+    header, *rows = openpyxl.load_workbook(office.convert(out, "xlsx", german=True)).active.values
+    expected = rows_of(clinfer("score", "glaucoma", file).stdout)
+    assert list(header) == list(expected[0])
+    assert (rows[0][0], rows[1][2]) == ("Müller", 14.5)
+    for name in ("probability_glaucoma", "threshold"):
+        numbers = [row[header.index(name)] for row in rows]
+        assert numbers == pytest.approx([float(row[name]) for row in expected])
 
 
 def mode(path):

@@ -4,11 +4,6 @@ from models.answers.documents import answer_cases
 from tests.support.tables import EYES, HEADER, answers, as_csv, scored
 
 
-@pytest.fixture
-def model(catalog):
-    return catalog.model("glaucoma")
-
-
 def test_bad_rows_keep_their_places_across_chunks(model, monkeypatch):
     monkeypatch.setattr("models.tables.files.text.chunk_rows", lambda _: 4)
     bad = {0, 3, 4, 5, 6, 7, 11}

@@ -8,15 +8,10 @@ from models.errors import InputError, MalformedInputError, TooLargeError
 from models.tables.files.source import SheetLimits
 from models.tables.files.table import open_table
 from models.tables.options import ReadOptions
-from tests.support.tables import EYES, HEADER, as_csv, as_xlsx, scored
+from tests.support.tables import EYES, HEADER, answers, as_csv, as_xlsx, reader_of, scored
 
 TABLE = [HEADER, *EYES]
 SHEET = "xl/worksheets/sheet1.xml"
-
-
-@pytest.fixture
-def model(catalog):
-    return catalog.model("glaucoma")
 
 
 def with_cell(place, value, number_format="General"):
@@ -138,3 +133,43 @@ def test_a_damaged_workbook_is_refused(model):
     for content in (whole[:500], rewritten(whole, {"xl/workbook.xml": lambda xml: xml[:90]})):
         with pytest.raises(MalformedInputError, match="damaged"):
             scored(model, content)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda name, xml: (name.replace("/", "\\"), xml),
+        lambda name, xml: (name.removeprefix("xl/"), xml.replace(b"xl/", b"")),
+    ],
+    ids=["backslashes", "no xl folder"],
+)
+def test_a_package_may_name_its_parts_as_it_likes(model, changed):
+    content, result = with_cell("A2", 42, "00000"), io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(result, "w") as target:
+        for name in source.namelist():
+            target.writestr(*changed(name, source.read(name)))
+    assert scored(model, result.getvalue()) == scored(model, content)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_each_format_gives_what_the_spreadsheet_shows(model, office, tmp_path, suffix):
+    def edit(book):
+        sheet = book.active
+        for cells in ("B2:B3", "C2:C3", "D2:E2", "F2:F3", "C4:C5"):
+            sheet.merge_cells(cells)
+        sheet["B4"].number_format, sheet["F6"].number_format = "00000", "0%"
+        sheet.row_dimensions[5].hidden = True
+        book.create_sheet("Blank")
+
+    table = [[], ["id", "Age", "Visual field", None, "IOP"], [None, None, "MD", "PSD"]]
+    table += [[42, 66, "=-15/2", 8.2, 24], [43, None, -0.25, 1.5, '=""']]
+    table += [[44, 50, -1, 2, 0.24], [45, 50, "=1/0", 2, 15]]
+    (saved := tmp_path / "eyes.xlsx").write_bytes(as_xlsx([[None, *row] for row in table], edit))
+    content = office.convert(saved, suffix).read_bytes()
+    rows = scored(model, content)
+    plain = "id,age,md,psd,iop\n00042,66,-7.5,8.2,24\n43,66,-0.25,1.5,\n"
+    assert (rows[0]["id"], answers(rows[:2])) == ("00042", answers(scored(model, plain)))
+    assert "Row 6: Column 'IOP': Is a percentage" in rows[2]["error"]
+    assert "formula's error" in rows[3]["error"]
+    list(reader := reader_of(model, content))
+    assert reader.reading().hidden_rows == 1

@@ -13,11 +13,6 @@ from tests.support.tables import EYES, HEADER, answers, as_csv, scored
 CLEAN = as_csv([HEADER, *EYES])
 
 
-@pytest.fixture
-def model(catalog):
-    return catalog.model("glaucoma")
-
-
 FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
@@ -99,9 +94,21 @@ def test_a_stray_quote_swallows_no_rows(model, notes):
     assert all(row["class"] for row in rows)
 
 
-def test_a_total_row_is_not_a_patient(model):
-    last = scored(model, f"{CLEAN}Mean,63,19,-3.6,4.1,,545\n")[-1]
-    assert (last["class"], "not a case" in last["error"]) == ("", True)
+@pytest.mark.parametrize("cases", [3, 7, 8, 9, 30])
+@pytest.mark.parametrize("after", [0, 12])
+def test_a_total_row_is_no_patient_at_any_row_number(model, monkeypatch, cases, after):
+    monkeypatch.setattr("models.tables.files.text.chunk_rows", lambda _: 8)
+    names = [*range(cases), "Mean", "SD", *range(after)]
+    rows = scored(
+        model, as_csv([HEADER[:4], ["Max", 60, 17, -2], *([n, 60, 17, -2] for n in names)])
+    )
+    assert [row["id"] for row in rows if "not a case" in row["error"]] == ["Mean", "SD"]
+    assert sum(bool(row["class"]) for row in rows) == 1 + cases + after
+
+
+def test_total_can_be_a_category(model):
+    content = "operation,age,md\n" + "total,60,-2\npartial,61,-3\n" * 4
+    assert all(row["class"] for row in scored(model, content))
 
 
 def test_an_accent_far_down_a_windows_file_is_read(model):
@@ -124,12 +131,16 @@ def test_another_code_page_is_named(model):
         (CLEAN, {"header_row": 9}, InputError, "--header-row"),
         (CLEAN, {"encoding": "zlib"}, InputError, "--encoding"),
         (CLEAN + "é", {"encoding": "ascii"}, MalformedInputError, "--encoding"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\x81", {}, InputError, "."),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, MalformedInputError, "a picture, not a spread"),
+        (b"%PDF-1.7\n1 0 obj", {}, MalformedInputError, "a PDF document, not a spreadsheet"),
+        ("<html><table><tr><td>age", {}, MalformedInputError, "a web page"),
+        ("MSH|^~\\&|EYE|A\rPID|1||7", {}, MalformedInputError, "HL7"),
+        ('[{"age": 60, "md": -2}]', {}, MalformedInputError, "JSON"),
         (b"\xd0\xcf\x11\xe0 old", {}, MalformedInputError, "Save it as XLSX"),
         (CLEAN + "x" * 1_000_001, {}, TooLargeError, "line is longer"),
         (CLEAN + "," * 2001, {}, TooLargeError, "columns"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_refusal_names_its_cause(model, content, options, error, message):
     with pytest.raises(error, match=message):

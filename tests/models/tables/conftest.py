@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def model(catalog):
+    return catalog.model("glaucoma")
