@@ -34,7 +34,12 @@ def create_app(runtime: Runtime) -> Gateway:
     for kind in (HTTPException, RequestValidationError, Exception):
         routes.add_exception_handler(kind, _leave_to_gateway)
     has_authenticators = any(adapter.authenticators for adapter in declared)
-    access = Access(runtime.keyring, runtime.trail, has_other_authenticators=has_authenticators)
+    access = Access(
+        runtime.keyring,
+        runtime.trail,
+        has_other_authenticators=has_authenticators,
+        origins=runtime.settings.cors_origins,
+    )
     return Gateway(routes, adapters, access, runtime.request_log, runtime.settings.max_in_flight)
 
 

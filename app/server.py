@@ -16,6 +16,7 @@ from uvicorn.supervisors import Multiprocess
 from app.application import create_app
 from app.auth.access import is_loopback
 from app.http.connection import HttpConnection
+from app.http.cors import allowing_origins
 from app.runtime import Runtime
 from app.settings import Settings
 from app.telemetry.logs import configure_logging
@@ -104,7 +105,7 @@ def _prepare_process(runtime: Runtime, app: ASGIApp) -> ASGIApp:
     # A request's objects die by reference count. Collecting is wasted on them, and on start-up's.
     gc.freeze()
     gc.set_threshold(50_000)
-    return app
+    return allowing_origins(app, runtime.settings.cors_origins)
 
 
 class _Workers(Multiprocess):

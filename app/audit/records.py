@@ -155,7 +155,9 @@ def for_caller(row: Row) -> dict[str, Any]:
     return record
 
 
-def find_prediction(store: Store, record_id: str, caller: str | None) -> Row | None:
-    """The prediction with this id, if `caller` asked for it. None stands for every caller."""
-    wanted = Filter(kind="prediction", caller=caller, id=record_id.lower())
+def find_record(
+    store: Store, record_id: str, caller: str | None, kind: str = "prediction"
+) -> Row | None:
+    """The record with this id, if `caller` asked for it. None stands for every caller."""
+    wanted = Filter(kind=kind, caller=caller, id=record_id.lower())
     return next((rows[0] for rows in pages(store, wanted)), None)

@@ -13,7 +13,7 @@ from app.audit.chain import SEQUENCE, digested
 from app.audit.entry import Entry
 from app.audit.errors import AuditError, AuditUnavailableError
 from app.audit.index import extend_index
-from app.audit.records import Filter, find_prediction, for_caller
+from app.audit.records import Filter, find_record, for_caller
 from app.audit.refusals import Refusals
 from app.audit.search import newest
 from app.audit.store import Store
@@ -80,9 +80,11 @@ class Trail:
             async with self._large:
                 await self._write(entries[start : start + SLICE_ROWS], model_files)
 
-    async def get(self, id: str, caller: str | None) -> dict[str, Any] | None:
-        """That caller's own prediction, or anyone's for None. Another's seems not to exist."""
-        return await self._ask(_get, self.store, id, caller) if self.enabled else None
+    async def get(
+        self, id: str, caller: str | None, kind: str = "prediction"
+    ) -> dict[str, Any] | None:
+        """That caller's own record, or anyone's for None. Another's seems not to exist."""
+        return await self._ask(_get, self.store, id, caller, kind) if self.enabled else None
 
     async def search(
         self, wanted: Filter, limit: int = 50, after: str | None = None
@@ -150,8 +152,8 @@ class Trail:
         self._last_write = monotonic()
 
 
-def _get(store: Store, id: str, caller: str | None) -> dict[str, Any] | None:
-    row = find_prediction(store, id, caller)
+def _get(store: Store, id: str, caller: str | None, kind: str) -> dict[str, Any] | None:
+    row = find_record(store, id, caller, kind)
     return for_caller(row) if row else None
 
 
@@ -160,7 +162,7 @@ def _search(
 ) -> list[dict[str, Any]] | None:
     before = None
     if after is not None:
-        if not (last_shown := find_prediction(store, after, wanted.caller)):
+        if not (last_shown := find_record(store, after, wanted.caller)):
             return None
         before = last_shown[SEQUENCE]
     return [for_caller(row) for row in newest(store, wanted, limit, before)]

@@ -1,7 +1,7 @@
 """Finds a request's principal: by key, by its protocol's authenticators, or as a local caller."""
 
 import ipaddress
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -53,7 +53,16 @@ class ApiKeys:
 
 
 class Access:
-    def __init__(self, keyring: Keyring, trail: Trail, *, has_other_authenticators: bool) -> None:
+    def __init__(
+        self,
+        keyring: Keyring,
+        trail: Trail,
+        *,
+        has_other_authenticators: bool,
+        origins: Collection[str] = (),
+    ) -> None:
+        """`origins` are those whose pages the site lets call from a browser."""
+        self._origins = {origin.encode() for origin in origins}
         self._keyring = keyring
         self._api_keys = ApiKeys(keyring)
         self._trail = trail
@@ -69,7 +78,7 @@ class Access:
     ) -> Principal:
         """Asks the keys, then `authenticators` in turn. A refusal is recorded under `route`."""
         if not self.locked:
-            return _local_principal(credentials)
+            return _local_principal(credentials, self._origins)
         try:
             for authenticator in (self._api_keys, *authenticators):
                 if principal := await authenticator.identify(credentials):
@@ -86,16 +95,18 @@ class Access:
             raise
 
 
-def _local_principal(credentials: Credentials) -> Principal:
+def _local_principal(credentials: Credentials, origins: Collection[bytes]) -> Principal:
     """A proxy, or a page from elsewhere in a local browser, also connects from loopback."""
     headers = credentials.headers
-    host = headers.get(b"host", b"")
+    host, origin = headers.get(b"host", b""), headers.get(b"origin")
+    is_own_page = origin in (None, b"http://" + host) and (
+        headers.get(b"sec-fetch-site") in (None, b"same-origin", b"none")
+    )
     if (
         is_loopback(credentials.client_address)
         and _names_loopback(host)
         and _FORWARDED.isdisjoint(headers)
-        and headers.get(b"origin") in (None, b"http://" + host)
-        and headers.get(b"sec-fetch-site") in (None, b"same-origin", b"none")
+        and (is_own_page or origin in origins)
     ):
         return _LOCAL
     raise ForbiddenError(

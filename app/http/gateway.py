@@ -5,8 +5,10 @@ shortcuts (POST /predict) straight to their handlers, because FastAPI's routing 
 solving cost more than the prediction does.
 """
 
+import asyncio
 import itertools
 import secrets
+from contextlib import suppress
 from time import perf_counter
 
 from starlette.requests import ClientDisconnect
@@ -20,10 +22,12 @@ from app.core.service import Call
 from app.core.workload import BusyError
 from app.http.adapter import Adapters
 from app.http.connection import CALLER_LEFT, CONNECTION, PRIVATE_HEADERS, HttpConnection
+from app.http.foreign import naming_foreign_body
 from app.http.problems import Refusal, refusal_for
 from app.telemetry.requests import RequestLog
 
 _CALLER_LEFT_STATUS = 499  # As nginx logs it. It is never sent.
+_PEEK_SECONDS = 0.1
 
 
 class Gateway:
@@ -51,7 +55,7 @@ class Gateway:
         adapter = self._adapters.for_path(path)
         # A path can hold a caller's text, so only declared paths and templates are logged.
         route = path if path in adapter.max_body_bytes_by_path else "other"
-        caller, reserved_bytes = None, 0
+        caller, reserved_bytes, body = None, 0, b""
         self._in_flight += 1
         try:
             if adapter.is_public(path):
@@ -77,7 +81,8 @@ class Gateway:
         except ClientDisconnect:
             status = _CALLER_LEFT_STATUS
         except Exception as error:
-            response = adapter.refusal_response(refusal_for(error, request_id))
+            refusal = await _explained(refusal_for(error, request_id), scope, receive, body)
+            response = adapter.refusal_response(refusal)
             status = await _respond(response, scope, receive, send, request_id)
         finally:
             self._in_flight -= 1
@@ -122,6 +127,21 @@ async def _respond(
 
     await app(scope, receive, send_with_headers)
     return status
+
+
+async def _explained(refusal: Refusal, scope: Scope, receive: Receive, body: bytes) -> Refusal:
+    """An image is refused for its size before it is read, so its start is looked at here."""
+    headers = dict(scope["headers"])
+    # To read from a caller who waits for leave to send would be to give that leave.
+    if (
+        refusal.status == 413
+        and not body
+        and b"content-length" in headers
+        and b"expect" not in headers
+    ):
+        with suppress(TimeoutError):
+            body = (await asyncio.wait_for(receive(), _PEEK_SECONDS)).get("body", b"")
+    return naming_foreign_body(refusal, body, headers.get(b"content-type", b""))
 
 
 async def _read_body(receive: Receive, limit: int) -> bytes:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from app.ehr.chart.dates import today
 
 LOINC, SNOMED, UCUM = "http://loinc.org", "http://snomed.info/sct", "http://unitsofmeasure.org"
+DCM, LOCAL = "http://dicom.nema.org/resources/ontology/DCM", "urn:x:local"
 OWN = "http://clinfer.invalid/fhir"
 PREDICT = "/fhir/RiskAssessment/$predict"
 BODY_SITE = "http://hl7.org/fhir/StructureDefinition/bodySite"
@@ -87,6 +88,17 @@ def field_test(side="right"):
     return [eye("md", -7.5, side), eye("psd", 8.2, side)]
 
 
+def normal_eye(side="right", **changes):
+    quadrants = {"rnfl_superior": 125, "rnfl_inferior": 130, "rnfl_temporal": 75}
+    values = {"iop": 14, "md": -0.5, "psd": 1.5} | quadrants
+    return [eye(field, value, side, **changes) for field, value in values.items()]
+
+
+def warning(code, **changes):
+    issue = {"severity": "warning", "code": code} | changes
+    return {"resourceType": "OperationOutcome", "issue": [issue]}
+
+
 def bundle(*resources, **changes):
     entries = [it if "resource" in it else {"resource": it} for it in resources]
     return {"resourceType": "Bundle", "type": "collection", "entry": entries} | changes
@@ -161,10 +173,14 @@ class Reply:
         return self.codes("error")
 
     @property
+    def records(self):
+        assert self.status == 200, self.body
+        return [self.client.get(f"/predictions/{a['id']}").json() for a in self.assessments]
+
+    @property
     def inputs(self):
         """By side, what the model was given, as the audit trail has it."""
-        assert self.status == 200, self.body
-        records = [self.client.get(f"/predictions/{a['id']}").json() for a in self.assessments]
+        records = self.records
         return {
             next((s for s in ("left", "right") if s in (r["reference"] or "")), None): r["input"]
             for r in records

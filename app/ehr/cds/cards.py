@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from app.ehr.chart.answers import SideAnswer, in_words, measured, percent, spaced
-from app.ehr.chart.cases import UNMAPPED_RESULT, SideCase
+from app.ehr.chart.cases import SideCase
 from app.ehr.chart.chart import Chart
+from app.ehr.chart.codemap import CANONICAL
 from app.ehr.fhir.terms import Json
 from models.answers.documents import Answer
 from models.notice import NOTICE
@@ -16,6 +17,15 @@ _SUMMARY_LENGTH = 139
 _MOST_REASONS = 3
 _MOST_FAULTS = 5
 _MOST_NAMED = 3
+_OVERRIDE_REASONS = [
+    {"system": f"{CANONICAL}/override-reason", "code": code, "display": display}
+    for code, display in {
+        "known": "Already known, or being managed",
+        "unreliable": "A result is wrong or unreliable",
+        "disagree": "I disagree with this assessment",
+        "irrelevant": "Not relevant to my care of this patient",
+    }.items()
+]
 # What Markdown reads as markup, and the point and colon by which it finds a bare link.
 _markup = re.compile(r"[\\`*_\[\]<>&#|~@$]|\.(?=[^\W\d])|(?<=www)\.|:(?=/)|^[-+=]", re.IGNORECASE)
 
@@ -25,7 +35,7 @@ def as_text(text: str) -> str:
     return _markup.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def answer_card(chart: Chart, side: SideAnswer) -> Json:
+def answer_card(chart: Chart, side: SideAnswer, topic: str) -> Json:
     """A flag about the case leads the card, as a warning. One about the model is a calm line."""
     task, case, answer = side.task, side.case, side.answer
     first = side.classes[0]
@@ -39,6 +49,7 @@ def answer_card(chart: Chart, side: SideAnswer) -> Json:
         summary = f"{result}. As with every such answer of this model: {_codes(standing)}"
     return _card(
         task,
+        topic,
         summary,
         "info" if side.is_calm else "warning",
         _section("Needs review", map(in_words, warnings)),
@@ -57,24 +68,11 @@ def _codes(flags: list[Flag]) -> str:
     return ", ".join(spaced(flag["code"]) for flag in flags)
 
 
-def is_worth_a_card(chart: Chart) -> bool:
-    """An error status would never reach the clinician, who could take silence for good news.
-
-    So silence is right only if the chart has too little, and nothing recent was refused or skipped.
-    A result under an unknown code does not break it: every retinal scan would raise a card.
-    """
-    return not all(
-        case.too_few
-        and not case.faults
-        and all(skip.old or skip.reason == UNMAPPED_RESULT for skip in case.skipped)
-        for case in chart.cases
-    )
-
-
-def unscored_card(task: Task, chart: Chart, case: SideCase) -> Json:
+def unscored_card(task: Task, chart: Chart, case: SideCase, topic: str) -> Json:
     why = "a value that cannot be used" if case.faults else "too few values that can be used"
     return _card(
         task,
+        topic,
         f"Not scored. {case.label.capitalize() or 'Side not known'}: the record has {why}",
         "warning",
         _section("Why", (fault.message for fault in case.faults[:_MOST_FAULTS])),
@@ -84,14 +82,22 @@ def unscored_card(task: Task, chart: Chart, case: SideCase) -> Json:
     )
 
 
-def _card(task: Task, summary: str, indicator: str, *paragraphs: str) -> Json:
+def _card(task: Task, topic: str, summary: str, indicator: str, *paragraphs: str) -> Json:
     if len(summary) > _SUMMARY_LENGTH:
         summary = summary[: _SUMMARY_LENGTH - 1] + "…"
     return {
         "summary": summary,
         "indicator": indicator,
         "detail": "\n\n".join(filter(None, paragraphs)),
-        "source": {"label": f"clinfer: {task.title}"},
+        "source": {
+            "label": f"clinfer: {task.title}",
+            "topic": {
+                "system": f"{CANONICAL}/card-topic",
+                "code": topic,
+                "display": task.title or task.name,
+            },
+        },
+        "overrideReasons": _OVERRIDE_REASONS,
     }
 
 

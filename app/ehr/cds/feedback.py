@@ -1,4 +1,4 @@
-"""What clinicians did with cards, kept in the audit trail."""
+"""Keeps what clinicians did with cards in the audit trail, and finds their overrides there."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,22 +9,32 @@ from typing_extensions import TypedDict
 
 from app import limits
 from app.audit.entry import Entry, follow_up
+from app.audit.records import Filter
+from app.audit.trail import Trail
 from app.core.service import Call, Service
+from app.ehr.cds.topics import topic_of_record
+from app.ehr.chart.chart import Chart
 from app.ehr.chart.dates import read_when
 from app.ehr.fhir.reading.shapes import Many, checked
 from app.ehr.fhir.terms import Json
 from app.http.problems import Refusal
 from models.errors import Fault, InputError, TooLargeError
+from models.identity import read_identity
+
+UNSCORED_CARD = "unscored_card"
+"""The kind of record that a "Not scored" card leaves. Any other card leaves a prediction."""
+
+_MOST_REMEMBERED = 1000  # Of one patient and task.
 
 
-class Item(TypedDict):
+class FeedbackItem(TypedDict):
     card: Annotated[str, Field(min_length=1, max_length=limits.MAX_REFERENCE_LENGTH)]
     outcome: Literal["accepted", "overridden"]
     outcomeTimestamp: str
 
 
 class Feedback(TypedDict):
-    feedback: Many[Item]
+    feedback: Many[FeedbackItem]
 
 
 async def store_feedback(service: Service, call: Call, sent: Any) -> Json:
@@ -36,7 +46,7 @@ async def store_feedback(service: Service, call: Call, sent: Any) -> Json:
     route = call.route.removesuffix("/feedback")
     cards: dict[str, Json] = {}
     for card in {item["card"] for item in items}:
-        record = await service.trail.get(card, call.caller)
+        record = await _card_record(service.trail, card, call.caller)
         cards[card] = record if record and record["route"] == route else {}
     entries = [_entry(call, whole, cards[whole["card"]]) for whole in sent["feedback"]]
     await service.record(entries, {})
@@ -44,7 +54,24 @@ async def store_feedback(service: Service, call: Call, sent: Any) -> Json:
     return {"stored": len(entries), "unmatched": unmatched}
 
 
-def _items(sent: object) -> list[Item]:
+async def overridden_topics(trail: Trail, call: Call, task: str, chart: Chart) -> set[str]:
+    """Those that this clinician overrode for this patient, through any worker or replica."""
+    patient = read_identity({"patient": chart.person.id})[0].patient
+    if not (patient and call.user):
+        return set()
+    wanted = Filter(kind="feedback", patient=patient, task=task, caller=call.caller)
+    return {
+        record["result"].get("topic")
+        for record in await trail.search(wanted, _MOST_REMEMBERED) or []
+        if record["user"] == call.user and record["result"]["outcome"] == "overridden"
+    }
+
+
+async def _card_record(trail: Trail, uuid: str, caller: str) -> Json | None:
+    return await trail.get(uuid, caller) or await trail.get(uuid, caller, kind=UNSCORED_CARD)
+
+
+def _items(sent: object) -> list[FeedbackItem]:
     items = checked(Feedback, sent, "")["feedback"]
     if len(items) > limits.MAX_FEEDBACK_ITEMS:
         message = f"Send at most {limits.MAX_FEEDBACK_ITEMS:,} at once."
@@ -59,15 +86,16 @@ def _items(sent: object) -> list[Item]:
     return items
 
 
-def _entry(call: Call, item: Json, prediction: Json) -> Entry:
-    result = orjson.dumps({"prediction": prediction.get("id"), "outcome": item["outcome"]})
-    as_sent = to_json(item, inf_nan_mode="strings")  # orjson refuses very long integers.
+def _entry(call: Call, item: Json, card: Json) -> Entry:
+    """The feedback is the clinician's to whom the card was shown: an item names nobody."""
+    prediction = card["id"] if card.get("kind") == "prediction" else None
+    topic = topic_of_record(card) if card else None
     return follow_up(
         "feedback",
         call.caller,
         call.route,
-        prediction,
-        input=as_sent,
-        result=result,
-        user=call.user,
+        card | {"id": prediction},
+        input=to_json(item, inf_nan_mode="strings"),  # orjson refuses very long integers.
+        result=orjson.dumps({"prediction": prediction, "outcome": item["outcome"], "topic": topic}),
+        user=card.get("user"),
     )

@@ -5,13 +5,13 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Path, Response
 
-from app.ehr.cds.cards import answer_card, is_worth_a_card, unscored_card
+from app.ehr.cds import schemas
 from app.ehr.cds.feedback import store_feedback
 from app.ehr.cds.prefetch import USAGE, read_hook, templates
-from app.ehr.chart.answers import answer_cases
-from app.ehr.fhir import examples, schemas
+from app.ehr.cds.view import patient_view
 from app.ehr.fhir.reading.chart import SiteRules
 from app.ehr.fhir.reading.searches import IncompleteError
+from app.ehr.fhir.schemas import CODED_TASKS, request_body, success
 from app.ehr.fhir.terms import Json
 from app.http.context import CurrentCall, CurrentRuntime, provided
 from app.http.json_body import parse_json
@@ -23,7 +23,7 @@ from models.store.model import Model
 
 _JSON = "application/json"
 
-ServiceId = Annotated[str, Path(openapi_examples={"glaucoma": {"value": "glaucoma"}})]
+ServiceId = Annotated[str, Path(openapi_examples=CODED_TASKS)]
 CurrentRules = Annotated[SiteRules, provided(SiteRules)]
 
 router = APIRouter(
@@ -51,7 +51,7 @@ def _response(body: Json) -> Response:
     return Response(orjson.dumps(body), media_type=_JSON)
 
 
-@router.get("", responses=schemas.success(_JSON, schemas.SERVICES))
+@router.get("", responses=success(_JSON, schemas.SERVICES))
 async def discover_services(runtime: CurrentRuntime, rules: CurrentRules) -> Response:
     """The services, each with the queries whose results it must be sent."""
     services = [
@@ -71,8 +71,8 @@ async def discover_services(runtime: CurrentRuntime, rules: CurrentRules) -> Res
 @router.post(
     "/{service}",
     dependencies=[only_parameters()],
-    responses=schemas.success(_JSON, schemas.CARDS) | problems(400, 404, 412),
-    openapi_extra=schemas.body(_JSON, schemas.HOOK, request=examples.hook()),
+    responses=success(_JSON, schemas.CARDS) | problems(400, 404, 412),
+    openapi_extra=request_body(_JSON, schemas.HOOK, request=schemas.example_hook()),
 )
 async def call_service(
     runtime: CurrentRuntime, rules: CurrentRules, call: CurrentCall, service: ServiceId
@@ -80,28 +80,16 @@ async def call_service(
     """A card for each eye or breast, with its answer, or with why it was not scored."""
     model = _model(runtime, rules, service)
     try:
-        chart, _ = read_hook(parse_json(call.body), model, rules)
+        chart, call.user = read_hook(parse_json(call.body), model, rules)
+        return _response({"cards": await patient_view(runtime.service, call, model, chart)})
     except IncompleteError as error:
         raise Refusal(412, error.faults) from None
-    if not is_worth_a_card(chart):
-        if chart.incomplete:
-            message = "The record system held back results, and too little is left to score."
-            raise Refusal.because(412, "not_fetched", message)
-        return _response({"cards": []})
-    sound = [case for case in chart.cases if case.sound]
-    # A client sends feedback only on a card with a uuid, and with no trail it could not be kept.
-    cards = [
-        ({"uuid": side.answer["id"]} if runtime.trail.enabled else {}) | answer_card(chart, side)
-        for side in await answer_cases(runtime.service, call, model, chart, sound, explain=True)
-    ]
-    cards += [unscored_card(model.task, chart, case) for case in chart.cases if not case.sound]
-    return _response({"cards": cards})
 
 
 @router.post(
     "/{service}/feedback",
-    responses=schemas.success(_JSON, schemas.RECEIPT) | problems(400, 404, 409),
-    openapi_extra=schemas.body(_JSON, schemas.FEEDBACK, override=examples.feedback()),
+    responses=success(_JSON, schemas.RECEIPT) | problems(400, 404, 409),
+    openapi_extra=request_body(_JSON, schemas.FEEDBACK, override=schemas.example_feedback()),
 )
 async def send_feedback(
     runtime: CurrentRuntime, rules: CurrentRules, call: CurrentCall, service: ServiceId

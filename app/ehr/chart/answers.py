@@ -88,6 +88,7 @@ async def answer_cases(
             explain,
             flags=chart_flags(task, chart, case),
             identity=identity_of(chart, case),
+            example=chart.person.made_up,
         )
         for case in cases
     ]

@@ -61,6 +61,8 @@ class CaseBuilder:
     def __init__(self, case: SideCase, model: Model, codes: CodeMap, notes: Notes) -> None:
         self._case, self._model, self._codes, self._notes = case, model, codes, notes
         self._task = model.task
+        means = [(field.name, *field.mean_of) for field in model.task.fields if field.mean_of]
+        self._kin = {name: family for family in means for name in family}
         self._of_a_lesion = model.task.name in codes.lesion_tasks
 
     def build(self, findings: list[Finding], birth: Birth | None) -> SideCase:
@@ -140,9 +142,7 @@ class CaseBuilder:
         used = self._case.used
         if name in used:
             return [used[name].when]
-        families = ((field.name, *field.mean_of) for field in self._task.fields)
-        kin = next((family for family in families if name in family), ())
-        return [used[member].when for member in kin if member in used]
+        return [used[member].when for member in self._kin.get(name, ()) if member in used]
 
     def _is_replaced(self, skip: Skip) -> bool:
         """Whether the answer rests on something certainly newer than this skipped result."""

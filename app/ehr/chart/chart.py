@@ -23,6 +23,7 @@ class Person(NamedTuple):
     """As the audit trail knows them."""
     birth: Birth | None
     sex: str | None
+    made_up: bool = False
 
 
 @dataclass(slots=True)

@@ -25,6 +25,8 @@ class Reported(NamedTuple):
     codes: tuple[Code, ...] = ()
     unit: str | None = None
     """A UCUM code. Empty if it has a unit that cannot be told, and None if it has none."""
+    unusable: Reason | None = None
+    """Why it is no measurement. A bound such as ">60" still shows what was measured."""
 
 
 @dataclass(slots=True)
@@ -45,7 +47,7 @@ class Finding:
         """In the field's unit, or as its category's name. The task's validation checks limits."""
         if self.fault:
             return self.fault
-        field, (plain, coded, unit) = self.field, self.reported
+        field, (plain, coded, unit, _) = self.field, self.reported
         if coded:
             return self._decoded(task, codes)
         number = self._parsed(plain)

@@ -1,16 +1,13 @@
 """Sorts a chart's coded results into findings, and notes that say why the others are not used."""
 
-import re
 from dataclasses import dataclass
 
-from app.ehr.chart import units
 from app.ehr.chart.codemap import Code, CodeMap, Meaning, look_up
 from app.ehr.chart.dates import When, Window
 from app.ehr.chart.findings import NO_SIDE, Finding, Reported, why_not_current
+from app.ehr.chart.lookalikes import FieldGuesser
 from app.ehr.chart.notes import Lookalike, Notes, Origin, Reason, Skip
 from app.ehr.chart.places import SIDES, Place
-from models.errors import Fault
-from models.tasks.field import Field
 from models.tasks.task import Task
 
 _UNMAPPED = Reason("unmapped_code", "Skipped: its code is not in the code map.", True)
@@ -39,8 +36,7 @@ class CodedResult:
     place: Place
     """Its texts include the result's own name, which often holds a side."""
     when: When | None
-    reported: Reported | Reason
-    """Its value, or why it has none."""
+    reported: Reported
     unfit: Reason | None = None
     """Why it cannot be taken as a settled fact about this patient."""
     withdrawn: bool = False
@@ -56,6 +52,7 @@ class ResultSorter:
         self._fields = {field.name: field for field in task.inputs}
         self._meanings = codes.meanings_for(task)
         self._bearing = codes.bearing_on(task)
+        self._guesser = FieldGuesser(task, codes)
         self._in_any_system = {
             code: meaning
             for meanings in self._meanings.values()
@@ -77,9 +74,7 @@ class ResultSorter:
             self._take(result, [self._in_any_system[code] for code in sorted(near)], _NEAR_MISS)
         else:
             self._notes.add(_UNMAPPED, result.origin)
-            if fields := self._fields_it_may_be(result):
-                side = _one_side(result.place.coded_sides, result.place)
-                self._notes.lookalikes.append(Lookalike(result.origin, fields, side, result.when))
+            self._note_if_lookalike(result)
 
     def _take(
         self, result: CodedResult, meanings: list[Meaning], skipped: Reason | None = None
@@ -98,7 +93,7 @@ class ResultSorter:
             skipped
             or result.unfit
             or why_not_current(when, self._window)
-            or (reported if isinstance(reported, Reason) else None)
+            or reported.unusable
             or (_UNSIGNED if signed and not losses else None)
             or (None if sides or is_age else NO_SIDE)
             or (_UNKNOWN_SITE if unsure and side and not contradicted else None)
@@ -111,7 +106,6 @@ class ResultSorter:
             self._notes.skip(skip, result.withdrawn)
             return
         assert when
-        assert isinstance(reported, Reported)
         bare_units = {meaning.unit for meaning in meanings if meaning.unit}
         fault = None
         if max(len({meaning.field for meaning in meanings}), len(losses), len(bare_units)) > 1:
@@ -137,61 +131,13 @@ class ResultSorter:
             for each_side in (SIDES if contradicted else [side])
         )
 
-    def _fields_it_may_be(self, result: CodedResult) -> list[str]:
-        """For an unknown code. A blood pressure has the unit, but not the organ."""
-        reported, place = result.reported, result.place
+    def _note_if_lookalike(self, result: CodedResult) -> None:
         if result.withdrawn or self._window.starts_after(result.when):
-            return []
-        if isinstance(reported, Reason):
-            return []
-        text = "\n".join(place.texts)
-        words = self._codes.organ_words.get(self._organ, [self._organ])
-        if self._organ not in place.organs and (place.organs or not _has_word(text, words)):
-            return []
-        fields = [field for field in self._task.inputs if field.name != self._task.age_field]
-        named = [field for field in fields if _names(text, field)]
-        fitting = (
-            [field for field in named if _could_hold(field, reported)]
-            or [f for f in fields if look_up(self._codes.values.get(f.name, {}), reported.codes)]
-            or [field for field in fields if _is_within_limits(field, reported)]
-            or [field for field in fields if field.unit and reported.unit == units.ucum(field)]
-        )
-        return [field.name for field in fitting]
+            return
+        if fields := self._guesser.fields_it_may_be(result.reported, result.place):
+            side = _one_side(result.place.coded_sides, result.place)
+            self._notes.lookalikes.append(Lookalike(result.origin, fields, side, result.when))
 
 
 def _one_side(coded: set[str], place: Place) -> str | None:
     return next(iter(coded)) if len(coded) == 1 and place.worded_sides <= coded else None
-
-
-def _has_word(text: str, words: list[str]) -> bool:
-    """A word in capitals must stand alone. Any other need only begin a word."""
-    patterns = (
-        f"{re.escape(word)}(?![A-Za-z])" if word.isupper() else f"(?i:{re.escape(word)})"
-        for word in words
-    )
-    return bool(words and re.search(f"(?<![A-Za-z])(?:{'|'.join(patterns)})", text))
-
-
-def _names(text: str, field: Field) -> bool:
-    """Whatever the spacing: "BI-RADS" names birads."""
-    patterns = (
-        "[ _-]?".join(filter(str.isalnum, name))
-        for name in [field.name, field.label, *field.aliases]
-    )
-    pattern = "|".join(filter(None, patterns))
-    return bool(re.search(f"(?<![a-z])(?:{pattern})(?![a-z])", text, re.IGNORECASE))
-
-
-def _could_hold(field: Field, reported: Reported) -> bool:
-    if reported.unit:
-        return units.factor(reported.unit, field) is not None
-    return bool(reported.codes) or not isinstance(field.parse(reported.plain), Fault)
-
-
-def _is_within_limits(field: Field, reported: Reported) -> bool:
-    """An eye's length is in millimetres too, but is no cornea's thickness."""
-    factor = units.factor(reported.unit, field) if reported.unit and field.unit else None
-    if factor is None or isinstance(reported.plain, str):
-        return False
-    low, high = field.limits
-    return low <= reported.plain * factor <= high

@@ -12,7 +12,6 @@ from models.tasks.field import Field
 from models.tasks.task import Task
 
 _OPERATION = f"{CANONICAL}/OperationDefinition/predict"
-_LONGEST_SCALE = 20
 _PREDICT = (
     "Scores each eye or breast in a Bundle of one patient's Observations, or a "
     "QuestionnaireResponse. probabilityDecimal is a percentage."
@@ -37,7 +36,8 @@ def _head(kind: str, url: str, task: Task) -> Json:
 def questionnaire(task: Task, of_a_lesion: bool = False) -> Json:
     groups: dict[str, list[Json]] = {}
     for field in task.inputs:
-        groups.setdefault(field.group or "Fields", []).append(_question(task, field))
+        items = groups.setdefault(field.group or "Fields", [])
+        items += [_question(task, field), *_subcategory(task, field)]
     sides = [
         {"valueCoding": {"system": terms.SNOMED, "code": code, "display": side.title()}}
         for side, code in terms.SIDE_CODES.items()
@@ -64,10 +64,8 @@ def _question(task: Task, field: Field) -> Json:
         "code": [terms.own_coding(task.name, field.name)],
         "text": f"{field.label or field.name}{unit}. {field.help}".strip(),
     }
-    if choices := _choices(field):
-        codings = [terms.own_coding(task.name, name) for name in choices]
-        options = [{"valueCoding": coding | {"display": coding["code"]}} for coding in codings]
-        return item | {"type": "choice", "answerOption": options}
+    if field.categories:
+        return item | _choice(task, field)
     whole = field.whole and all(abs(limit) < 2**31 for limit in field.limits)
     extensions: list[Json] = [
         {"url": f"{terms.HL7_EXTENSIONS}/{name}"}
@@ -81,15 +79,17 @@ def _question(task: Task, field: Field) -> Json:
     return {"extension": extensions, **item, "type": "integer" if whole else "decimal"}
 
 
-def _choices(field: Field) -> list[str]:
-    """A short scale that has qualified values is a choice too: no integer item can hold a 4B."""
-    low, high = map(int, field.limits)
-    if field.categories:
-        return [*field.categories, *field.qualified]
-    if not field.qualified or field.unit or high - low > _LONGEST_SCALE:
+def _subcategory(task: Task, field: Field) -> list[Json]:
+    if field.categories or not field.qualified:
         return []
-    numbers = sorted([*range(low, high + 1), *field.qualified_by_code])
-    return [str(field.as_sent(number)) for number in numbers]
+    link_id, text = terms.subcategory_link_id(field.name), f"{field.label}: subcategory, if any"
+    return [{"linkId": link_id, "text": text, **_choice(task, field)}]
+
+
+def _choice(task: Task, field: Field) -> Json:
+    codings = [terms.own_coding(task.name, name) for name in (*field.categories, *field.qualified)]
+    options = [{"valueCoding": coding | {"display": coding["code"]}} for coding in codings]
+    return {"type": "choice", "answerOption": options}
 
 
 def code_system(task: Task) -> Json:
@@ -97,7 +97,7 @@ def code_system(task: Task) -> Json:
     for field in task.inputs:
         unit = f", in {field.unit}" if field.unit else ""
         meanings.setdefault(field.name, []).append(f"Field: {field.label}{unit}. {field.help}")
-        for category in _choices(field):
+        for category in (*field.categories, *field.qualified):
             meanings.setdefault(terms.as_code(category), []).append(f"A value of {field.name}.")
     for name in task.classes:
         meanings.setdefault(terms.as_code(name), []).append("A class that can be predicted.")

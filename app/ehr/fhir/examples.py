@@ -1,10 +1,11 @@
-"""Made-up requests, for the API docs. They are dated today, so that they are within the limit."""
+"""Makes up requests for the API docs. They are dated today, so that they are within the limit."""
 
 from app.ehr.chart.dates import today
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
 
-_PATIENT = {"resourceType": "Patient", "id": "made-up", "birthDate": "1958-04-12"}
+_LOINC, _DICOM = "http://loinc.org", "http://dicom.nema.org/resources/ontology/DCM"
+_MADE_UP = {"tag": [terms.MADE_UP]}
 _SUBJECT = {"reference": "Patient/made-up"}
 _RIGHT_EYE = {
     "iop": ("79892-6", 24, "mm[Hg]"),
@@ -12,29 +13,52 @@ _RIGHT_EYE = {
     "psd": ("111636-7", 8.2, "dB"),
     "cct": ("79825-6", 531, "um"),
 }
+_LEFT_BREAST = "80248007"
+_SPICULATED_MASS = {"birads": ("111005", "397145000"), "margin": ("111037", "129742005")}
+
+PATIENT: Json = {
+    "resourceType": "Patient",
+    "id": "made-up",
+    "meta": _MADE_UP,
+    "gender": "female",
+    "birthDate": "1958-04-12",
+}
 
 
-def _bundle(kind: str, resources: list[Json]) -> Json:
+def _concept(system: str, code: str) -> Json:
+    return {"coding": [{"system": system, "code": code}]}
+
+
+def _observation(id_: str, code: Json, **content: Json) -> Json:
+    return {
+        "resourceType": "Observation",
+        "id": id_,
+        "status": "final",
+        "code": code,
+        "subject": _SUBJECT,
+        "effectiveDateTime": today().isoformat(),
+        **content,
+    }
+
+
+def bundle(kind: str = "collection") -> Json:
+    """An eye and a breast, so that one example suits whichever task or service is chosen."""
+    resources = [PATIENT] if kind == "collection" else []
+    for name, (code, value, unit) in _RIGHT_EYE.items():
+        quantity = {"value": value, "system": terms.UCUM, "code": unit}
+        resources.append(
+            _observation(f"{name}-right", _concept(_LOINC, code), valueQuantity=quantity)
+        )
+    for name, (code, meaning) in _SPICULATED_MASS.items():
+        resources.append(
+            _observation(
+                f"{name}-left",
+                _concept(_DICOM, code),
+                bodySite=_concept(terms.SNOMED, _LEFT_BREAST),
+                valueCodeableConcept=_concept(terms.SNOMED, meaning),
+            )
+        )
     return {"resourceType": "Bundle", "type": kind, "entry": [{"resource": r} for r in resources]}
-
-
-def _observations() -> list[Json]:
-    return [
-        {
-            "resourceType": "Observation",
-            "id": f"{name}-right",
-            "status": "final",
-            "code": {"coding": [{"system": "http://loinc.org", "code": code}]},
-            "subject": _SUBJECT,
-            "effectiveDateTime": today().isoformat(),
-            "valueQuantity": {"value": value, "system": terms.UCUM, "code": unit},
-        }
-        for name, (code, value, unit) in _RIGHT_EYE.items()
-    ]
-
-
-def bundle() -> Json:
-    return _bundle("collection", [_PATIENT, *_observations()])
 
 
 def form() -> Json:
@@ -46,27 +70,9 @@ def form() -> Json:
     }
     return {
         "resourceType": "QuestionnaireResponse",
+        "meta": _MADE_UP,
         "questionnaire": terms.questionnaire("glaucoma"),
         "status": "completed",
         "subject": _SUBJECT,
         "item": [{"linkId": name, "answer": [answer]} for name, answer in answers.items()],
     }
-
-
-def hook() -> Json:
-    return {
-        "hook": "patient-view",
-        "hookInstance": "6c1f0a52-7d0e-4b8a-9a57-0d3c5e2f7b11",
-        "context": {"userId": "Practitioner/made-up", "patientId": _PATIENT["id"]},
-        "prefetch": {"patient": _PATIENT, "observations": _bundle("searchset", _observations())},
-    }
-
-
-def feedback() -> Json:
-    item = {
-        "card": "0194f3c2-6b1e-7c55-9d0a-3e1f5b7a8c42",
-        "outcome": "overridden",
-        "overrideReason": {"userComment": "The field test was unreliable."},
-        "outcomeTimestamp": f"{today()}T09:30:00Z",
-    }
-    return {"feedback": [item]}

@@ -30,7 +30,7 @@ _NOTHING_USABLE = Fault(
 )
 
 Options = dict[str, str | None]
-TaskId = Annotated[str, Path(openapi_examples={"glaucoma": {"value": "glaucoma"}})]
+TaskId = Annotated[str, Path(openapi_examples=schemas.CODED_TASKS)]
 CurrentRules = Annotated[SiteRules, provided(SiteRules)]
 
 router = APIRouter(
@@ -46,7 +46,7 @@ def _gives(kind: str) -> dict[int | str, dict[str, Any]]:
     "/RiskAssessment/$predict",
     dependencies=[only_parameters("task", "model", "as_of", "_format", "_pretty")],
     responses=schemas.success(terms.MEDIA_TYPE, schemas.ASSESSMENTS) | schemas.outcomes(400),
-    openapi_extra=schemas.body(
+    openapi_extra=schemas.request_body(
         terms.MEDIA_TYPE,
         schemas.resource(*_INPUTS, "Parameters"),
         Bundle=examples.bundle(),
@@ -57,7 +57,7 @@ async def predict_fhir(
     runtime: CurrentRuntime,
     call: CurrentCall,
     rules: CurrentRules,
-    task: Annotated[str | None, Query(openapi_examples={"glaucoma": {"value": "glaucoma"}})] = None,
+    task: Annotated[str | None, Query(openapi_examples=schemas.CODED_TASKS)] = None,
     model: str | None = None,
     as_of: Annotated[str | None, Query(description="The day to assess, as YYYY-MM-DD.")] = None,
 ) -> Response:

@@ -1,77 +1,77 @@
-"""The outlines of FHIR and CDS Hooks messages, for OpenAPI. The standards give the rest."""
+"""Outlines FHIR's messages for OpenAPI. The standard gives the rest."""
 
 from typing import Any
 
+from fastapi.openapi.models import Example
+
+from app.ehr.chart.codemap import CANONICAL
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
 from app.http.problems import GUARDED, problems
 
-_TEXT = {"type": "string"}
-_TIME = _TEXT | {"format": "date-time"}
+TEXT = {"type": "string"}
+CODED_TASKS: dict[str, Example] = {
+    name: {"value": name} for name in ("glaucoma", "mammographic-mass")
+}
+EXAMPLE_ID = "0194f3c2-6b1e-7c55-9d0a-3e1f5b7a8c42"
 
 
-def _one_of(*values: str) -> Json:
+def text_like(example: str) -> Json:
+    return TEXT | {"examples": [example]}
+
+
+def one_of(*values: str) -> Json:
     return {"type": "string", "enum": list(values)}
 
 
-def _object(optional: Json | None = None, **required: Json) -> Json:
+def object_of(optional: Json | None = None, **required: Json) -> Json:
     return {"type": "object", "properties": required | (optional or {}), "required": list(required)}
 
 
-def _list(items: Json) -> Json:
+def list_of(items: Json) -> Json:
     return {"type": "array", "items": items}
 
 
 def resource(*kinds: str, **required: Json) -> Json:
-    return _object(resourceType=_one_of(*kinds), **required)
+    return object_of(resourceType=one_of(*kinds), **required)
 
 
-_ISSUE = _object(
-    {"expression": _list(_TEXT)},
-    severity=_one_of("error", "warning", "information"),
-    code=_TEXT,
-    details=_object(coding=_list(_object(system=_TEXT, code=_TEXT)), text=_TEXT),
+_ISSUE = object_of(
+    {"expression": list_of(text_like("Bundle.entry[2].resource"))},
+    severity=one_of("error", "warning", "information"),
+    code=text_like("code-invalid"),
+    details=object_of(
+        coding=list_of(
+            object_of(system=text_like(f"{CANONICAL}/issue"), code=text_like("unknown_unit"))
+        ),
+        text=text_like("Observation/iop-right: Its unit is missing or not known for iop."),
+    ),
 )
-_OUTCOME = resource("OperationOutcome", issue=_list(_ISSUE))
-_PERCENT = {"type": "number", "minimum": 0, "maximum": 100, "description": "A percentage."}
+_OUTCOME = resource("OperationOutcome", issue=list_of(_ISSUE))
+_PERCENT = {
+    "type": "number",
+    "minimum": 0,
+    "maximum": 100,
+    "description": "A percentage.",
+    "examples": [86.2],
+}
 _ASSESSMENT = resource(
     "RiskAssessment",
-    id=_TEXT,
-    prediction=_list(_object(outcome=_object(text=_TEXT), probabilityDecimal=_PERCENT)),
-    note=_list(_object(text=_TEXT)),
+    id=text_like(EXAMPLE_ID),
+    prediction=list_of(
+        object_of(
+            outcome=object_of(text=text_like("Estimated probability of glaucoma, right eye: 86%")),
+            probabilityDecimal=_PERCENT,
+        )
+    ),
+    note=list_of(object_of(text=text_like("The model's class is glaucoma."))),
 )
-ASSESSMENTS = resource("Bundle", entry=_list(_object(resource={"oneOf": [_ASSESSMENT, _OUTCOME]})))
-
-SERVICES = _object(
-    services=_list(_object(hook=_TEXT, id=_TEXT, description=_TEXT, prefetch={"type": "object"}))
-)
-HOOK = _object(
-    {"prefetch": {"type": ["object", "null"], "description": "By the keys that discovery gives."}},
-    hook=_one_of("patient-view"),
-    hookInstance=_TEXT,
-    context=_object(patientId=_TEXT),
-)
-_CARD = _object(
-    {"uuid": _TEXT | {"description": "The prediction's id, by which feedback names the card."}},
-    summary=_TEXT | {"maxLength": 139},
-    indicator=_one_of("info", "warning"),
-    detail=_TEXT,
-    source=_object(label=_TEXT),
-)
-CARDS = _object(cards=_list(_CARD))
-FEEDBACK = _object(
-    feedback=_list(
-        _object(card=_TEXT, outcome=_one_of("accepted", "overridden"), outcomeTimestamp=_TIME)
-    )
-)
-RECEIPT = _object(
-    stored={"type": "integer"},
-    unmatched=_list({"type": "integer"})
-    | {"description": "The positions of those that name no card which this service gave you."},
+ASSESSMENTS = resource(
+    "Bundle", entry=list_of(object_of(resource={"oneOf": [_ASSESSMENT, _OUTCOME]}))
 )
 
 
-def body(media_type: str, schema: Json, **examples: Json) -> Json:
+def request_body(media_type: str, schema: Json, **examples: Json) -> Json:
     """A route's `openapi_extra`."""
     named = {name: {"summary": f"A made-up {name}", "value": it} for name, it in examples.items()}
     content = {media_type: {"schema": schema, "examples": named}}

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.ehr.cds.schemas import example_feedback
 from app.ehr.fhir import examples
 from tests.support.ehr import (
     BODY_SITE,
@@ -49,7 +50,7 @@ REQUESTS = {
     "parameters": (PREDICT, {"resourceType": "Parameters", "parameter": WRAPPED}),
     "eye": ("/cds-services/glaucoma", hook(*RECORD[:2])),
     "mass": ("/cds-services/mammographic-mass", hook(mass("birads", "397145000"))),
-    "feedback": ("/cds-services/glaucoma/feedback", examples.feedback()),
+    "feedback": ("/cds-services/glaucoma/feedback", example_feedback()),
 }
 
 

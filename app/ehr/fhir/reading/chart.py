@@ -78,6 +78,7 @@ def read_chart(
         id=_patient_id(subject, rules.patient_system, notes) if subject else None,
         birth=_birth(patient, notes) if patient and task.age_field else None,
         sex=sex if sex in _SEXES else None,
+        made_up=_is_made_up(contents),
     )
     chart = build_chart(person, findings, notes, model, codes, needs_side=not lone_form)
     return FhirChart(chart, reference, lacks_a_structure)
@@ -90,6 +91,12 @@ def _require_coded(task: str, codes: CodeMap) -> None:
             f"QuestionnaireResponse to the form at /fhir/Questionnaire/{task}."
         )
         raise InputError([Fault("task", "task_not_coded", message)])
+
+
+def _is_made_up(contents: Contents) -> bool:
+    metas = [held.resource.get("meta", {}) for held in contents.patients]
+    metas += [held.resource.get("meta", {}) for held in contents.forms]
+    return any(terms.MADE_UP in meta.get("tag", []) for meta in metas)
 
 
 def _patient_id(subject: Subject, system: str | None, notes: Notes) -> str | None:

@@ -22,6 +22,7 @@ from app.ehr.fhir.reading.values import (
     texts_of,
 )
 from models.errors import Fault, InputError
+from models.tasks.field import Field
 from models.tasks.names import KnownNames
 from models.tasks.task import Task
 
@@ -89,11 +90,14 @@ def _findings(
     needs_side: bool,
 ) -> Iterator[Finding]:
     notes, fields = contents.notes, {field.name: field for field in task.inputs}
-    known = (*fields, terms.SIDE_LINK_ID, terms.LESION_LINK_ID)
+    subcategories = {terms.subcategory_link_id(f.name): f for f in task.inputs if f.qualified}
+    known = (*fields, *subcategories, terms.SIDE_LINK_ID, terms.LESION_LINK_ID)
     answers = list(_answers(form.resource.get("item", []), form.origin, known, skipped))
     # As in /predict: a misspelt field that was passed over would be imputed.
     if unknown := KnownNames(known).faults({it.link_id: it for it in answers if not it.skipped}):
         raise InputError(form.origin.fault(fault.code, f"linkId {fault}") for fault in unknown)
+    for link_id, field in subcategories.items():
+        answers = _with_subcategory(answers, link_id, field, codes)
     side = _side([it for it in answers if it.link_id == terms.SIDE_LINK_ID], skipped, codes)
     lesions = _lesions([it for it in answers if it.link_id == terms.LESION_LINK_ID])
     withdrawn = form.resource.get("status") in WITHDRAWN
@@ -105,11 +109,10 @@ def _findings(
             continue
         is_age = name == task.age_field
         its_side = None if is_age else side
-        value = why or reported_value(answer, codes)
-        if needs_side and not (side or is_age or isinstance(value, Reason)):
-            value = NO_SIDE
-        if isinstance(value, Reason):
-            notes.skip(Skip(value, origin, name, its_side, when, old, lesions), withdrawn)
+        value = reported_value(answer, codes)
+        sideless = NO_SIDE if needs_side and not (side or is_age) else None
+        if reason := why or value.unusable or sideless:
+            notes.skip(Skip(reason, origin, name, its_side, when, old, lesions), withdrawn)
         else:
             assert when
             unit = units.ucum(fields[name])
@@ -134,6 +137,25 @@ def _answers(
             if link_id not in known and "item" in answer:
                 why = why or _NOT_A_FIELD
             yield Given(link_id, answer, place, why)
+
+
+def _with_subcategory(
+    answers: list[Given], link_id: str, field: Field, codes: CodeMap
+) -> list[Given]:
+    """A 4B stands in for the 4 that it refines. Beside any other number, the two conflict."""
+    finer = [it._replace(link_id=field.name) for it in answers if it.link_id == link_id]
+    refined = set()
+    for given in finer:
+        plain, coded, _, unusable = reported_value(given.answer, codes)
+        names = {code for _, code in coded} or {str(plain)}
+        if not (given.skipped or unusable):
+            refined |= {field.qualified[name].scored_as for name in names & field.qualified.keys()}
+    return finer + [
+        it
+        for it in answers
+        if it.link_id != link_id
+        and not (it.link_id == field.name and reported_value(it.answer, codes).plain in refined)
+    ]
 
 
 def _side(answers: list[Given], form_skipped: Reason | None, codes: CodeMap) -> str | None:

@@ -90,6 +90,10 @@ class FormItem(Element, total=False):
     item: Many["FormItem"]
 
 
+class Meta(TypedDict, total=False):
+    tag: Many[Coding]
+
+
 class Resource(Element, total=False):
     resourceType: str
     id: str
@@ -112,12 +116,14 @@ class Observation(Finished, Component, total=False):
 
 
 class QuestionnaireResponse(Finished, total=False):
+    meta: Meta
     questionnaire: str
     authored: str
     item: Many[FormItem]
 
 
 class Patient(Resource, total=False):
+    meta: Meta
     birthDate: str
     gender: str
     name: Any

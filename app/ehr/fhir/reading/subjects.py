@@ -89,7 +89,7 @@ class Subject:
             return False
         if not self.patient:
             return None
-        if {**theirs, "id": ""} == {**ours, "id": ""}:
+        if {**theirs, "id": "", "meta": {}} == {**ours, "id": "", "meta": {}}:
             return True
         traits = [(theirs.get(trait), ours.get(trait)) for trait in ("name", "gender")]
         differs = any(one and other and one != other for one, other in traits)

@@ -15,27 +15,29 @@ MODIFIED = Reason("modified", "Skipped: a modifier extension or rule may change 
 NO_SUBJECT = Reason("no_subject", "Skipped: its subject does not say that it is this patient's.")
 _ABSENT = Reason("no_value", "Skipped: it has no value, or not a single number or category.")
 _BOUND = Reason("comparator", "Skipped: with a comparator, it is a bound and not a measurement.")
+_NOTHING = Reported("", unusable=_ABSENT)
 _VALUE_KEYS = {key for key in shapes.FormAnswer.__annotations__ if key.startswith("value")}
 
 
-def reported_value(element: shapes.Valued, codes: CodeMap) -> Reported | Reason:
-    """Its one value, or why it has none that can be used."""
-    if shapes.is_modified(element):
-        return MODIFIED
+def reported_value(element: shapes.Valued, codes: CodeMap) -> Reported:
+    reported = _one_value(element, codes)
+    return reported._replace(unusable=MODIFIED) if shapes.is_modified(element) else reported
+
+
+def _one_value(element: shapes.Valued, codes: CodeMap) -> Reported:
     keys = _VALUE_KEYS.intersection(element)
     if "dataAbsentReason" in element or len(keys) != 1:
-        return _ABSENT
+        return _NOTHING
     if (quantity := element.get("valueQuantity")) is not None:
-        if "comparator" in quantity:
-            return _BOUND
         if "value" not in quantity:
-            return _ABSENT
-        return Reported(quantity["value"], unit=_unit(quantity, codes))
+            return _NOTHING
+        bound = _BOUND if "comparator" in quantity else None
+        return Reported(quantity["value"], (), _unit(quantity, codes), bound)
     if not (concept := concept_of(element)):
         return Reported(cast(dict[str, float], element)[keys.pop()])
     if coded := codes_of(concept):
         return Reported("\n".join(texts_of(concept)), coded)
-    return Reported(concept["text"]) if concept["text"].strip() else _ABSENT
+    return Reported(concept["text"]) if concept["text"].strip() else _NOTHING
 
 
 def _unit(quantity: shapes.Quantity, codes: CodeMap) -> str | None:

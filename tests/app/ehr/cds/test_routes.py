@@ -103,7 +103,7 @@ def test_a_side_that_is_refused_is_shown_and_does_not_hide_the_other(server):
     assert "Right eye" in scored["summary"]
     assert refused["summary"].startswith("Not scored. Left eye")
     assert "Observation/cct-left" in refused["detail"]
-    assert not re.search("%|0209|uuid", str(refused))
+    assert not re.search("%|0209", refused["summary"] + refused["detail"])
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,9 @@ def test_escaped_text_renders_as_itself(text):
 
 
 def test_feedback_is_kept_whole_and_tied_only_to_this_services_card(server):
-    [card] = cards(server, hook(*field_test()))
+    context = {"userId": "Practitioner/overriding", "patientId": "p1"}
+    [card] = cards(server, hook(*field_test()) | {"context": context})
+    assert all(reason["display"] for reason in card["overrideReasons"])
     comment = {"userComment": "Tilted disc.\0", "extension": {"n": 10**30}}
     items = [feedback(card["uuid"], overrideReason=comment), feedback("no-such-card")]
     for service, unmatched in ((GLAUCOMA, [1]), ("/cds-services/mammographic-mass", [0, 1])):

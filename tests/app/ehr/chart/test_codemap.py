@@ -5,6 +5,8 @@ from models.errors import DefinitionError
 from tests.support.data import generated
 from tests.support.ehr import (
     AGE,
+    DCM,
+    LOCAL,
     LOINC,
     SNOMED,
     Reply,
@@ -22,7 +24,6 @@ from training.evaluation.cross_validation import Protocol
 from training.packaging import write_model
 from training.train import train
 
-LOCAL = "urn:x:local"
 SITE_MAP = f"""
 [codes."{SNOMED}"]
 422859007 = {{ field = "md", loss = "positive" }}
@@ -74,6 +75,21 @@ def test_a_site_adds_codes_a_sign_and_its_own_age_limit(tmp_path):
     assert "79825-6" not in query
 
 
+def test_a_map_made_before_a_code_was_shipped_still_counts(tmp_path, catalog):
+    (path := tmp_path / "codes.toml").write_text(f"""
+        codes."{LOINC}".56844-4 = {{ field = "iop", side = "right", unit = "mm[Hg]" }}
+        codes."{DCM}".111855 = {{ field = "ght" }}
+        codes."{DCM}".111037 = {{ field = "radius_mean" }}
+        values.ght."{DCM}".111850 = "borderline"
+        sites."{SNOMED}".1290032005 = {{ side = "right" }}
+        unit_texts.MM = "mm[Hg]"
+    """)
+    codes = load_code_map(path, catalog)
+    assert codes.codes[LOINC]["56844-4"].side == "right"
+    assert codes.values["ght"][DCM]["111850"] == "borderline"
+    assert (codes.unit_spelt("MM"), codes.unit_spelt("mm")) == ("mm[Hg]", "mm")
+
+
 def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
     task = catalog.task("glaucoma-staging")
     model = train(generated(task), "centroid-euclidean", protocol=Protocol(2, 1), jobs=1).model
@@ -105,6 +121,8 @@ def test_a_site_adds_a_task_of_three_classes(tmp_path, catalog):
         (f'codes."{LOINC}".86301-9 = {{ field = "rnfl_sit_mean", side = "right" }}', "standard"),
         (f'codes."{LOINC}".79892-6 = {{ field = "iop", side = "left" }}', "standard"),
         (f'sites."{SNOMED}".7771000 = {{ side = "right" }}', "standard"),
+        (f'codes."{LOINC}".56844-4 = {{ field = "cct" }}', "standard"),
+        ('organ_words.eyes = ["Auge"]', "organ_words"),
         ('values.shape."urn:x".A = "square"', "not a value of shape"),
         ('values.density."urn:x".1 = 1', "not a value of density"),
         ('sites."urn:x".A = { side = "left", organ = "eyes" }', "`organ` must be"),

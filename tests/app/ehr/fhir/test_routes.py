@@ -11,14 +11,17 @@ from tests.support.ehr import (
     PREDICT,
     Reply,
     bundle,
+    days_ago,
     eye,
     field_test,
     form,
     hook,
     mass,
+    normal_eye,
     patient,
 )
 from tests.support.r4 import assert_valid
+from tests.support.server import clinfer
 
 HEALTHY_EYE = [eye("md", -0.2, "left"), eye("iop", 14, "left")]
 RECORD = bundle(patient(), *field_test(), *HEALTHY_EYE, eye("cct", 500, status="cancelled"))
@@ -74,6 +77,31 @@ def test_one_patient_gets_one_probability_by_every_route(server, task, observati
     positive = list(expected.values())[1]
     assert assessment["prediction"][0]["probabilityDecimal"] == pytest.approx(100 * positive)
     assert card["summary"].endswith(f" is {percent(positive)}")
+
+
+def test_a_flag_about_the_model_is_a_standing_line_and_not_a_warning(server):
+    young = patient(birthDate=days_ago(30 * 365))
+    sent = bundle(young, mass("birads", "397141009"), mass("margin", "129738007"))
+    [assessment] = Reply(server.client, sent, "mammographic-mass").assessments
+    notes = [note["text"] for note in assessment["note"]]
+    assert notes[0].startswith("The model's class is benign")
+    assert notes[1].startswith("About this model (not_ruled_out): ")
+    assert "Needs review" not in str(assessment)
+    [flag] = extensions(assessment, "review")
+    assert {"url": "about", "valueCode": "model"} in flag["extension"]
+
+
+def test_the_trail_holds_every_flag_that_was_shown_and_replays(server):
+    chart = [*normal_eye(), eye("iop", 38, status="preliminary", effectiveDateTime=days_ago(1))]
+    [assessment] = Reply(server.client, bundle(patient(), *chart)).assessments
+    [card] = server.client.post("/cds-services/glaucoma", json=hook(*chart)).json()["cards"]
+    shown = [e["extension"][0]["valueCode"] for e in extensions(assessment, "review")]
+    assert shown[0] == "skipped_result"
+    assert "Intraocular pressure (latest" in card["detail"]
+    for id_ in (assessment["id"], card["uuid"]):
+        stored = server.client.get(f"/predictions/{id_}").json()["result"]["review"]
+        assert [flag["code"] for flag in stored] == shown
+        assert clinfer("audit", "replay", id_, "--state", server.state).returncode == 0
 
 
 def test_parameters_may_carry_the_input_and_the_options(server):
@@ -206,12 +234,28 @@ def test_hl7s_eye_examination_is_used_but_for_its_unsigned_mean_deviation(server
     assert_valid(reply.body)
 
 
-def test_the_examples_in_openapi_work(server):
+def test_every_example_in_openapi_works_as_it_stands_and_is_marked_as_made_up(server):
     paths = server.client.get("/openapi.json").json()["paths"]
-    for path in (PREDICT, "/cds-services/{service}", "/cds-services/{service}/feedback"):
-        [content] = paths[path]["post"]["requestBody"]["content"].values()
-        for example in content["examples"].values():
-            url = path.format(service="glaucoma") + ("?task=glaucoma" if path == PREDICT else "")
-            response = server.client.post(url, json=example["value"])
-            assert response.status_code == 200
-            assert response.json().get("cards") != []
+    tried = set()
+    for template in (path for path in paths if path.startswith(("/fhir", "/cds-services"))):
+        [(method, operation)] = paths[template].items()
+        [content] = operation.get("requestBody", {}).get("content", {"": {}}).values()
+        bodies = [example["value"] for example in content.get("examples", {}).values()] or [None]
+        chosen = [it for it in operation.get("parameters", []) if "examples" in it]
+        for value in [it["value"] for it in chosen[0]["examples"].values()] if chosen else [None]:
+            url = template.format(task=value, service=value)
+            query = {"task": value} if template == PREDICT else {}
+            for body in bodies if value == "glaucoma" else bodies[:1]:
+                response = server.client.request(method, url, json=body, params=query)
+                assert response.status_code == 200, (url, response.text)
+                tried.add(url)
+                if template in (PREDICT, "/cds-services/{service}"):
+                    answer = response.json()
+                    id_ = (
+                        answer["cards"][0]["uuid"]
+                        if "cards" in answer
+                        else answer["entry"][0]["resource"]["id"]
+                    )
+                    assert server.client.get(f"/predictions/{id_}").json()["example"]
+    services = server.client.get("/cds-services").json()["services"]
+    assert {f"/cds-services/{service['id']}" for service in services} <= tried

@@ -34,6 +34,18 @@ def test_a_tasks_own_form_gives_what_predict_gives(server, catalog, task):
     assert first["probabilityDecimal"] == pytest.approx(100 * positive, abs=1e-9)
 
 
+def test_a_form_can_give_the_birads_subcategory(server):
+    blank = server.client.get("/fhir/Questionnaire/mammographic-mass").json()
+
+    def reply(birads):
+        values = {"birads": birads, "birads-subcategory": "4C", "age": 50}
+        sent = form({}, item=list(filled_in(blank["item"], values)))
+        return Reply(server.client, sent, "mammographic-mass")
+
+    assert reply(4).inputs == reply(None).inputs == {None: {"birads": "4C", "age": 50}}
+    assert reply(2).refusal == ["tied_values"]
+
+
 def test_a_lone_form_needs_no_patient_date_or_side(server):
     assert Reply(server.client, form(ANSWERS, subject=None)).inputs == {None: ANSWERS}
 

@@ -296,7 +296,7 @@ def test_a_mass_is_read_from_snomed_values_and_from_names(server):
     birads = own("mammographic-mass", "birads", "right breast", valueString="4B")
     left = [mass("birads", "397145000"), mass("margin", "129741003"), mass("density", "129745007")]
     assert Reply(server.client, bundle(patient(), birads, *left), "mammographic-mass").inputs == {
-        "right": {"birads": 4, "age": AGE},
+        "right": {"birads": "4B", "age": AGE},
         "left": {"birads": 5, "margin": "ill-defined", "density": "iso", "age": AGE},
     }
 

@@ -1,0 +1,114 @@
+"""A search whose results are not all there never gives a calm answer."""
+
+import pytest
+
+from tests.support.ehr import (
+    LOINC,
+    Reply,
+    bundle,
+    cards,
+    concept,
+    days_ago,
+    eye,
+    hook,
+    normal_eye,
+    observation,
+    patient,
+    warning,
+)
+
+GLAUCOMA = "/cds-services/glaucoma"
+NORMAL = normal_eye()
+OLD = {"effectiveDateTime": days_ago(800)}
+SMOKING = observation(concept(LOINC, "72166-2"), **OLD)
+EPIC = "urn:oid:1.2.840.114350.1.13.0.1.7.2.657369"
+NO_RESULTS = warning("processing", details=concept(EPIC, "4101"))
+
+
+def page(*resources, relation=None, **changes):
+    links = [{"relation": relation, "url": "https://ehr.invalid/page"}] if relation else []
+    return bundle(*resources, type="searchset", link=links, **changes)
+
+
+def moded(mode, *resources):
+    return [{"resource": resource, "search": {"mode": mode}} for resource in resources]
+
+
+EXTRAS = [*moded("include", patient()), *moded("outcome", warning("informational"))]
+
+
+@pytest.mark.parametrize(
+    "searched",
+    [
+        page(*moded("match", *NORMAL), *EXTRAS, total=len(NORMAL) + 2),
+        page(*moded("match", *NORMAL), *moded("include", SMOKING), total=len(NORMAL) + 1),
+        page(*NORMAL, patient(), total=len(NORMAL) + 1),
+        page(*NORMAL, NO_RESULTS, total=len(NORMAL) + 1),
+        page(*NORMAL, relation="previous"),
+        page(*NORMAL, relation="prev", total=len(NORMAL)),
+        page(*NORMAL, eye("md", -1, **OLD), relation="previous"),
+        page(*NORMAL, SMOKING, relation="next"),
+        page(*NORMAL, observation(concept(LOINC, "30525-0"), **OLD), relation="next"),
+        page(eye("md", -1), eye("md", -1, **OLD), relation="next"),
+    ],
+)
+def test_one_page_of_several_is_refused(server, searched):
+    assert server.client.post(GLAUCOMA, json=hook(observations=searched)).status_code == 412
+    assert Reply(server.client, bundle(patient(), searched)).refusal == ["not_fetched"]
+
+
+@pytest.mark.parametrize(
+    "searched",
+    [
+        page(*moded("match", *NORMAL), *EXTRAS, total=len(NORMAL)),
+        page(*NORMAL, patient(), NO_RESULTS, total=len(NORMAL)),
+        page(SMOKING, *NORMAL, eye("md", -1, **OLD), relation="next"),
+    ],
+)
+def test_a_whole_search_gives_a_calm_card(server, searched):
+    [card] = cards(server, hook(observations=searched))
+    assert card["indicator"] == "info"
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        warning("incomplete"),
+        warning("suppressed"),
+        warning("suppressed", severity="information"),
+        warning("too-costly"),
+        warning("processing", details=concept(EPIC, "4119")),
+    ],
+)
+def test_results_that_were_withheld_flag_the_answer_and_its_record(server, outcome):
+    [card] = cards(server, hook(*NORMAL, outcome))
+    assert card["summary"].startswith("Needs review (skipped result")
+    assert card["indicator"] == "warning"
+    reply = Reply(server.client, bundle(patient(), *NORMAL, outcome))
+    assert reply.codes("warning") == ["withheld"]
+    assert "held back" in reply.records[0]["result"]["review"][0]["message"]
+    assert server.client.post(GLAUCOMA, json=hook(outcome)).status_code == 412
+
+
+def panel(*parts):
+    components = [{key: part[key] for key in ("code", "valueQuantity")} for part in parts]
+    return observation({"text": "Panel"}, component=components, effectiveDateTime=days_ago(1))
+
+
+@pytest.mark.parametrize(
+    ("optional", "indicator", "words"),
+    [
+        ({}, "info", "inside panels was not run"),
+        ({"components": warning("required", severity="fatal")}, "info", "was not run"),
+        ({"components": page(warning("invalid", severity="error"))}, "info", "was not run"),
+        ({"components": page(SMOKING, relation="next")}, "info", "was not run"),
+        ({"components": page(panel(eye("iop", 38)))}, "warning", "38 mmHg"),
+        ({"components": page(panel(eye("iop", 15)), relation="next")}, "warning", "held back"),
+        ({"examinations": page(*NORMAL, SMOKING, relation="next")}, "info", "14 mmHg"),
+        ({"bodyStructures": page(warning("not-supported", severity="error"))}, "info", "14 mmHg"),
+    ],
+)
+def test_an_optional_search_adds_what_it_can_and_stops_nothing(server, optional, indicator, words):
+    [card] = cards(server, hook(*NORMAL, **optional))
+    assert card["indicator"] == indicator
+    assert words in card["detail"]
