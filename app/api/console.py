@@ -6,6 +6,9 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
+from app.api.schemas import Schema
+from app.http.context import CurrentCall, CurrentRuntime
+from app.http.problems import GUARDED
 from models.notice import NOTICE
 
 _FOLDER = Path(__file__).parent.parent / "console"
@@ -19,9 +22,27 @@ _POLICY = (
 
 STATIC_FOLDERS = {"console": _FOLDER / "static"}
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 
-@router.get("/")
+class Session(Schema):
+    name: str
+    """The caller, as the audit trail names it."""
+    rights: list[str]
+    """What it may do besides predicting and reading its own records."""
+    audit: bool
+    """Whether answers are stored. Without that, an answer's id names no record."""
+
+
+@router.get("/session", tags=["Operations"], responses=GUARDED)
+async def get_session(runtime: CurrentRuntime, call: CurrentCall) -> Session:
+    """Who you are to this service, what you may do, and whether it keeps your answers."""
+    principal = call.principal
+    return Session(
+        name=principal.name, rights=sorted(principal.rights), audit=runtime.trail.enabled
+    )
+
+
+@router.get("/", include_in_schema=False)
 async def console() -> HTMLResponse:
     return HTMLResponse(_PAGE, headers={"content-security-policy": _POLICY})

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import repeat
 
+# These say again what another key says, and older records lack them.
+_REWORDINGS = {"path_display"}
+
 
 def same_answer(first: object, second: object, tolerance: float = 1e-9) -> bool:
     """Whether two answers differ by no more than rounding does between machines."""
     if isinstance(first, dict) and isinstance(second, dict):
-        return first.keys() == second.keys() and all(
-            same_answer(value, second[key], tolerance) for key, value in first.items()
+        keys = first.keys() - _REWORDINGS
+        return keys == second.keys() - _REWORDINGS and all(
+            same_answer(first[key], second[key], tolerance) for key in keys
         )
     if isinstance(first, list) and isinstance(second, list):
         return len(first) == len(second) and all(map(same_answer, first, second, repeat(tolerance)))

@@ -1,5 +1,6 @@
 """Real Chromium, and a proxy that serves a site under a path prefix."""
 
+import io
 import shutil
 import threading
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -20,6 +22,15 @@ def chromium():
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+def printed(page, paper="A4"):
+    """The text of each sheet that Chromium prints."""
+    return sheets_of(page.pdf(format=paper))
+
+
+def sheets_of(pdf):
+    return [" ".join(sheet.extract_text().split()) for sheet in PdfReader(io.BytesIO(pdf)).pages]
 
 
 @contextmanager

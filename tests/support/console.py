@@ -3,6 +3,22 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.browser import printed
+
+# Ids and hashes are long enough that they may be broken.
+_BROKEN_WORDS = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const [range, broken] = [new Range(), []];
+    while (texts.nextNode()) {
+        for (const word of texts.currentNode.data.matchAll(/(?<!\\S)[\\w.%]{2,20}(?!\\S)/g)) {
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
+
 
 class Console:
     def __init__(self, page, url):
@@ -28,7 +44,7 @@ class Console:
         self.page.goto(f"{url or self.url}/#/{view}")
 
     def click(self, name):
-        self.page.get_by_role("button", name=name).click()
+        self.page.get_by_role("button", name=name).last.click()
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
@@ -64,8 +80,20 @@ class Console:
             self.click(name)
         return saved.value
 
+    def follow(self, name):
+        self.page.get_by_role("link", name=name).first.click()
+
+    def give_key(self, key):
+        self.field("Access key").fill(key)
+        self.click("Continue")
+
+    def printed(self, paper="A4"):
+        """The text of each page."""
+        return printed(self.page, paper)
+
     def check_usable(self):
-        """axe-core finds no fault, and nothing spills past the side of the window."""
-        found = Axe().run(self.page)
-        assert found.violations_count == 0, found.generate_report()
+        """axe-core finds no fault, no word is broken, and nothing spills past the window."""
+        results = Axe().run(self.page)
+        assert results.violations_count == 0, results.generate_report()
+        assert self.page.evaluate(_BROKEN_WORDS) == []
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -1,65 +1,74 @@
-// Starts the console, and shows the view that the address names: #/TASK/VIEW.
+// Starts the console, shows the view that the address names, and forgets it on leaving or locking.
 
-import { caseView } from "./case/view.js";
-import { fileView } from "./file/view.js";
-import { homeView, untrainedView } from "./home.js";
-import { cardView } from "./report/card.js";
-import { getTasks } from "./service/api.js";
+import { currentAddress } from "./address.js";
+import { historyView } from "./history/view.js";
+import { getSession, getTasks } from "./service/api.js";
+import { abandonRequests } from "./service/http.js";
+import { forgetKey } from "./service/key.js";
+import { homeView } from "./task/list.js";
+import { visitTask } from "./task/page.js";
+import { dismissDialogs } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 import { Slot } from "./ui/slot.js";
-import { problem, waiting } from "./ui/widgets.js";
-
-const VIEWS = [
-  { name: "case", title: "One case", build: caseView },
-  { name: "file", title: "A file of cases", build: fileView },
-  { name: "card", title: "Model card", build: cardView },
-];
+import { button, problem, waiting } from "./ui/widgets.js";
 
 const main = new Slot(document.querySelector("main"));
-// Kept, so that a look at the model card does not lose a half-typed case.
-const built = new Map();
+// Whatever is typed or answered hangs from here, so that dropping it leaves nothing of a patient.
+let visit = null;
 
-function taskPage(task, view) {
-  const address = ({ name }) => `#/${task.name}/${name}`;
-  if (!built.has(address(view))) {
-    built.set(address(view), task.models.length ? view.build(task) : untrainedView(task));
+function leave() {
+  visit = null;
+  abandonRequests();
+  dismissDialogs();
+  document.title = "clinfer";
+}
+
+function begin([tasks, session]) {
+  const address = currentAddress();
+  if (address.view === "history") {
+    document.title = "History - clinfer";
+    return historyView(tasks, session);
   }
-  const tab = (other) =>
-    h("a", { href: address(other), "aria-current": other === view && "page" }, other.title);
-  return [
+  const task = tasks.find(({ name }) => name === address.task);
+  if (!task) return homeView(tasks);
+  visit = { task: task.name, draw: visitTask(task, session) };
+  return visit.draw();
+}
+
+async function navigate() {
+  if (visit && visit.task === currentAddress().task) {
+    dismissDialogs();
+    main.show(visit.draw());
+  } else {
+    leave();
+    await main.load({
+      meanwhile: waiting("Loading…"),
+      work: (signal) => Promise.all([getTasks(signal), getSession(signal)]),
+      render: begin,
+      recover: (error) => [h("h1", {}, "The console cannot start"), problem(error, navigate)],
+    });
+  }
+  main.element.querySelector("h1")?.focus();
+}
+
+/** It needs nothing from the service, so it works while that hangs. */
+function lock() {
+  leave();
+  forgetKey();
+  main.show(
     h(
       "div",
-      { class: "heading" },
-      h("div", {}, h("h1", { tabindex: -1 }, task.title), h("p", {}, task.description)),
-      task.models.length > 0 && h("nav", { class: "tabs", "aria-label": "Task" }, VIEWS.map(tab)),
+      { class: "welcome flow" },
+      h("h1", { tabindex: -1 }, "Locked"),
+      h("p", {}, "This page has forgotten its key, and every case and file."),
+      button("Start again", navigate, "primary"),
     ),
-    built.get(address(view)),
-  ];
+  );
+  main.element.querySelector("h1").focus();
 }
 
-function page(tasks) {
-  const [, taskName, viewName] = location.hash.split("/");
-  const task = tasks.find(({ name }) => name === taskName);
-  const view = VIEWS.find(({ name }) => name === viewName) ?? VIEWS[0];
-  document.title = task ? `${task.title}: ${view.title} - clinfer` : "clinfer";
-  return task ? taskPage(task, view) : homeView(tasks);
-}
-
-function start() {
-  main.load({
-    meanwhile: waiting("Loading…"),
-    work: getTasks,
-    render(tasks) {
-      window.onhashchange = () => {
-        main.show(page(tasks));
-        main.element.querySelector("h1").focus();
-      };
-      return page(tasks);
-    },
-    recover: (error) => [h("h1", {}, "The console cannot start"), problem(error, start)],
-  });
-}
-
-// Reloading forgets the key, and every case and file with it.
-document.getElementById("lock").addEventListener("click", () => location.reload());
-start();
+document.getElementById("lock").addEventListener("click", lock);
+// The Back button can otherwise bring a page back as it was left.
+addEventListener("pagehide", lock);
+addEventListener("hashchange", navigate);
+navigate();

@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import printed
 from training.reports.pages import card_page
 
 
@@ -23,3 +24,28 @@ def test_the_console_and_the_printable_card_say_the_same(console, browser, catal
     with browser.new_page() as printable:
         printable.set_content(card_page(model))
         assert words(console.page) == words(printable) != []
+
+
+def test_every_printed_sheet_of_a_card_has_its_version(console, browser, catalog):
+    model = catalog.model("glaucoma")
+    console.open("glaucoma/card")
+    expect(console.page.locator(".plot").first).to_be_visible()
+    with browser.new_page() as printable:
+        printable.set_content(card_page(model))
+        for sheets in (console.printed(), printed(printable)):
+            assert len(sheets) > 1
+            assert all(model.version in sheet for sheet in sheets)
+
+
+@pytest.mark.parametrize("view", ["card", "file"])
+def test_the_chosen_model_is_in_the_address(console, view):
+    console.open(f"glaucoma/{view}")
+    console.field("Model").select_option("kmeans-tree")
+    assert console.page.url.endswith(f"#/glaucoma/{view}/kmeans-tree")
+    console.page.reload()
+    expect(console.field("Model")).to_have_value("kmeans-tree")
+
+
+def test_no_other_model_stands_in_for_one_that_has_gone(console):
+    console.open("glaucoma/card/gone")
+    expect(console.alert).to_contain_text("kmeans-tree")

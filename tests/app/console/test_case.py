@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from models.answers.documents import answer_cases
 from models.notice import NOTICE
+from tests.support.server import serving
 
 AGE, MD, IOP = "Age", "Mean deviation (MD)", "Intraocular pressure"
 RNFL = "RNFL, mean of three quadrants"
@@ -43,7 +44,7 @@ def test_an_example_gets_every_models_answer_and_prints_on_one_page(console, cat
     assert not re.search(r"\b(0|100)%|undefined|NaN|\[object", page.inner_text("main"))
 
     for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+        assert len(console.printed(paper)) == 1
     page.emulate_media(media="print")
     printed = page.inner_text("body")
     for text in (answer["id"], answer["model_version"], NOTICE, *(f.label for f in task.fields)):
@@ -100,23 +101,26 @@ def test_disagreement_and_evidence_are_plain(console, catalog):
     expect(console.page.get_by_text("The models disagree")).to_be_visible()
     expect(console.page.get_by_text("Differs").first).to_be_visible()
     expect(console.page.locator(".opinion", has_text="Path through the tree")).to_have_count(1)
+    assert "_" not in console.page.locator(".opinion ol").inner_text()
 
 
 def test_every_error_is_beside_its_field(console):
     console.open("glaucoma/case")
-    console.enter({AGE: "1,234", IOP: "19 mmHg", MD: "7", "RNFL, superior": "80"})
+    console.enter({AGE: "1,234", IOP: "19 kPa", MD: "7", "RNFL, superior": "80"})
     console.click("Get the answer")
     expect(error_beside(console, AGE)).to_contain_text("could mean 1234 or 1.234")
-    expect(error_beside(console, IOP)).to_contain_text("no unit")
+    expect(error_beside(console, IOP)).to_contain_text("one number, in mmHg")
     expect(error_beside(console, MD)).to_contain_text("loss as positive")
     expect(error_beside(console, RNFL)).to_contain_text("every one of the values below")
     expect(console.field(AGE)).to_be_focused()
     expect(console.answer).to_have_count(0)
 
-    console.enter({AGE: "61", IOP: "19,5", MD: "−7,25"})
+    console.enter({AGE: "61", IOP: "19,5 mmHg", MD: "— 7,25\u200b"})
     console.enter({"RNFL, inferior": "70", "RNFL, temporal": "60"})
     expect(console.page.locator("[aria-invalid]")).to_have_count(0)
+    expect(console.field(RNFL)).to_have_attribute("placeholder", "Mean: 70")
     assert "rnfl_sit_mean" not in console.ask()["imputed"]
+    expect(console.answer.get_by_text("worked out from those given: 70 µm")).to_be_visible()
     assert console.predictions[-1]["features"].items() >= {"iop": "19.5", "md": "-7.25"}.items()
 
 
@@ -126,22 +130,19 @@ def test_an_empty_form_says_what_is_needed(console):
     expect(console.alert).to_contain_text("at least 2 fields, including one of: BI-RADS assessment")
 
 
-def test_a_change_clears_the_answer_and_nothing_is_asked_twice(console, catalog):
+def test_a_change_clears_the_answer_and_no_other_model_is_asked_twice(console, catalog):
     console.ask_example("glaucoma")
-    console.click("Get the answer")
     console.ask_others()
     console.ask_others()
     for change in (
         lambda: console.field(AGE).press("Backspace"),
         lambda: console.field("Glaucoma hemifield test").select_option("borderline"),
-        lambda: console.field("Your reference (optional)").press_sequentially("ACC-7"),
+        lambda: console.field("Glaucoma hemifield test").select_option("within-limits"),
     ):
         console.field(AGE).select_text()
         change()
         assert console.page.locator(".answer, .opinion").count() == 0
         console.ask()
-    expect(console.answer).to_contain_text("The answer for ACC-7")
-    expect(console.page.get_by_text("6 of 7 entered, 5 from the made-up example")).to_be_visible()
     assert len(console.predictions) == len(catalog.models["glaucoma"]) + 3
 
 
@@ -174,9 +175,12 @@ def test_a_case_survives_a_look_at_the_card_and_needs_no_mouse(console):
     tab_to(page.get_by_role("link", name="Mammographic mass"))
     page.keyboard.press("Enter")
     tab_to(console.field("BI-RADS assessment"))
-    for key in ("4", "b", "Tab", "5", "8", "Enter"):
+    page.keyboard.insert_text("BI-RADS 4B")
+    for key in ("Tab", "5", "8", "Enter"):
         page.keyboard.press(key)
+    expect(console.answer).to_be_visible()
     expect(page.locator(".result")).to_be_focused()
+    assert console.predictions[-1]["features"]["birads"] == "4B"
     shown = console.answer.inner_text()
     page.get_by_role("link", name="Model card").press("Enter")
     expect(console.answer).to_have_count(0)
@@ -190,3 +194,45 @@ def test_a_task_with_no_model_says_how_to_get_one(console):
     expect(console.page.locator("pre")).to_contain_text("clinfer train glaucoma-staging")
     expect(console.page.locator("form")).to_have_count(0)
     assert "rim_area" in console.download("blank template").path().read_text()
+
+
+def test_a_flag_about_the_model_is_a_calm_line_and_one_about_the_case_a_warning(console):
+    console.open("glaucoma/case")
+    console.enter({AGE: "55", IOP: "14", MD: "0", "Pattern standard deviation (PSD)": "1.5"})
+    console.enter({RNFL: "110"})
+    (flag,) = console.ask()["review"]
+    assert flag["about"] == "model"
+    expect(console.answer.locator(".standing")).to_contain_text(flag["message"])
+    expect(console.answer.locator(".verdict")).to_have_text("Leans healthy")
+    assert console.page.locator(".caution, .flagged, .chip").count() == 0
+    assert "About this model" in console.printed()[0]
+
+    console.enter({IOP: "25"})
+    about_case = [flag for flag in console.ask()["review"] if flag["about"] == "case"]
+    expect(console.answer.locator(".review li")).to_have_count(len(about_case))
+    expect(console.answer.locator(".review")).to_contain_text(f"abnormal {IOP}")
+    assert "Needs review" in console.printed()[0]
+
+
+def test_the_form_speaks_a_clinicians_language(console, catalog):
+    for task in TRAINED:
+        console.open(f"{task}/case")
+        expect(console.field(catalog.task(task).fields[0].label)).to_be_visible()
+        text = console.page.locator("form").text_content()
+        assert re.findall(r"\bSend\b|[a-z]_[a-z]|-limits", text) == []
+
+
+def test_an_answer_is_asked_for_again_and_says_whether_it_was_stored(console, tmp_path):
+    with serving(tmp_path) as server:
+        assert console.ask_example("glaucoma", server.url)["model"] == "additive"
+    expect(console.answer.locator(".record")).to_contain_text(re.compile(r"\d\d:\d\d CES?T"))
+    changes = ["--default-model", "glaucoma=kmeans-tree", "--audit", "off"]
+    with serving(tmp_path, "--port", server.port, *changes):
+        console.click("Get the answer")
+        expect(console.answer.locator(".record")).to_contain_text("kmeans-tree")
+        console.ask_others()
+        text = console.page.inner_text("main")
+        assert re.findall(r"(?:Not )?stored", text) == ["Not stored"]
+        assert not re.search(r"[0-9a-f-]{26,}", text)
+        console.follow("Model card")
+        expect(console.page.locator(".running-head")).to_contain_text("kmeans-tree")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from models.tasks.field import Field
 
-ANY_NUMBER = Field(name="x", label="x", min=-1e9, max=1e9)
+ANY_NUMBER = Field(name="md", label="Mean deviation", unit="dB", min=-1e9, max=1e9)
 
 
 @pytest.fixture(scope="module")
@@ -20,17 +20,17 @@ def page(browser, server):
         yield tab
 
 
-def call(page, module, name, argument):
-    script = """async ([module, name, argument]) => {
-        const result = (await import(`./static/console/${module}.js`))[name](argument);
+def call(page, module, name, *arguments):
+    script = """async ([module, name, given]) => {
+        const result = (await import(`./static/console/${module}.js`))[name](...given);
         return typeof result === "string" ? result : [...result];
     }"""
-    return page.evaluate(script, [module, name, argument])
+    return page.evaluate(script, [module, name, list(arguments)])
 
 
 def read(page, typed):
     """The number that the service takes typed text for, or None if it refuses it."""
-    number = ANY_NUMBER.parse(call(page, "case/typing", "asSent", typed))
+    number = ANY_NUMBER.parse(call(page, "case/typing", "asSent", typed, ANY_NUMBER.model_dump()))
     return number if isinstance(number, float) else None
 
 
@@ -43,6 +43,24 @@ def read(page, typed):
 )
 def test_a_comma_is_read_or_refused(page, typed, number):
     assert read(page, typed) == number
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *(f"{dash}7.5" for dash in "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"),
+        *(f"-{space}7.5" for space in " \u00a0\u2009\u202f"),
+        *(f"{unseen}-7.5{unseen}" for unseen in "\u200b\u200e\u2060\ufeff\u00ad\u202c"),
+        *["-\uff17\uff0e\uff15", "-7.5 dB", "MD -7.5", "MD-7,5dB", "Mean deviation: -7.5 db"],
+    ],
+)
+def test_a_pasted_number_is_read(page, typed):
+    assert read(page, typed) == -7.5
+
+
+@pytest.mark.parametrize("typed", ["PSD 7.5", "7.5 mm", "MD - 7.5", "7-5", "--7", "<7", "dB", "—"])
+def test_what_may_not_be_this_number_is_refused(page, typed):
+    assert read(page, typed) is None
 
 
 @given(st.integers(-(10**7), 10**7), st.integers(0, 4))

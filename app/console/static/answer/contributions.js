@@ -1,5 +1,6 @@
 // A chart of how far each field pushed the answer, and which way.
 
+import { labelOf } from "../task/fields.js";
 import { h } from "../ui/dom.js";
 import { fixed, words } from "../ui/format.js";
 import { note, part, table } from "../ui/widgets.js";
@@ -7,10 +8,10 @@ import { note, part, table } from "../ui/widgets.js";
 const MOST_BARS = 9;
 
 function strongestFirst({ task, answer }) {
-  const bars = task.fields
-    .map(({ name, label }) => ({
-      label,
-      push: answer.explanation.contributions[name],
+  const bars = Object.entries(answer.explanation.contributions)
+    .map(([name, push]) => ({
+      label: labelOf(task, name),
+      push,
       estimated: name in answer.imputed,
     }))
     .sort((a, b) => Math.abs(b.push) - Math.abs(a.push));

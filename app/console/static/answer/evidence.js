@@ -1,12 +1,12 @@
 // A method's own account of a case. Each item is text, a number, a list, or numbers by name.
 
-import { labelOf } from "../task.js";
+import { labelOf } from "../task/fields.js";
 import { h } from "../ui/dom.js";
 import { fixed, number, titled } from "../ui/format.js";
 import { facts } from "../ui/widgets.js";
 
 const TITLES = {
-  path: "Path through the tree",
+  path_display: "Path through the tree",
   diagnoses_in_leaf: "Training cases that ended there",
   similarity: "Similarity to each pattern",
   distance: "Distance to each centre",
@@ -32,19 +32,15 @@ function item(task, name, value) {
   const title = TITLES[name] ?? titled(name);
   if (typeof value !== "object") return facts([[title, value]], "amounts");
   if (!Array.isArray(value)) return [h("h4", {}, title), bars(value)];
-  // Each entry starts with a field's name.
-  const entries = value.map((text) => text.replace(/^\w+/, (field) => labelOf(task, field)));
-  return [
-    h("h4", {}, title),
-    name === "path"
-      ? h(
-          "ol",
-          {},
-          entries.map((entry) => h("li", {}, entry)),
-        )
-      : h("p", {}, entries.join("; ")),
-  ];
+  if (name === "path_display") {
+    const steps = value.map((step) => h("li", {}, step));
+    return [h("h4", {}, title), h("ol", {}, steps)];
+  }
+  return [h("h4", {}, title), h("p", {}, value.map((field) => labelOf(task, field)).join("; "))];
 }
 
+/** An item that has a copy worded for clinicians gives way to it. */
 export const evidence = (task, items) =>
-  Object.entries(items).map(([name, value]) => item(task, name, value));
+  Object.entries(items)
+    .filter(([name]) => !(`${name}_display` in items))
+    .map(([name, value]) => item(task, name, value));

@@ -1,22 +1,35 @@
-// Review flags in words, and the class as it may be shown beside them.
+// Review flags. One about the case is a warning; one about the model is a calm standing line.
 
-import { withLabels } from "../task.js";
 import { h } from "../ui/dom.js";
 import { titled, words } from "../ui/format.js";
-import { bullets } from "../ui/widgets.js";
+import { bullets, callout, standingLines } from "../ui/widgets.js";
 
 const NAMES = { ambiguous: "Ambiguous", atypical: "Unusual case", not_ruled_out: "Not ruled out" };
 
 export const flagName = ({ code }) => NAMES[code] ?? titled(code);
 
-export const flagList = (task, answer) =>
-  bullets(
-    answer.review.map((flag) => [
-      h("b", {}, `${flagName(flag)}. `),
-      withLabels(task, flag.message),
-    ]),
-  );
+export const modelFlags = ({ review }) => review.filter(({ about }) => about === "model");
+
+// A record from before flags said what they are about counts as a warning, which is the safe side.
+export const caseFlags = ({ review }) => review.filter(({ about }) => about !== "model");
+
+export const flagInWords = (flag) => [
+  h("b", {}, `${flagName(flag)}. `),
+  flag.display ?? flag.message,
+];
+
+export function warning(answer) {
+  const flags = caseFlags(answer);
+  const title = "Needs review: do not rely on this answer";
+  return flags.length > 0 && callout("caution review", title, bullets(flags.map(flagInWords)));
+}
+
+/** What holds for every such answer of this model. `card` may be absent. */
+export const aboutModel = (answer, card) =>
+  standingLines([...modelFlags(answer).map(flagInWords), ...(card?.warnings ?? [])]);
 
 /** A flagged class never stands alone. */
-export const verdict = (answer) =>
-  answer.review.length ? `Uncertain: ${words(answer.class)}` : titled(answer.class);
+export function verdict(answer) {
+  if (caseFlags(answer).length) return `Uncertain: ${words(answer.class)}`;
+  return answer.review.length ? `Leans ${words(answer.class)}` : titled(answer.class);
+}

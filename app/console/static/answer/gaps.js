@@ -1,23 +1,16 @@
 // What was not measured, how far that could move the answer, and what to measure next.
 
-import { fieldOf, labelOf, valueWithUnit } from "../task.js";
+import { labelledValues, labelOf } from "../task/fields.js";
 import { h } from "../ui/dom.js";
 import { percentRange, words } from "../ui/format.js";
 import { button, facts, part } from "../ui/widgets.js";
-import { hasGaps, shownClass } from "./probability.js";
+import { hasRange, shownClass } from "./probability.js";
 
-export function gaps({ task, answer }, goToField) {
-  if (!hasGaps(answer)) return null;
+function consequences({ task, answer }, goToField) {
   const name = shownClass(task, answer);
   const { probability_range: ranges, measure_next: next } = answer.explanation;
   const { low, high } = ranges[name];
-  const estimates = Object.entries(answer.imputed).map(([field, value]) => [
-    labelOf(task, field),
-    valueWithUnit(fieldOf(task, field), value),
-  ]);
-  return part(
-    "Not measured, so estimated",
-    facts(estimates, "values estimates"),
+  return [
     h(
       "p",
       {},
@@ -31,7 +24,22 @@ export function gaps({ task, answer }, goToField) {
         "p",
         { class: "next" },
         h("b", {}, "Most useful to measure next: "),
-        button(labelOf(task, next), () => goToField(next), "link"),
+        goToField
+          ? button(labelOf(task, next), () => goToField(next), "link")
+          : labelOf(task, next),
       ),
+  ];
+}
+
+export function gaps(consultation, goToField) {
+  const { task, answer } = consultation;
+  const estimates = labelledValues(task, answer.imputed);
+  return (
+    estimates.length > 0 &&
+    part(
+      "Not measured, so estimated",
+      facts(estimates, "values estimates"),
+      hasRange(answer) && consequences(consultation, goToField),
+    )
   );
 }

@@ -1,12 +1,12 @@
 // Second opinions: every model of the task on one case, with any disagreement first.
 
 import { getCard, predict } from "../service/api.js";
-import { h } from "../ui/dom.js";
+import { bringIntoView, h } from "../ui/dom.js";
 import { counted, listed, percent, titled, words } from "../ui/format.js";
 import { Slot } from "../ui/slot.js";
 import { bullets, button, callout, note, panel, problem, table, waiting } from "../ui/widgets.js";
 import { evidence } from "./evidence.js";
-import { flagList, flagName, verdict } from "./flags.js";
+import { aboutModel, caseFlags, flagInWords, flagName, verdict } from "./flags.js";
 import { scale, scaleKey, shownClass } from "./probability.js";
 
 function agreement(task, opinions) {
@@ -17,7 +17,7 @@ function agreement(task, opinions) {
     const sides = given.map((name) => [h("b", {}, `${titled(name)}: `), listed(saying(name))]);
     return callout("caution", "The models disagree", bullets(sides));
   }
-  const flagged = opinions.filter(({ answer }) => answer.review.length).length;
+  const flagged = opinions.filter(({ answer }) => caseFlags(answer).length).length;
   const doubt =
     flagged === opinions.length ? "each is flagged" : `with flags on ${flagged} of them`;
   const all = opinions.length === 2 ? "Both" : `All ${opinions.length}`;
@@ -40,23 +40,29 @@ function comparison(task, first, opinions) {
       h("b", {}, percent(answer.probabilities[name])),
       scale(answer, name),
     ),
-    answer.review.map(flagName).join(", ") || "None",
+    caseFlags(answer).map(flagName).join(", ") || "None",
   ]);
-  const headings = ["Model", "Answer", `Probability of “${words(name)}”`, "Flags"];
+  const headings = ["Model", "Answer", `Probability of “${words(name)}”`, "Warnings"];
   return [table(headings, rows, { kind: "readings" }), scaleKey(first)];
 }
 
-function account(task, { answer, card }) {
+function account(task, { answer, card }, stored) {
   return h(
     "article",
     { class: "opinion" },
     h("h3", {}, answer.model),
     h("p", {}, h("b", {}, verdict(answer))),
-    answer.review.length + card.warnings.length > 0 &&
-      h("div", { class: "doubts" }, flagList(task, answer), bullets(card.warnings)),
+    caseFlags(answer).length > 0 &&
+      h("div", { class: "doubts" }, bullets(caseFlags(answer).map(flagInWords))),
+    aboutModel(answer, card),
     note(card.method),
     evidence(task, answer.explanation.evidence),
-    h("p", { class: "note source" }, `Version ${answer.model_version}`, h("br"), answer.id),
+    h(
+      "p",
+      { class: "note source" },
+      `Version ${answer.model_version}`,
+      stored && [h("br"), answer.id],
+    ),
   );
 }
 
@@ -69,7 +75,7 @@ function findings(task, first, outcomes) {
       h(
         "div",
         { class: "opinions" },
-        opinions.map((opinion) => account(task, opinion)),
+        opinions.map((opinion) => account(task, opinion, first.stored)),
       ),
     ]
   );
@@ -85,8 +91,9 @@ function silence(outcomes, retry) {
 export function secondOpinions({ task, question, ...first }) {
   const others = task.models.filter((model) => model !== first.answer.model);
   if (!others.length) return null;
-  const slot = new Slot(h("div", { class: "flow", tabindex: -1 }));
+  const slot = new Slot(h("div", { class: "flow" }));
   const element = panel("Second opinions", slot.element);
+  element.tabIndex = -1;
   // Each model is asked once, unless it fails, since every answer goes into the audit trail.
   const asked = new Map();
 
@@ -102,14 +109,14 @@ export function secondOpinions({ task, question, ...first }) {
 
   async function ask() {
     for (const model of others) if (!asked.has(model)) asked.set(model, hear(model));
-    await slot.load({
+    const loading = slot.load({
       meanwhile: waiting("Asking the other models…"),
       work: () => Promise.all(others.map((model) => asked.get(model))),
       render: (outcomes) => [silence(outcomes, ask), findings(task, first, outcomes)],
       recover: problem,
     });
-    element.scrollIntoView();
-    slot.element.focus({ preventScroll: true });
+    bringIntoView(element);
+    if (await loading) bringIntoView(element);
   }
 
   slot.show(

@@ -1,30 +1,24 @@
 // The answer: doubts first, then the class, how likely it is, and why.
 
-import { fieldOf, inputsOf, valueWithUnit } from "../task.js";
+import { whoseCase } from "../case/identity.js";
+import { labelOf } from "../task/fields.js";
+import { notFor } from "../task/scope.js";
 import { h } from "../ui/dom.js";
 import { fixed, titled, words } from "../ui/format.js";
-import { button, callout, facts, note, part, table } from "../ui/widgets.js";
+import { callout, note, part, printButton, table, withRunningHead } from "../ui/widgets.js";
 import { contributions } from "./contributions.js";
-import { flagList, verdict } from "./flags.js";
+import { aboutModel, caseFlags, verdict, warning } from "./flags.js";
 import { gaps } from "./gaps.js";
 import { probability } from "./probability.js";
-import { cautions, notFor } from "./scope.js";
+import { entered, record } from "./values.js";
 
 // Past this, the answer prints in smaller type. A class takes a line in each of two tables.
 const ROOMY_PAGE_LINES = 14;
 
-function doubts({ task, answer, card }) {
-  return [
-    answer.review.length > 0 &&
-      callout("caution review", "Needs review: do not rely on this answer", flagList(task, answer)),
-    cautions(card),
-  ];
-}
-
 function band({ task, answer }) {
   const grade = task.band && answer[`${task.band.field}_band`];
   if (!grade) return null;
-  const { label } = fieldOf(task, task.band.field);
+  const label = labelOf(task, task.band.field);
   return note(`Grade by ${label} alone: `, h("b", {}, words(grade)), ". A rule, not a prediction.");
 }
 
@@ -41,58 +35,46 @@ function likeness({ task, answer: { scores } }) {
   );
 }
 
-/** On paper, this stands in for the form. */
-function entered({ task, question }) {
-  const given = inputsOf(task).filter((field) => Object.hasOwn(question.features, field.name));
-  const pairs = given.map((field) => [
-    field.label,
-    valueWithUnit(field, question.features[field.name]),
-  ]);
-  return h("div", { class: "print-only" }, part("Entered", facts(pairs, "values")));
-}
-
-function record({ answer }) {
-  const time = new Date().toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const pairs = [
-    ["Record", answer.id],
-    ["Model", `${answer.model}, version ${answer.model_version}`],
-    ["Answered", time],
-  ];
-  return facts(pairs, "record");
-}
-
-export function answerPanel(consultation, { goToField, askOthers }) {
-  const { task, answer } = consultation;
+/**
+ * `actions` go in its title bar, `notice` at its top and `below` under it. `goToField` is given
+ * where the answer stands beside its form.
+ */
+export function answerPanel(consultation, { actions, notice, below, goToField }) {
+  const { task, question, answer, card } = consultation;
   const lengthy = task.fields.length + 2 * task.classes.length > ROOMY_PAGE_LINES;
-  const flagged = answer.review.length > 0;
-  return h(
+  const flagged = caseFlags(answer).length > 0;
+  const whose = whoseCase(question);
+  const title = whose ? `The answer for ${whose}` : "The answer";
+  const panel = h(
     "section",
     { class: `panel answer ${flagged ? "flagged" : ""} ${lengthy ? "lengthy" : ""}` },
-    h(
-      "div",
-      { class: "title-bar" },
-      h("h2", {}, "The answer", answer.reference && ` for ${answer.reference}`),
-      askOthers && button("Second opinions", askOthers),
-      button("Print", () => print()),
-    ),
-    doubts(consultation),
+    h("div", { class: "title-bar" }, h("h2", {}, title), actions, printButton()),
+    question.example && callout("example", "Made-up values: this is not a patient’s answer"),
+    notice,
+    warning(answer),
     h(
       "div",
       { class: "headline" },
       h("p", { class: "verdict" }, verdict(answer)),
-      !flagged && h("span", { class: "chip" }, "No review flags"),
+      !answer.review.length && h("span", { class: "chip" }, "No review flags"),
     ),
+    aboutModel(answer, card),
     band(consultation),
     probability(consultation),
-    entered(consultation),
+    entered(consultation, { besideForm: Boolean(goToField) }),
     gaps(consultation, goToField),
     h(
       "div",
       { class: "reasons" },
-      contributions(consultation),
+      answer.explanation && contributions(consultation),
       likeness(consultation),
       notFor(task),
     ),
     record(consultation),
+  );
+  const head = `${title}. ${task.title}, model ${answer.model}, version ${answer.model_version}`;
+  return withRunningHead(
+    h("p", { class: "note print-only" }, head),
+    h("div", { class: "stack" }, panel, below),
   );
 }

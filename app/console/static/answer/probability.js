@@ -8,15 +8,17 @@ import { note, table } from "../ui/widgets.js";
 export const shownClass = (task, answer) =>
   task.classes.length === 2 ? task.classes[1] : answer.class;
 
-export const hasGaps = (answer) => Object.keys(answer.imputed).length > 0;
+/** Whether it has gaps, and says what they allow. A stored answer may have no explanation. */
+export const hasRange = (answer) =>
+  Boolean(answer.explanation) && Object.keys(answer.imputed).length > 0;
 
 /** A line from impossible to certain, with the estimate, its range and the threshold on it. */
 export function scale(answer, name) {
-  const { low, high } = answer.explanation.probability_range[name];
+  const range = hasRange(answer) && answer.explanation.probability_range[name];
   return h(
     "div",
     { class: "scale", "aria-hidden": "true" },
-    hasGaps(answer) && h("i", { class: "span", "--from": low, "--to": high }),
+    range && h("i", { class: "span", "--from": range.low, "--to": range.high }),
     h("i", { class: "point", "--at": answer.probabilities[name] }),
     "threshold" in answer && h("i", { class: "cut", "--at": answer.threshold }),
   );
@@ -29,7 +31,7 @@ export function scaleKey(answer) {
     { class: "key", "aria-hidden": "true" },
     entry("point", "This case"),
     "threshold" in answer && entry("cut", "Threshold"),
-    hasGaps(answer) && entry("span", "Range that the gaps allow"),
+    hasRange(answer) && entry("span", "Range that the gaps allow"),
   );
 }
 
@@ -93,9 +95,9 @@ function ofManyClasses(task, answer) {
   const rows = likeliestFirst.map((name) => [
     titled(name),
     h("div", { class: "reading" }, h("b", {}, percent(probabilities[name])), scale(answer, name)),
-    ...(hasGaps(answer) ? [percentRange(explanation.probability_range[name])] : []),
+    ...(hasRange(answer) ? [percentRange(explanation.probability_range[name])] : []),
   ]);
-  const headings = ["Class", "Probability", ...(hasGaps(answer) ? ["Range"] : [])];
+  const headings = ["Class", "Probability", ...(hasRange(answer) ? ["Range"] : [])];
   return [table(headings, rows, { kind: "readings" }), scaleKey(answer)];
 }
 

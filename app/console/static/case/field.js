@@ -1,29 +1,26 @@
-// One field of the form: its control, unit, limits, help and error.
+// One measurement in the form: its control, unit, limits and help.
 
-import { isCategory } from "../task.js";
+import { categoryLabel, categoryOf, isCategory, spellingsOf, wordsOf } from "../task/fields.js";
 import { h, newId } from "../ui/dom.js";
-import { number, titled } from "../ui/format.js";
+import { number } from "../ui/format.js";
 import { select, textInput } from "../ui/widgets.js";
+import { Entry } from "./entry.js";
 import { asSent, whyUnreadable } from "./typing.js";
 
 const NOT_MEASURED = "Not measured";
 
 function controlFor(field) {
   if (isCategory(field)) {
-    const categories = Object.keys(field.categories).map((name) => [name, titled(name)]);
-    return select([["", NOT_MEASURED], ...categories]);
+    const names = wordsOf(field).map(([name]) => name);
+    return select([["", NOT_MEASURED], ...names.map((name) => [name, categoryLabel(field, name)])]);
   }
   // A tablet's number pad has no minus sign or letters. type="number" would drop a comma unseen.
-  const digitsOnly = field.min >= 0 && Object.keys(field.spellings).length === 0;
+  const digitsOnly = field.min >= 0 && spellingsOf(field).length === 0;
   return textInput({ inputmode: digitsOnly && "decimal", placeholder: NOT_MEASURED });
 }
 
-export class FieldRow {
-  #error = h("p", { class: "error", id: newId() });
-
+export class FieldRow extends Entry {
   constructor(field, help = field.help) {
-    this.field = field;
-    this.control = controlFor(field);
     const limits = !isCategory(field) && `${number(field.min)} to ${number(field.max)}`;
     const hint = h("p", { class: "note", id: newId() }, help);
     const scale = h(
@@ -31,46 +28,33 @@ export class FieldRow {
       { class: "scale-of", id: newId() },
       limits && [h("b", {}, field.unit), " ", h("span", {}, limits)],
     );
-    this.control.id = newId();
-    this.control.setAttribute("aria-describedby", `${this.#error.id} ${scale.id} ${hint.id}`);
-    this.element = h(
-      "div",
-      { class: "row" },
-      h("div", {}, h("label", { for: this.control.id }, field.label), hint),
-      this.control,
-      scale,
-      this.#error,
-    );
+    super(field.label, controlFor(field), [scale, hint]);
+    this.field = field;
+    const title = h("div", {}, this.label, hint);
+    this.element = h("div", { class: "row" }, title, this.control, scale, this.error);
   }
 
+  /** As the service reads it. */
   get value() {
-    return isCategory(this.field) ? this.control.value : asSent(this.control.value);
+    return isCategory(this.field) ? this.control.value : asSent(this.control.value, this.field);
   }
 
-  /** A task's example may name a category by a synonym. */
-  set value(value) {
-    const fold = (text) =>
-      String(text)
-        .toLowerCase()
-        .replace(/[\s_]|(?<=\w)-(?=\w)/g, "");
-    const category = Object.entries(this.field.categories).find((spellings) =>
-      spellings.flat().map(fold).includes(fold(value)),
-    );
-    this.control.value = category?.[0] ?? value;
+  reset(value = "") {
+    super.reset(categoryOf(this.field, value) ?? value);
+  }
+
+  /** What a blank control stands for: the mean of the field's parts, or with null nothing. */
+  showMean(mean) {
+    this.control.placeholder = mean === null ? NOT_MEASURED : `Mean: ${number(mean)}`;
   }
 
   showFault({ code, message }) {
-    const own = {
-      not_a_number: whyUnreadable(this.control.value),
-      conflicting_fields: "Enter either this or the values below it, not both.",
-      incomplete_parts: "Enter either this or every one of the values below it.",
+    const inFormsWords = {
+      not_a_number: () => whyUnreadable(this.control.value, this.field),
+      not_whole: () => "Enter a whole number.",
+      conflicting_fields: () => "Enter either this or the values below it, not both.",
+      incomplete_parts: () => "Enter either this or every one of the values below it.",
     };
-    this.#error.textContent = own[code] ?? message.replace(/\bSend\b/g, "Enter");
-    this.control.setAttribute("aria-invalid", "true");
-  }
-
-  clearFault() {
-    this.#error.textContent = "";
-    this.control.removeAttribute("aria-invalid");
+    super.showFault({ message: inFormsWords[code]?.() ?? message });
   }
 }

@@ -1,32 +1,30 @@
 // The form for one case, drawn from the task's definition.
 
-import { fieldOf, labelOf } from "../task.js";
-import { h } from "../ui/dom.js";
+import { fieldOf, meanOfParts } from "../task/fields.js";
+import { fill, h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
-import { button, labelled, note, textInput } from "../ui/widgets.js";
+import { button, callout, note } from "../ui/widgets.js";
 import { FieldRow } from "./field.js";
+import { identifiers } from "./identity.js";
 
-const MAX_REFERENCE_LENGTH = 256;
-
-export function leastNeeded(task) {
-  const needed = task.needs_one_of.map((name) => labelOf(task, name)).join("; ");
-  const oneOf = needed && `, including one of: ${needed}`;
-  return `Enter at least ${counted(task.min_fields, "field")}${oneOf}.`;
-}
+const given = (entries) =>
+  Object.fromEntries(
+    [...entries].map(([name, { value }]) => [name, value]).filter(([, value]) => value !== ""),
+  );
 
 export class CaseForm {
   #task;
   #onChange;
+  #identifiers = identifiers();
   #rows = new Map();
-  // Controls that still hold the example's value, which must not pass for a patient's.
-  #madeUp = new Set();
-  #reference = textInput({ maxlength: MAX_REFERENCE_LENGTH });
+  // While the form holds an example: the value that it put in each row. Otherwise null.
+  #example = null;
+  #notice = h("div", { role: "status" });
   #tally = h("span", { class: "note" });
 
-  constructor(task, { onChange, onSubmit }) {
+  constructor(task, { onChange, onSubmit, onExample, onNewPatient }) {
     this.#task = task;
     this.#onChange = onChange;
-    const hasExample = Object.keys(task.example).length > 0;
     const onsubmit = (event) => {
       event.preventDefault();
       onSubmit();
@@ -37,18 +35,26 @@ export class CaseForm {
         class: "panel case",
         autocomplete: "off",
         onsubmit,
-        oninput: (e) => this.#edited(e.target),
+        oninput: ({ target }) => this.#edited(target),
+        // The browser brings the control into view, but may leave its error under the button's bar.
+        onfocusin: ({ target }) =>
+          target.ariaInvalid && target.parentElement.scrollIntoView({ block: "nearest" }),
       },
       h(
         "div",
         { class: "title-bar" },
         h("h2", {}, "The case"),
-        hasExample && button("Load an example", () => this.#set(task.example)),
-        button("Clear", () => this.#set(Object.create(null))),
+        Object.keys(task.example).length > 0 && button("Load an example", onExample),
+        button("New patient", onNewPatient),
       ),
-      note("Leave blank whatever was not measured."),
+      this.#notice,
+      h(
+        "div",
+        { class: "identity" },
+        [...this.#identifiers.values()].map(({ element }) => element),
+      ),
+      note("All are optional. Leave blank whatever was not measured."),
       this.#groups(),
-      labelled("Your reference (optional)", this.#reference, "Printed and stored with the answer."),
       h(
         "div",
         { class: "actions submit" },
@@ -56,29 +62,59 @@ export class CaseForm {
         this.#tally,
       ),
     );
-    this.#count();
+    this.#summarise();
   }
 
   /** The case, as POST /predict takes it. */
   get question() {
-    const given = [...this.#rows].filter(([, row]) => row.value !== "");
-    return {
-      task: this.#task.name,
-      reference: this.#reference.value.trim() || undefined,
-      features: Object.fromEntries(given.map(([name, row]) => [name, row.value])),
-    };
+    const identity = this.#example ? { example: true } : given(this.#identifiers);
+    return { task: this.#task.name, ...identity, features: given(this.#rows) };
   }
 
-  /** Puts each fault beside its field, and gives back those that have none. */
+  /** Whether it holds anything that the user typed. */
+  get isTypedIn() {
+    const typed = ([name, { value }]) => value !== "" && value !== this.#example?.get(name);
+    return [...this.#identifiers, ...this.#rows].some(typed);
+  }
+
+  clear() {
+    this.#example = null;
+    fill(this.#notice);
+    this.remove({ identifiers: this.#identifiers.keys(), fields: this.#rows.keys() });
+  }
+
+  /** Empties the identifiers and the fields of these names. */
+  remove({ identifiers: identifierNames = [], fields }) {
+    for (const name of identifierNames) this.#identifiers.get(name).reset();
+    for (const name of fields) this.#rows.get(name).reset();
+    this.#changed();
+  }
+
+  loadExample() {
+    this.clear();
+    for (const [name, value] of Object.entries(this.#task.example)) {
+      this.#rows.get(name).reset(value);
+    }
+    this.#example = new Map(Object.entries(given(this.#rows)));
+    const advice = "Change any value to try it out. For a real case, press “New patient”.";
+    fill(this.#notice, callout("example", "A made-up example, not a patient", advice));
+    this.#changed();
+  }
+
+  /** Puts each fault beside its entry, and gives back those that have none. */
   showFaults(faults) {
-    for (const row of this.#rows.values()) row.clearFault();
-    for (const fault of faults) this.#rows.get(fault.field)?.showFault(fault);
-    this.element.querySelector("[aria-invalid]")?.focus();
-    return faults.filter((fault) => !this.#rows.has(fault.field));
+    const entries = new Map([...this.#identifiers, ...this.#rows]);
+    for (const entry of entries.values()) entry.clearFault();
+    for (const fault of faults) entries.get(fault.field)?.showFault(fault);
+    const first = this.element.querySelector("[aria-invalid]");
+    first?.focus();
+    first?.parentElement.scrollIntoView({ block: "center" });
+    return faults.filter((fault) => !entries.has(fault.field));
   }
 
+  /** Goes to a field, or with no name to the top of the form. */
   focus(name) {
-    this.#rows.get(name).control.focus();
+    (this.#rows.get(name) ?? this.#identifiers.get("patient")).control.focus();
   }
 
   #groups() {
@@ -115,30 +151,43 @@ export class CaseForm {
     return row.element;
   }
 
-  #set(values) {
-    for (const [name, row] of this.#rows) row.value = values[name] ?? "";
-    this.#madeUp = new Set(Object.keys(values).map((name) => this.#rows.get(name).control));
-    this.#reference.value = "";
-    this.showFaults([]);
-    this.#count();
-    this.#onChange();
-  }
-
   #edited(control) {
-    this.#madeUp.delete(control);
     for (const row of this.#rows.values()) {
-      const own = [row, ...row.field.mean_of.map((name) => this.#rows.get(name))];
-      if (own.some((each) => each.control === control)) row.clearFault();
+      const withParts = [row, ...row.field.mean_of.map((name) => this.#rows.get(name))];
+      if (withParts.some((each) => each.control === control)) row.clearFault();
     }
-    this.#count();
+    const identifier = [...this.#identifiers.values()].find((each) => each.control === control);
+    identifier?.clearFault();
+    if (identifier && this.#example) this.#endExample();
+    this.#changed();
+  }
+
+  /** A case that is said to be someone's may keep nothing that was made up. */
+  #endExample() {
+    const madeUp = [...this.#example].filter(
+      ([name, value]) => this.#rows.get(name).value === value,
+    );
+    this.#example = null;
+    for (const [name] of madeUp) this.#rows.get(name).reset();
+    const removed = `The example’s ${counted(madeUp.length, "value")} went. Check those that you typed.`;
+    fill(this.#notice, callout("plain", "This is now a real case", removed));
+  }
+
+  #changed() {
+    this.#summarise();
     this.#onChange();
   }
 
-  #count() {
+  #summarise() {
     const { fields } = this.#task;
-    const given = (name) => this.#rows.get(name).value !== "";
-    const entered = fields.filter((field) => [field.name, ...field.mean_of].some(given));
-    const madeUp = this.#madeUp.size ? `, ${this.#madeUp.size} from the made-up example` : "";
-    this.#tally.textContent = `${entered.length} of ${fields.length} entered${madeUp}`;
+    const features = Object.setPrototypeOf(given(this.#rows), null);
+    for (const field of fields.filter(({ mean_of: parts }) => parts.length)) {
+      this.#rows.get(field.name).showMean(meanOfParts(field, features));
+    }
+    const entered = fields.filter((field) =>
+      [field.name, ...field.mean_of].some((name) => name in features),
+    );
+    const example = this.#example ? ", in a made-up example" : "";
+    this.#tally.textContent = `${entered.length} of ${fields.length} entered${example}`;
   }
 }

@@ -2,14 +2,17 @@
 
 import { secondOpinions } from "../answer/opinions.js";
 import { answerPanel } from "../answer/panel.js";
-import { intendedUse, notFor } from "../answer/scope.js";
-import { getCard, getTask, predict, ServiceError } from "../service/api.js";
-import { inputsOf } from "../task.js";
-import { h } from "../ui/dom.js";
+import { getCard, getSession, getTask, predict } from "../service/api.js";
+import { ServiceError } from "../service/http.js";
+import { inputsOf, leastNeeded } from "../task/fields.js";
+import { intendedUse, notFor } from "../task/scope.js";
+import { ask } from "../ui/dialog.js";
+import { bringIntoView, h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { Slot } from "../ui/slot.js";
-import { panel, problem, waiting } from "../ui/widgets.js";
-import { CaseForm, leastNeeded } from "./form.js";
+import { button, panel, problem, waiting } from "../ui/widgets.js";
+import { askAboutCarryover, carriedOver } from "./carryover.js";
+import { CaseForm } from "./form.js";
 
 function introduction(task, status) {
   return panel(
@@ -20,16 +23,19 @@ function introduction(task, status) {
   );
 }
 
-/** Models can be replaced while the page is open, and with them a field's unit or meaning. */
+/** The service can change while the page is open: its models, a field's unit, what it stores. */
 async function consult(drawn, question, signal) {
-  const task = await getTask(drawn.name, signal);
+  const [task, session] = await Promise.all([getTask(drawn.name, signal), getSession(signal)]);
   const meaning = (each) => JSON.stringify([each.classes, inputsOf(each)]);
   if (meaning(task) !== meaning(drawn)) {
     throw new ServiceError("This task has changed", "Reload the page to get its new form.");
   }
   const card = await getCard(task.name, task.default_model, signal);
-  const answer = await predict({ ...question, model: card.model }, signal);
-  return { task, question, card, answer };
+  const answer = await predict(question, signal);
+  if (answer.model_version !== card.model_version) {
+    throw new ServiceError("The model was replaced just now", "Ask again.");
+  }
+  return { task, question, card, answer, stored: session.audit, time: new Date() };
 }
 
 function refusal(task, faults, unplaced) {
@@ -41,54 +47,86 @@ function refusal(task, faults, unplaced) {
   return { title: "No answer was given", message: messages.join(" ") };
 }
 
+const mayReplaceCase = () =>
+  ask("Replace this case with an example?", h("p", {}, "What you have typed will be lost."), [
+    ["", "Keep my case"],
+    ["replace", "Replace it"],
+  ]);
+
 export function caseView(task) {
   const result = new Slot(h("div", { class: "result", tabindex: -1 }));
-  const form = new CaseForm(task, { onChange, onSubmit });
-  // Each question goes into the audit trail, so the same one is not asked twice.
-  let asked = false;
+  const form = new CaseForm(task, { onChange, onSubmit, onExample, onNewPatient });
+  // What the result shows: "nothing", "waiting", "answer" or "problem".
+  let showing = "nothing";
+  let lastAnswered = null;
 
-  function onChange() {
-    if (asked) result.show(introduction(task, "The case has changed, so its answer was cleared."));
-    else if (result.element.querySelector("[role=alert]")) reset();
-    asked = false;
+  function showIntroduction(status = "The answer will appear here.") {
+    showing = "nothing";
+    result.show(introduction(task, status));
   }
 
-  function reset() {
-    result.show(introduction(task, "The answer will appear here."));
+  function onChange() {
+    if (showing === "answer") showIntroduction("The case has changed, so its answer was cleared.");
+    else if (showing !== "nothing") showIntroduction();
+  }
+
+  function onNewPatient() {
+    lastAnswered = null;
+    showIntroduction();
+    form.clear();
+    form.focus();
+  }
+
+  async function onExample() {
+    if (form.isTypedIn && !(await mayReplaceCase())) return;
+    lastAnswered = null;
+    form.loadExample();
   }
 
   function render(consultation) {
+    showing = "answer";
+    lastAnswered = consultation.question;
     form.showFaults([]);
     const opinions = secondOpinions(consultation);
-    const actions = { goToField: (name) => form.focus(name), askOthers: opinions?.ask };
-    return [answerPanel(consultation, actions), opinions?.element];
+    const actions = [
+      button("New patient", onNewPatient),
+      opinions && button("Second opinions", opinions.ask),
+    ];
+    const goToField = (name) => form.focus(name);
+    return answerPanel(consultation, { actions, goToField, below: opinions?.element });
   }
 
   function recover(error) {
-    asked = false;
+    showing = "problem";
     if (!error.faults?.some((fault) => fault.field)) {
       return panel("The answer", problem(error, onSubmit));
     }
     return panel("The answer", problem(refusal(task, error.faults, form.showFaults(error.faults))));
   }
 
-  async function onSubmit() {
-    if (!asked) {
-      asked = true;
-      const meanwhile = panel("The answer", waiting("Working it out…"));
-      const work = (signal) => consult(task, form.question, signal);
-      if (!(await result.load({ meanwhile, work, render, recover }))) return;
-    }
-    if (!form.element.querySelector("[aria-invalid]")) bringIntoView(result.element);
+  async function isOneCase() {
+    const carried = carriedOver(task, lastAnswered, form.question);
+    if (!carried) return true;
+    const choice = await askAboutCarryover(task, lastAnswered, carried);
+    if (choice) lastAnswered = null;
+    if (choice === "remove") form.remove(carried);
+    return choice === "keep";
   }
 
-  reset();
-  return h("div", { class: "workspace" }, form.element, result.element);
-}
+  async function onSubmit() {
+    if (!(await isOneCase()) || showing === "waiting") return;
+    showing = "waiting";
+    const loading = result.load({
+      meanwhile: panel("The answer", waiting("Working it out…")),
+      work: (signal) => consult(task, form.question, signal),
+      render,
+      recover,
+    });
+    bringIntoView(result.element);
+    const isShown = await loading;
+    if (isShown && !form.element.querySelector("[aria-invalid]")) bringIntoView(result.element);
+  }
 
-/** The top of the answer, where its flags are, is what must be seen. */
-function bringIntoView(element) {
-  const { top } = element.getBoundingClientRect();
-  if (top < 0 || top > innerHeight / 2) element.scrollIntoView();
-  element.focus({ preventScroll: true });
+  showIntroduction();
+  return { element: h("div", { class: "workspace" }, form.element, result.element) };
 }

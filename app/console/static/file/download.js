@@ -1,6 +1,6 @@
 // Saving what the service sent. A plain link would not carry the key.
 
-import { request } from "../service/api.js";
+import { request } from "../service/http.js";
 import { h } from "../ui/dom.js";
 import { Slot } from "../ui/slot.js";
 import { button, problem } from "../ui/widgets.js";
@@ -17,7 +17,7 @@ export function templateButton(task) {
   const outcome = new Slot();
   const download = () =>
     outcome.load({
-      work: (signal) => request(`tasks/${task.name}/template`, { signal }),
+      work: (signal) => request(`tasks/${task.name}/template`, { signal, expect: "text/csv" }),
       render: (call) => save(call.response, `${task.name}-template.csv`),
       recover: problem,
     });

@@ -1,10 +1,9 @@
 // What came of a scored file: its counts, its failed rows and its download.
 
-import { cautions } from "../answer/scope.js";
-import { labelOf } from "../task.js";
+import { labelOf } from "../task/fields.js";
 import { h } from "../ui/dom.js";
 import { count, counted, titled } from "../ui/format.js";
-import { button, callout, facts, note, part, table } from "../ui/widgets.js";
+import { button, callout, facts, note, part, standingLines, table } from "../ui/widgets.js";
 import { records } from "./csv.js";
 import { save } from "./download.js";
 import { withOptionLabels } from "./options.js";
@@ -79,7 +78,7 @@ export function summary(task, fileName, card, scored) {
         "These fields have no column, so were estimated in every row",
         absent.map((field) => labelOf(task, field)).join("; "),
       ),
-    cautions(card),
+    standingLines(card.warnings),
     button("Download the results", () => save(scored.csv, name), "primary"),
     byClass(scored),
     failures(scored),

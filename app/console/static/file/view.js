@@ -1,10 +1,11 @@
 // A file of cases: send it, follow its progress, and show what came of it.
 
-import { getCard, request, ServiceError } from "../service/api.js";
-import { modelChoices } from "../task.js";
-import { h } from "../ui/dom.js";
+import { getCard } from "../service/api.js";
+import { request, ServiceError } from "../service/http.js";
+import { ModelChoice } from "../task/model.js";
+import { bringIntoView, h } from "../ui/dom.js";
 import { Slot } from "../ui/slot.js";
-import { button, labelled, note, panel, part, problem, select } from "../ui/widgets.js";
+import { button, note, panel, part, problem } from "../ui/widgets.js";
 import { templateButton } from "./download.js";
 import { dropZone } from "./drop.js";
 import { ReadingOptions, withOptionLabels } from "./options.js";
@@ -43,7 +44,7 @@ const refusal = (file, faults) => ({
 
 export function fileView(task) {
   const outcome = new Slot(h("div", { class: "flow", tabindex: -1 }));
-  const model = select(modelChoices(task), { oninput: offer });
+  const model = new ModelChoice(task, offer);
   const options = new ReadingOptions(onOption);
   let file;
 
@@ -78,15 +79,17 @@ export function fileView(task) {
   }
 
   async function send(onUpload, signal) {
-    const fixed = Object.entries({ task: task.name, model: model.value, messages: true });
+    const fixed = Object.entries({ task: task.name, messages: true });
+    if (model.name) fixed.push(["model", model.name]);
     const query = new URLSearchParams([...fixed, ...options.chosen]);
     await checkReadable(file);
-    const card = await getCard(task.name, model.value, signal);
+    const card = await getCard(task.name, model.name, signal);
     const call = await request(`predict/file?${query}`, {
       body: file,
       signal,
       onUpload,
       timeout: 0,
+      expect: "text/csv",
     });
     return [card, await readScored(call)];
   }
@@ -104,16 +107,16 @@ export function fileView(task) {
       render: ([card, scored]) => summary(task, file.name, card, scored),
       recover,
     });
-    outcome.element.focus();
+    bringIntoView(outcome.element);
   }
 
   offer();
-  return h(
+  const element = h(
     "div",
     { class: "workspace" },
     panel(
       "The file",
-      labelled("Model", model),
+      model.element,
       dropZone(onFiles),
       options.element,
       part(
@@ -124,4 +127,5 @@ export function fileView(task) {
     ),
     panel("The results", outcome.element),
   );
+  return { element, onShown: () => model.meetAddress() };
 }

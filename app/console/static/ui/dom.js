@@ -24,3 +24,11 @@ export const h = (tag, attributes = {}, ...children) =>
 
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Shows the top of an element, where its flags or its error are, and moves the focus there. */
+export function bringIntoView(element) {
+  const { top } = element.getBoundingClientRect();
+  const masthead = document.querySelector(".masthead").getBoundingClientRect();
+  if (top < masthead.bottom || top > innerHeight / 2) element.scrollIntoView();
+  element.focus({ preventScroll: true });
+}

@@ -32,3 +32,17 @@ export const titled = (name) =>
 
 export const listed = (items, type = "conjunction") =>
   new Intl.ListFormat("en-GB", { type }).format(items);
+
+const DAY = { day: "numeric", month: "short", year: "numeric" };
+
+/** A date in ISO 8601, which is the same day in every time zone. */
+export const day = (date) =>
+  new Date(date).toLocaleDateString("en-GB", { ...DAY, timeZone: "UTC" });
+
+export const moment = (time) =>
+  new Date(time).toLocaleString("en-GB", {
+    ...DAY,
+    hour: "2-digit",
+    minute: "2-digit",
+    timeZoneName: "short",
+  });

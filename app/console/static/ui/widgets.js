@@ -5,6 +5,8 @@ import { h, newId } from "./dom.js";
 export const button = (label, onclick, kind) =>
   h("button", { type: "button", class: kind, onclick }, label);
 
+export const printButton = () => button("Print", () => print());
+
 export const note = (...text) => h("p", { class: "note" }, text);
 
 export const bullets = (items) =>
@@ -12,6 +14,14 @@ export const bullets = (items) =>
     "ul",
     {},
     items.map((item) => h("li", {}, item)),
+  );
+
+export const heading = (title, subtitle, tabs) =>
+  h(
+    "div",
+    { class: "heading" },
+    h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, subtitle)),
+    tabs,
   );
 
 export const panel = (title, ...content) =>
@@ -24,6 +34,11 @@ export const listUnder = (title, items) => items.length > 0 && part(title, bulle
 
 export const callout = (kind, title, ...content) =>
   h("div", { class: `callout ${kind}` }, h("strong", {}, title), content);
+
+/** What is always true of a model. It is not drawn as a warning, so that warnings are noticed. */
+export const standingLines = (lines) =>
+  lines.length > 0 &&
+  h("div", { class: "standing" }, h("strong", {}, "About this model"), bullets(lines));
 
 export const waiting = (text) => h("p", { class: "waiting", role: "status" }, text);
 

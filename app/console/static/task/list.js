@@ -1,9 +1,9 @@
 // The list of tasks, and what stands in for a task that has no model.
 
-import { templateButton } from "./file/download.js";
-import { h } from "./ui/dom.js";
-import { counted, listed, words } from "./ui/format.js";
-import { facts, note, panel } from "./ui/widgets.js";
+import { templateButton } from "../file/download.js";
+import { h } from "../ui/dom.js";
+import { counted, listed, words } from "../ui/format.js";
+import { facts, note, panel } from "../ui/widgets.js";
 
 function taskLink(task) {
   const models = task.models.length ? counted(task.models.length, "model") : "No model yet";

@@ -1,0 +1,88 @@
+// One call to the service, and what to tell the user when it fails.
+
+import { askForKey, currentKey } from "./key.js";
+
+const PATIENCE_MS = 30_000;
+
+const inFlight = new Set();
+
+export class ServiceError extends Error {
+  constructor(title, message, faults = []) {
+    super(message);
+    this.title = title;
+    this.faults = faults;
+  }
+}
+
+const unreachable = () =>
+  new ServiceError(
+    "The service cannot be reached",
+    "It may be stopped, the network may be down, or your hospital’s sign-in may have run out. " +
+      "What you entered is still here.",
+  );
+
+const intercepted = (status) =>
+  new ServiceError(
+    "Something other than the service answered",
+    `It may be your hospital’s sign-in page (status ${status}). Open this address in another ` +
+      "tab, sign in there, and try again here. What you entered is still here.",
+  );
+
+/** With no prototype, a site's field or class may be called "constructor". */
+export const parseJson = (text) =>
+  JSON.parse(text, (_, value) =>
+    value && Object.getPrototypeOf(value) === Object.prototype
+      ? Object.setPrototypeOf(value, null)
+      : value,
+  );
+
+export function abandonRequests() {
+  for (const call of inFlight) call.abort();
+}
+
+// XMLHttpRequest, since fetch cannot report an upload's progress.
+function exchange(path, key, { body, signal, onUpload, timeout = PATIENCE_MS }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const call = new XMLHttpRequest();
+    call.open(body ? "POST" : "GET", path);
+    call.responseType = "blob";
+    call.timeout = timeout;
+    // Not Authorization, which a hospital's proxy may be using for a sign-in of its own.
+    if (key) call.setRequestHeader("X-API-Key", key);
+    if (typeof body === "string") call.setRequestHeader("Content-Type", "application/json");
+    if (onUpload) call.upload.onprogress = (event) => onUpload(event.loaded / event.total);
+    call.onload = () => resolve(call);
+    call.onerror = call.ontimeout = call.onabort = () => reject(unreachable());
+    call.onloadend = () => inFlight.delete(call);
+    signal?.addEventListener("abort", () => call.abort());
+    inFlight.add(call);
+    call.send(body);
+  });
+}
+
+async function refusal(call) {
+  const { errors } = parseJson(await call.response.text());
+  const title = call.status >= 500 ? "The service cannot answer now" : "The service refused this";
+  return new ServiceError(title, errors.map((fault) => fault.message).join(" "), errors);
+}
+
+/**
+ * The finished call, whose body is of the media type `expect`. If the service wants a key, it is
+ * asked for and the call is made again.
+ */
+export async function request(path, { expect = "application/json", ...options } = {}) {
+  for (;;) {
+    const key = currentKey();
+    const call = await exchange(path, key, options);
+    const [type] = (call.getResponseHeader("content-type") ?? "").split(";");
+    if (call.status === 200 && type === expect) return call;
+    if (type !== "application/problem+json") {
+      throw call.status >= 500 ? unreachable() : intercepted(call.status);
+    }
+    if (call.status !== 401) throw await refusal(call);
+    if (key === currentKey() && !(await askForKey())) {
+      throw new ServiceError("A key is needed", "This service answers only with a valid key.");
+    }
+  }
+}
