@@ -70,10 +70,15 @@ class Console:
         self.click("Second opinions")
         expect(self.page.locator(".opinion").first).to_be_visible()
 
-    def upload(self, content, name="clinic.csv"):
+    def choose(self, content, name="clinic.csv", button="Choose a file"):
         with self.page.expect_file_chooser() as chooser:
-            self.click("Choose a file")
+            self.click(button)
         chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": content})
+
+    def upload(self, content, name="clinic.csv"):
+        """Scores a file that raises no question."""
+        self.choose(content, name)
+        self.click("Score this file")
 
     def download(self, name):
         with self.page.expect_download() as saved:

@@ -59,6 +59,10 @@ class FirefoxTab:
     def type(self, label, text):
         self.send("ElementSendKeys", id=self._field(label), text=text)
 
+    def choose(self, path):
+        (id_,) = self._element("//input[@type = 'file']").values()
+        self.send("ElementSendKeys", id=id_, text=str(path))
+
     def value(self, label):
         return self.send("GetElementProperty", id=self._field(label), name="value")
 

@@ -202,7 +202,7 @@ def test_a_flag_about_the_model_is_a_calm_line_and_one_about_the_case_a_warning(
     console.enter({RNFL: "110"})
     (flag,) = console.ask()["review"]
     assert flag["about"] == "model"
-    expect(console.answer.locator(".standing")).to_contain_text(flag["message"])
+    expect(console.answer.locator(".standing")).to_contain_text(flag["message"].replace("`", ""))
     expect(console.answer.locator(".verdict")).to_have_text("Leans healthy")
     assert console.page.locator(".caution, .flagged, .chip").count() == 0
     assert "About this model" in console.printed()[0]

@@ -1,15 +1,17 @@
 import csv
 import io
+import re
 
-from openpyxl import Workbook
+import pytest
 from playwright.sync_api import expect
 
 from app.limits import MAX_UPLOAD_BYTES
+from tests.support.server import serving
 
-CLINIC = b"""error,age,iop,md,psd,ght
-"a ""quoted"",\nnote",60,15,-1,1.5,normal
-,70,27,-14,11,ONL
-,50,190,-2,2,normal
+CLINIC = b"""reference;age;iop;md;psd;ght;Ward
+A1;60;15;-1,0;1,5;normal;North
+A2;70;27;-14,5;11;ONL;North
+A3;50;190;-2;2;normal;South
 """
 
 
@@ -17,18 +19,24 @@ def figures(console):
     return console.page.locator(".figures dd")
 
 
-def test_a_file_gives_a_summary_its_failed_rows_and_a_download(console):
+def test_a_file_gives_a_summary_what_was_read_and_a_download_in_its_own_dialect(console):
+    page = console.page
     console.open("glaucoma/file")
     console.upload(CLINIC)
     expect(figures(console)).to_have_text(["3", "2", "1", "1"])
-    page = console.page
-    expect(page.locator(".part:has(td.numeric) tbody tr")).to_have_text(["Glaucoma01", "Healthy10"])
-    expect(page.locator(".failures tbody tr")).to_contain_text("Must be from 0 to 90 mmHg")
-    expect(page.locator(".callout", has_text="no column")).to_contain_text("Central corneal")
+    expect(page.locator(".part:has(td.numeric) tbody tr")).to_have_text(["Healthy11", "Glaucoma10"])
+    expect(page.locator(".failures tbody tr")).to_contain_text(
+        "4A3Intraocular pressure: Must be from 0 to 90 mmHg"
+    )
+    expect(page.locator(".reading-of")).to_contain_text("Mean deviation (MD)md")
+    expect(page.locator(".facts")).to_contain_text("Not readWardHidden rowsNone")
+    expect(page.locator(".caution", has_text="no column")).to_contain_text("Central corneal")
+    expect(page.locator(".standing")).to_contain_text("Not ruled out")
     saved = console.download("Download the results")
     assert saved.suggested_filename == "clinic-scored.csv"
-    with saved.path().open(encoding="utf-8-sig", newline="") as file:
-        assert [row["class"] for row in csv.DictReader(file)] == ["healthy", "glaucoma", ""]
+    rows = list(csv.DictReader(io.StringIO(saved.path().read_text("utf-8-sig")), delimiter=";"))
+    assert [row["class"] for row in rows] == ["healthy", "glaucoma", ""]
+    assert rows[0]["probability_glaucoma"].startswith("0,")
 
     console.field("Model").select_option("kmeans-tree")
     expect(figures(console)).to_have_count(0)
@@ -48,45 +56,57 @@ def test_the_template_can_be_filled_in_and_dropped(console):
         template + "A1,5,70,irregular,spiculated,high\n" + "A2,9,70,,,\n" * 120,
     )
     console.page.dispatch_event(".drop", "drop", {"dataTransfer": dragged})
+    console.click("Score this file")
     expect(figures(console).last).to_have_text("120")
     expect(console.page.get_by_text("<b>mine</b>.csv, scored by")).to_be_visible()
     expect(console.page.locator(".failures tbody tr")).to_have_count(100)
     expect(console.page.get_by_text("These are the first 100")).to_be_visible()
 
 
-def test_a_refusal_can_be_settled_on_the_page_for_that_file_only(console):
-    workbook, content = Workbook(), io.BytesIO()
-    for sheet in (workbook.active, workbook.create_sheet("June")):
-        sheet.append(["iop", "md"])
-        sheet.append([25, -9])
-    workbook.save(content)
+def test_progress_has_a_count_and_cancel_stops_the_work(console, tmp_path):
+    # Cancel is pressed from inside the page, as the first count appears.
+    cancel_at_first_count = """() => new Promise((resolve) => {
+        new MutationObserver(() => {
+            const tally = document.querySelector("progress + .note")?.textContent;
+            if (!tally) return;
+            resolve(tally);
+            document.querySelector("progress ~ button").click();
+        }).observe(document.body, { subtree: true, childList: true });
+    })"""
+    with serving(tmp_path) as server:
+        console.open("glaucoma/file", server.url)
+        console.upload(b"reference,iop,md\n" + b"early,25,-9\n" * 79_999 + b"last,25,-9\n")
+        assert console.page.evaluate(cancel_at_first_count).endswith(" of 80,000 cases")
+        # The service reads one file at a time, so by now the scoring has ended.
+        expect(console.page.get_by_text("Ready", exact=True)).to_be_visible()
+        search = server.client.post("/predictions/search", json={"reference": "last"})
+        assert search.json()["results"] == []
+    expect(console.page.get_by_text("Cancelled")).to_be_visible()
+
+
+def test_scoring_that_is_cut_short_gives_no_results(console):
+    cut = {"content_type": "application/x-ndjson", "body": '{"done":1,"total":3}\n{"result":{"r'}
+    console.page.route("**/predict/file?*", lambda route: route.fulfill(**cut))
     console.open("glaucoma/file")
-    console.upload(content.getvalue(), "eyes.xlsx")
-    expect(console.alert).to_contain_text("Choose one with “Sheet”")
-    console.enter({"Sheet": "June"})
-    console.click("Try again")
-    expect(figures(console).first).to_have_text("1")
     console.upload(CLINIC)
-    expect(figures(console).first).to_have_text("3")
-    expect(console.field("Sheet")).to_have_value("")
+    expect(console.alert).to_contain_text("cut short")
 
 
-def test_progress_is_shown_and_can_be_cancelled(console):
-    console.page.route("**/predict/file?*", lambda route: None)
+@pytest.mark.parametrize(
+    ("content", "named"), [(b"%PDF-1.7\n\xe2\xe3", "PDF"), (b"\x89PNG\r\n\x1a\n\0\0", "picture")]
+)
+def test_what_is_not_a_spreadsheet_is_told_so(console, content, named):
     console.open("glaucoma/file")
-    with console.page.expect_request("**/predict/file?*"):
-        console.upload(CLINIC)
-    expect(console.page.get_by_role("progressbar")).to_be_visible()
-    with console.page.expect_event("requestfailed"):
-        console.click("Cancel")
-    expect(console.page.get_by_role("button", name="Score this file")).to_be_visible()
+    console.choose(content)
+    expect(console.alert).to_contain_text(re.compile(f"{named}.*not a spreadsheet"))
+    expect(console.page.get_by_role("button", name="Score this file")).to_have_count(0)
 
 
 def test_a_file_that_is_too_large_or_has_changed_says_so(console, tmp_path):
     path = tmp_path / "huge.csv"
     path.write_bytes(b"1" * (MAX_UPLOAD_BYTES + 1))
     console.open("glaucoma/file")
-    console.page.set_input_files("[type=file]", path)
+    console.page.set_input_files(".drop [type=file]", path)
     expect(console.alert).to_contain_text("too large")
     path.unlink()
     console.click("Try again")

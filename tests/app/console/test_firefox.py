@@ -25,6 +25,12 @@ def test_the_main_path(tmp_path, catalog):
         tab.find("ROC curve")
         assert all(version in sheet for sheet in tab.printed())
 
+        (tmp_path / "eyes.csv").write_text("iop;md\n25;-9,5\n")
+        tab.click("A file of cases", "a")
+        tab.choose(tmp_path / "eyes.csv")
+        tab.click("Score this file")
+        tab.find("Download the results")
+
         tab.click("One case", "a")
         tab.click("New patient")
         assert tab.value("Intraocular pressure") == ""

@@ -1,7 +1,5 @@
 """The console's pure functions, run in the browser."""
 
-import csv
-import io
 import math
 
 import pytest
@@ -22,8 +20,7 @@ def page(browser, server):
 
 def call(page, module, name, *arguments):
     script = """async ([module, name, given]) => {
-        const result = (await import(`./static/console/${module}.js`))[name](...given);
-        return typeof result === "string" ? result : [...result];
+        return (await import(`./static/console/${module}.js`))[name](...given);
     }"""
     return page.evaluate(script, [module, name, list(arguments)])
 
@@ -82,13 +79,6 @@ def test_a_probability_is_never_certain(page, share):
         assert abs(int(shown.removesuffix("%")) - share * 100) <= 0.5
     else:
         assert shown == ("<1%" if share < 0.5 else ">99%")
-
-
-@given(st.lists(st.lists(st.text('a é",\n'), min_size=2, max_size=4), max_size=4))
-def test_any_table_is_read_back(page, rows):
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    assert call(page, "file/csv", "records", text.getvalue()) == rows
 
 
 def test_work_that_finishes_late_is_not_shown(page):

@@ -2,7 +2,7 @@
 
 import { h } from "../ui/dom.js";
 import { titled, words } from "../ui/format.js";
-import { bullets, callout, standingLines } from "../ui/widgets.js";
+import { bullets, callout, standingLines, withCommands } from "../ui/widgets.js";
 
 const NAMES = { ambiguous: "Ambiguous", atypical: "Unusual case", not_ruled_out: "Not ruled out" };
 
@@ -15,7 +15,7 @@ export const caseFlags = ({ review }) => review.filter(({ about }) => about !== 
 
 export const flagInWords = (flag) => [
   h("b", {}, `${flagName(flag)}. `),
-  flag.display ?? flag.message,
+  withCommands(flag.display ?? flag.message),
 ];
 
 export function warning(answer) {

@@ -5,7 +5,15 @@ import { labelOf } from "../task/fields.js";
 import { notFor } from "../task/scope.js";
 import { h } from "../ui/dom.js";
 import { fixed, titled, words } from "../ui/format.js";
-import { callout, note, part, printButton, table, withRunningHead } from "../ui/widgets.js";
+import {
+  callout,
+  note,
+  part,
+  printButton,
+  table,
+  titleBar,
+  withRunningHead,
+} from "../ui/widgets.js";
 import { contributions } from "./contributions.js";
 import { aboutModel, caseFlags, verdict, warning } from "./flags.js";
 import { gaps } from "./gaps.js";
@@ -48,7 +56,7 @@ export function answerPanel(consultation, { actions, notice, below, goToField })
   const panel = h(
     "section",
     { class: `panel answer ${flagged ? "flagged" : ""} ${lengthy ? "lengthy" : ""}` },
-    h("div", { class: "title-bar" }, h("h2", {}, title), actions, printButton()),
+    titleBar(title, actions, printButton()),
     question.example && callout("example", "Made-up values: this is not a patient’s answer"),
     notice,
     warning(answer),

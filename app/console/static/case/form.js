@@ -3,7 +3,7 @@
 import { fieldOf, meanOfParts } from "../task/fields.js";
 import { fill, h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
-import { button, callout, note } from "../ui/widgets.js";
+import { button, callout, note, titleBar } from "../ui/widgets.js";
 import { FieldRow } from "./field.js";
 import { identifiers } from "./identity.js";
 
@@ -40,10 +40,8 @@ export class CaseForm {
         onfocusin: ({ target }) =>
           target.ariaInvalid && target.parentElement.scrollIntoView({ block: "nearest" }),
       },
-      h(
-        "div",
-        { class: "title-bar" },
-        h("h2", {}, "The case"),
+      titleBar(
+        "The case",
         Object.keys(task.example).length > 0 && button("Load an example", onExample),
         button("New patient", onNewPatient),
       ),

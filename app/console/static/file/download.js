@@ -1,30 +1,29 @@
 // Saving what the service sent. A plain link would not carry the key.
 
-import { request } from "../service/http.js";
+import { getTemplate } from "../service/files.js";
 import { h } from "../ui/dom.js";
 import { Slot } from "../ui/slot.js";
 import { button, problem } from "../ui/widgets.js";
 
 const TIME_TO_SAVE_MS = 60_000;
 
-export function save(blob, name) {
-  const href = URL.createObjectURL(blob);
+export function save(text, name) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), TIME_TO_SAVE_MS);
 }
+
+/** With a byte-order mark, Excel reads it as UTF-8. The browser drops that from a response. */
+export const saveTable = (text, name) => save(text.replace(/^\ufeff?/, "\ufeff"), name);
 
 export function templateButton(task) {
   const outcome = new Slot();
   const download = () =>
     outcome.load({
-      work: (signal) => request(`tasks/${task.name}/template`, { signal, expect: "text/csv" }),
-      render: (call) => save(call.response, `${task.name}-template.csv`),
+      work: (signal) => getTemplate(task.name, signal),
+      render: (text) => saveTable(text, `${task.name}-template.csv`),
       recover: problem,
     });
-  return h(
-    "div",
-    { class: "template" },
-    button("Download a blank template", download),
-    outcome.element,
-  );
+  const action = button("Download a blank template", download);
+  return h("div", { class: "template" }, action, outcome.element);
 }

@@ -3,12 +3,16 @@
 import { h } from "../ui/dom.js";
 import { button, note } from "../ui/widgets.js";
 
-export function dropZone(onFiles) {
-  const input = h("input", { type: "file", accept: ".csv,.tsv,.txt,.xlsx", hidden: true });
+export function filePicker(label, accept, onFiles) {
+  const input = h("input", { type: "file", accept, hidden: true });
   input.addEventListener("change", () => {
     onFiles([...input.files]);
     input.value = ""; // So that the same file, once mended, can be chosen again.
   });
+  return [button(label, () => input.click()), input];
+}
+
+export function dropZone(onFiles) {
   const zone = h(
     "div",
     {
@@ -20,10 +24,9 @@ export function dropZone(onFiles) {
         onFiles([...event.dataTransfer.files]);
       },
     },
-    h("strong", {}, "Drop a CSV or Excel file here"),
-    note("One case a row, under a row of headings."),
-    button("Choose a file", () => input.click()),
-    input,
+    h("strong", {}, "Drop a spreadsheet or CSV file here"),
+    note("A row holds one case, or both sides of a patient."),
+    filePicker("Choose a file", ".csv,.tsv,.txt,.data,.xlsx,.xlsm,.xls,.ods", onFiles),
   );
   return zone;
 }

@@ -1,67 +1,79 @@
-// What came of a scored file: its counts, its failed rows and its download.
+// What came of a scored file: its counts, what was read, its failed rows and its download.
 
+import { flagInWords } from "../answer/flags.js";
 import { labelOf } from "../task/fields.js";
 import { h } from "../ui/dom.js";
 import { count, counted, titled } from "../ui/format.js";
-import { button, callout, facts, note, part, standingLines, table } from "../ui/widgets.js";
-import { records } from "./csv.js";
-import { save } from "./download.js";
-import { withOptionLabels } from "./options.js";
-
-const MOST_ERRORS_SHOWN = 100;
-
-/** The counts, from the response's headers, and the classes and errors, from its table. */
-export async function readScored(call) {
-  const header = (name) => call.getResponseHeader(name) ?? "";
-  const rows = records(await call.response.text());
-  const headings = rows.next().value;
-  const [answer, review, error] = ["class", "review", "error"].map((n) => headings.lastIndexOf(n));
-  const classes = new Map();
-  const errors = [];
-  for (const row of rows) {
-    if (!row[error]) {
-      if (!classes.has(row[answer])) classes.set(row[answer], { flagged: 0, unflagged: 0 });
-      classes.get(row[answer])[row[review] ? "flagged" : "unflagged"]++;
-    } else if (errors.length < MOST_ERRORS_SHOWN) errors.push(row[error]);
-  }
-  return {
-    csv: call.response,
-    rows: Number(header("X-Rows")),
-    failed: Number(header("X-Rows-Failed")),
-    flagged: Number(header("X-Rows-Flagged")),
-    absent: header("X-Absent-Fields").split(", ").filter(Boolean),
-    classes,
-    errors,
-  };
-}
+import {
+  bullets,
+  button,
+  callout,
+  facts,
+  note,
+  part,
+  standingLines,
+  table,
+} from "../ui/widgets.js";
+import { saveTable } from "./download.js";
+import { SETTINGS } from "./matching/layout.js";
+import { faultInWords, targetLabel } from "./wording.js";
 
 function byClass({ classes }) {
-  const rows = [...classes]
-    .sort(([a], [b]) => a.localeCompare(b))
-    .map(([name, { flagged, unflagged }]) => [titled(name), count(flagged), count(unflagged)]);
-  const headings = ["Class", "Needs review", "No flags"];
+  const rows = Object.entries(classes)
+    .filter(([, counts]) => counts.rows > 0)
+    .map(([name, counts]) => [titled(name), count(counts.rows), count(counts.flagged_case)]);
+  const headings = ["Class", "Cases", "Of which need review"];
   return rows.length > 0 && part("Answers", table(headings, rows, { textColumns: 1 }));
 }
 
-function failures({ errors, failed }) {
-  if (!failed) return null;
-  const rows = errors.map((error) => {
-    const [, row, reason] = /^(?:Row (\d+): )?(.*)$/s.exec(error);
-    return [row, withOptionLabels(reason)];
-  });
+function whatWasRead(task, reading) {
+  const read = reading.columns.map(({ read_as: name, side, heading, number }) => [
+    side ? `${targetLabel(task, name)} (${side})` : targetLabel(task, name),
+    heading || `Column ${number}`,
+  ]);
+  const rest = [
+    ["Not read", reading.unread.join("; ") || "None"],
+    ["Hidden rows", reading.hidden_rows ? `${count(reading.hidden_rows)}, read too` : "None"],
+    ["Skipped", reading.skipped_rows ? counted(reading.skipped_rows, "empty side") : "None"],
+  ];
   return part(
-    `${counted(failed, "row")} got no answer`,
-    table(["Row", "Why"], rows, { kind: "failures" }),
-    failed > rows.length && note(`These are the first ${rows.length}. The download has them all.`),
+    "What was read",
+    table(["Field", "From the column"], read, { kind: "reading-of" }),
+    facts(rest),
+    bullets(reading.notes_display ?? reading.notes),
   );
 }
 
-export function summary(task, fileName, card, scored) {
-  const { rows, failed, flagged, absent } = scored;
-  const name = `${fileName.replace(/\.\w+$/, "")}-scored.csv`;
-  const figures = { Rows: rows, Answered: rows - failed, "Need review": flagged, Failed: failed };
+function failedRows(task, { failures, failed }) {
+  const withRemedy = (fault) => {
+    const [setting] = SETTINGS.get(fault.option) ?? [];
+    return faultInWords(task, fault) + (setting ? ` See “${setting}”.` : "");
+  };
+  const rows = failures.map(({ row, reference, side, errors }) => [
+    side ? `${row}, ${side}` : row,
+    reference,
+    errors.map((fault) => h("p", {}, withRemedy(fault))),
+  ]);
+  return (
+    failed > 0 &&
+    part(
+      `${counted(failed, "case")} got no answer`,
+      table(["Row", "Reference", "Why"], rows, { kind: "failures" }),
+      failed > rows.length &&
+        note(`These are the first ${rows.length}. The download has them all.`),
+    )
+  );
+}
+
+/** `actions` stand beside the download. */
+export function summary({ task, file }, card, result, actions) {
+  const { rows, failed, flagged_case: flagged, reading } = result;
+  const name = `${file.name.replace(/\.\w+$/, "")}-scored.csv`;
+  const figures = { Cases: rows, Answered: rows - failed, "Need review": flagged, Failed: failed };
+  const warnings = card.model_version === result.model_version ? card.warnings : [];
+  const download = button("Download the results", () => saveTable(result.csv, name), "primary");
   return [
-    note(`${fileName}, scored by ${card.model}, version ${card.model_version}.`),
+    note(`${file.name}, scored by ${result.model}, version ${result.model_version}.`),
     facts(
       Object.entries(figures).map(([title, value]) => [title, h("b", {}, count(value))]),
       "figures",
@@ -70,17 +82,18 @@ export function summary(task, fileName, card, scored) {
       callout(
         "caution",
         `Do not rely on ${counted(flagged, "flagged answer")}`,
-        "In the download, the columns “review” and “review_messages” say which, and why.",
+        "In the download, the columns “review_case” and “review_messages” say which, and why.",
       ),
-    absent.length > 0 &&
+    reading.absent.length > 0 &&
       callout(
         "caution",
         "These fields have no column, so were estimated in every row",
-        absent.map((field) => labelOf(task, field)).join("; "),
+        reading.absent.map((field) => labelOf(task, field)).join("; "),
       ),
-    standingLines(card.warnings),
-    button("Download the results", () => save(scored.csv, name), "primary"),
-    byClass(scored),
-    failures(scored),
+    standingLines([...result.model_flags.map(flagInWords), ...warnings]),
+    h("div", { class: "actions" }, download, actions),
+    byClass(result),
+    whatWasRead(task, reading),
+    failedRows(task, result),
   ];
 }

@@ -1,18 +1,23 @@
-// A file of cases: send it, follow its progress, and show what came of it.
+// A file of cases: choose it, match its columns, follow its scoring, and see what came of it.
 
 import { getCard } from "../service/api.js";
-import { request, ServiceError } from "../service/http.js";
+import { scoreFile } from "../service/files.js";
 import { ModelChoice } from "../task/model.js";
 import { bringIntoView, h } from "../ui/dom.js";
+import { count, counted } from "../ui/format.js";
 import { Slot } from "../ui/slot.js";
-import { button, note, panel, part, problem } from "../ui/widgets.js";
+import { button, callout, note, panel, part, problem } from "../ui/widgets.js";
+import { Choices } from "./choices.js";
 import { templateButton } from "./download.js";
 import { dropZone } from "./drop.js";
-import { ReadingOptions, withOptionLabels } from "./options.js";
-import { readScored, summary } from "./summary.js";
+import { MatchingStep } from "./matching/step.js";
+import { loadProfileButton, saveProfileButton } from "./profile.js";
+import { summary } from "./summary.js";
+import { refusalOf } from "./wording.js";
 
 function progress(file, onCancel) {
   const stage = h("p", { role: "status" }, `Sending ${file.name}…`);
+  const tally = note();
   const bar = h("progress", { value: 0, "aria-label": "Progress" });
   function onUpload(share) {
     bar.value = share;
@@ -20,112 +25,105 @@ function progress(file, onCancel) {
     stage.textContent = `Scoring ${file.name}…`;
     bar.removeAttribute("value");
   }
-  return { onUpload, meanwhile: [stage, bar, button("Cancel", onCancel)] };
+  function onCount({ done, total }) {
+    bar.value = done / total;
+    tally.textContent = `${count(done)} of ${counted(total, "case")}`;
+  }
+  const meanwhile = panel("The results", stage, bar, tally, button("Cancel", onCancel));
+  return { onUpload, onCount, meanwhile };
 }
-
-/** A browser will not read a file that has changed since it was chosen, nor a folder. */
-const checkReadable = (file) =>
-  file
-    .slice(0, 1)
-    .arrayBuffer()
-    .catch(() => {
-      throw new ServiceError("The file cannot be opened", "It may have changed. Choose it again.");
-    });
-
-function inWords({ field, code, message }) {
-  if (code === "body_too_large") return "It is too large to send. Split it into smaller files.";
-  return withOptionLabels(field ? `${field}: ${message}` : message);
-}
-
-const refusal = (file, faults) => ({
-  title: `${file.name} was not scored`,
-  message: faults.map(inWords).join("\n"),
-});
 
 export function fileView(task) {
-  const outcome = new Slot(h("div", { class: "flow", tabindex: -1 }));
-  const model = new ModelChoice(task, offer);
-  const options = new ReadingOptions(onOption);
-  let file;
+  const outcome = new Slot(h("div", { class: "result", tabindex: -1 }));
+  const model = new ModelChoice(task, match);
+  let file = null;
+  let profile = {};
+  let choices = new Choices();
 
-  function offer() {
-    options.element.hidden = !file;
-    outcome.show(
-      h(
-        "div",
-        { class: "empty" },
-        h("strong", {}, file ? file.name : "The results will appear here."),
-        file ? button("Score this file", score, "primary") : "Every row is checked on its own.",
-      ),
-    );
+  const upload = () => ({ task, model: model.name, file, choices });
+
+  function match(notice) {
+    if (!file) {
+      const advice = "You will see how its columns are read before anything is scored.";
+      const empty = h("div", { class: "empty" }, h("strong", {}, "Choose a file."), advice);
+      return outcome.show(panel("The results", empty));
+    }
+    const extras = saveProfileButton(task, choices);
+    const step = new MatchingStep(upload(), { onScore: score, extras });
+    outcome.show(panel(`Match the columns of ${file.name}`, notice, step.element));
   }
 
-  // A refusal stays in view while its advice is followed. Results do not outlive their options.
-  function onOption() {
-    if (!outcome.element.querySelector("[role=alert]")) offer();
+  function rematch(notice) {
+    match(notice);
+    bringIntoView(outcome.element);
+  }
+
+  /** What was said of another file, such as its decimal mark, could misread this one. */
+  function startAfresh() {
+    const [earlier, earlierName] = [choices, file?.name];
+    choices = new Choices(profile);
+    const reuse = () => {
+      choices = earlier;
+      rematch();
+    };
+    const hadMore = earlier.entries.join() !== choices.entries.join();
+    return hadMore && button(`Use the choices made for ${earlierName}`, reuse, "link");
   }
 
   function onFiles(files) {
     if (files.length > 1) {
-      options.element.hidden = true;
-      outcome.show(problem({ title: "One file at a time", message: "Drop just one of them." }));
+      const error = { title: "One file at a time", message: "Drop just one of them." };
+      outcome.show(panel("The results", problem(error)));
+      bringIntoView(outcome.element);
     } else if (files.length) {
+      const offer = files[0].name !== file?.name && startAfresh();
       [file] = files;
-      // What was said of the last file, such as its decimal mark, could misread this one.
-      options.clear();
-      options.element.hidden = false;
-      score();
+      rematch(offer);
     }
   }
 
-  async function send(onUpload, signal) {
-    const fixed = Object.entries({ task: task.name, messages: true });
-    if (model.name) fixed.push(["model", model.name]);
-    const query = new URLSearchParams([...fixed, ...options.chosen]);
-    await checkReadable(file);
-    const card = await getCard(task.name, model.name, signal);
-    const call = await request(`predict/file?${query}`, {
-      body: file,
-      signal,
-      onUpload,
-      timeout: 0,
-      expect: "text/csv",
-    });
-    return [card, await readScored(call)];
-  }
-
-  function recover(error) {
-    options.element.open ||= error.message.includes("--");
-    return problem(error.faults?.length ? refusal(file, error.faults) : error, score);
+  function onProfile(options) {
+    profile = options;
+    choices = new Choices(profile);
+    match();
   }
 
   function score() {
-    const { onUpload, meanwhile } = progress(file, offer);
+    const sent = upload();
+    const stopped =
+      "Nothing more is scored. Cases that were scored already stay in any audit trail.";
+    const { meanwhile, ...watchers } = progress(file, () =>
+      rematch(callout("plain", "Cancelled", stopped)),
+    );
+    const back = button("Change how it is read", () => rematch());
     outcome.load({
       meanwhile,
-      work: (signal) => send(onUpload, signal),
-      render: ([card, scored]) => summary(task, file.name, card, scored),
-      recover,
+      work: async (signal) => [
+        await getCard(task.name, sent.model, signal),
+        await scoreFile(sent, { ...watchers, signal }),
+      ],
+      render: ([card, result]) => panel("The results", summary(sent, card, result, back)),
+      recover: (error) => panel("The results", problem(refusalOf(task, file, error), score), back),
     });
     bringIntoView(outcome.element);
   }
 
-  offer();
-  const element = h(
-    "div",
-    { class: "workspace" },
-    panel(
-      "The file",
-      model.element,
-      dropZone(onFiles),
-      options.element,
-      part(
-        "Starting from nothing?",
-        note("The template has a column for each field. Leave blank whatever was not measured."),
-        templateButton(task),
-      ),
+  match();
+  const source = panel(
+    "The file",
+    model.element,
+    dropZone(onFiles),
+    part(
+      "The same export as before?",
+      note("A profile holds the choices that you made for it."),
+      loadProfileButton(onProfile),
     ),
-    panel("The results", outcome.element),
+    part(
+      "Starting from nothing?",
+      note("The template has a column for each field. Leave blank whatever was not measured."),
+      templateButton(task),
+    ),
   );
+  const element = h("div", { class: "workspace of-file" }, source, outcome.element);
   return { element, onShown: () => model.meetAddress() };
 }

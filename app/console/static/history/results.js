@@ -9,7 +9,8 @@ import { Slot } from "../ui/slot.js";
 import { button, note, problem, waiting } from "../ui/widgets.js";
 
 function entry(record, tasks, onOpen) {
-  const title = tasks.find(({ name }) => name === record.task)?.title ?? record.task;
+  const task = tasks.find(({ name }) => name === record.task);
+  const standing = record.model === task?.default_model ? "" : ", not the model in service";
   const warnings = caseFlags(record.result).map(flagName).join(", ");
   return h(
     "li",
@@ -20,7 +21,7 @@ function entry(record, tasks, onOpen) {
       button(whoseCase(record) || "No patient or reference", () => onOpen(record), "link"),
       note(moment(record.time)),
     ),
-    h("div", {}, title, note(`By ${record.model}`)),
+    h("div", {}, task?.title ?? record.task, note(`By ${record.model}${standing}`)),
     h(
       "div",
       {},

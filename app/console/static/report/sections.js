@@ -1,16 +1,13 @@
 // Draws a report that the service wrote, whose parts are defined in models/reports/blocks.py.
 
 import { h } from "../ui/dom.js";
-import { bullets, facts, note, table, withRunningHead } from "../ui/widgets.js";
+import { bullets, facts, note, table, withCommands, withRunningHead } from "../ui/widgets.js";
 import { plots } from "./plots.js";
 
 const cell = ({ text, note: detail, tone }) => [
   h("span", { class: `tone-${tone}` }, text),
   detail && [" ", h("small", { class: "note" }, detail)],
 ];
-
-const withCommands = (text) =>
-  text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", {}, piece) : piece));
 
 const BLOCKS = {
   subheading: ({ text }) => h("h3", {}, text),

@@ -2,9 +2,7 @@
 
 import { parseJson, request } from "./http.js";
 
-async function json(path, options) {
-  return parseJson(await (await request(path, options)).response.text());
-}
+const json = async (path, options) => parseJson(await request(path, options));
 
 const post = (path, sent, signal) => json(path, { body: JSON.stringify(sent), signal });
 

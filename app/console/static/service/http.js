@@ -40,18 +40,21 @@ export function abandonRequests() {
   for (const call of inFlight) call.abort();
 }
 
+const mediaType = (call) => call.getResponseHeader("content-type")?.split(";")[0];
+
 // XMLHttpRequest, since fetch cannot report an upload's progress.
-function exchange(path, key, { body, signal, onUpload, timeout = PATIENCE_MS }) {
+function exchange(path, key, { body, signal, expect, onUpload, onText, timeout = PATIENCE_MS }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const call = new XMLHttpRequest();
     call.open(body ? "POST" : "GET", path);
-    call.responseType = "blob";
     call.timeout = timeout;
+    call.setRequestHeader("Accept", expect);
     // Not Authorization, which a hospital's proxy may be using for a sign-in of its own.
     if (key) call.setRequestHeader("X-API-Key", key);
     if (typeof body === "string") call.setRequestHeader("Content-Type", "application/json");
     if (onUpload) call.upload.onprogress = (event) => onUpload(event.loaded / event.total);
+    if (onText) call.onprogress = () => mediaType(call) === expect && onText(call.responseText);
     call.onload = () => resolve(call);
     call.onerror = call.ontimeout = call.onabort = () => reject(unreachable());
     call.onloadend = () => inFlight.delete(call);
@@ -61,26 +64,26 @@ function exchange(path, key, { body, signal, onUpload, timeout = PATIENCE_MS }) 
   });
 }
 
-async function refusal(call) {
-  const { errors } = parseJson(await call.response.text());
+function refusal(call) {
+  const { errors } = parseJson(call.responseText);
   const title = call.status >= 500 ? "The service cannot answer now" : "The service refused this";
   return new ServiceError(title, errors.map((fault) => fault.message).join(" "), errors);
 }
 
 /**
- * The finished call, whose body is of the media type `expect`. If the service wants a key, it is
+ * The body of the response, as text of the media type `expect`. If the service wants a key, it is
  * asked for and the call is made again.
  */
 export async function request(path, { expect = "application/json", ...options } = {}) {
   for (;;) {
     const key = currentKey();
-    const call = await exchange(path, key, options);
-    const [type] = (call.getResponseHeader("content-type") ?? "").split(";");
-    if (call.status === 200 && type === expect) return call;
+    const call = await exchange(path, key, { expect, ...options });
+    const type = mediaType(call);
+    if (call.status === 200 && type === expect) return call.responseText;
     if (type !== "application/problem+json") {
       throw call.status >= 500 ? unreachable() : intercepted(call.status);
     }
-    if (call.status !== 401) throw await refusal(call);
+    if (call.status !== 401) throw refusal(call);
     if (key === currentKey() && !(await askForKey())) {
       throw new ServiceError("A key is needed", "This service answers only with a valid key.");
     }

@@ -9,6 +9,10 @@ export const printButton = () => button("Print", () => print());
 
 export const note = (...text) => h("p", { class: "note" }, text);
 
+/** The service writes a command between backticks. */
+export const withCommands = (text) =>
+  text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", {}, piece) : piece));
+
 export const bullets = (items) =>
   h(
     "ul",
@@ -26,6 +30,9 @@ export const heading = (title, subtitle, tabs) =>
 
 export const panel = (title, ...content) =>
   h("section", { class: "panel" }, h("h2", {}, title), content);
+
+export const titleBar = (title, ...buttons) =>
+  h("div", { class: "title-bar" }, h("h2", {}, title), h("div", { class: "actions" }, buttons));
 
 export const part = (title, ...content) =>
   h("section", { class: "part" }, h("h3", {}, title), content);
