@@ -4,7 +4,10 @@ import { currentAddress } from "./address.js";
 import { historyView } from "./history/view.js";
 import { getSession, getTasks } from "./service/api.js";
 import { abandonRequests } from "./service/http.js";
-import { forgetKey } from "./service/key.js";
+import { restartIdleTime, watchIdleTime } from "./session/idle.js";
+import { forgetKey } from "./session/key.js";
+import { setPerson, signedIn, signInLink, whenPersonLeaves } from "./session/person.js";
+import { finishSigningOut, signOut } from "./session/sign-out.js";
 import { homeView } from "./task/list.js";
 import { visitTask } from "./task/page.js";
 import { dismissDialogs } from "./ui/dialog.js";
@@ -24,6 +27,8 @@ function leave() {
 }
 
 function begin([tasks, session]) {
+  setPerson(session);
+  restartIdleTime();
   const address = currentAddress();
   if (address.view === "history") {
     document.title = "History - clinfer";
@@ -43,7 +48,10 @@ async function navigate() {
     leave();
     await main.load({
       meanwhile: waiting("Loading…"),
-      work: (signal) => Promise.all([getTasks(signal), getSession(signal)]),
+      async work(signal) {
+        await finishSigningOut(signal);
+        return Promise.all([getTasks(signal), getSession(signal)]);
+      },
       render: begin,
       recover: (error) => [h("h1", {}, "The console cannot start"), problem(error, navigate)],
     });
@@ -51,24 +59,44 @@ async function navigate() {
   main.element.querySelector("h1")?.focus();
 }
 
-/** It needs nothing from the service, so it works while that hangs. */
-function lock() {
+const LOCKED_TITLES = {
+  locked: "Locked",
+  idle: "Locked after a time without use",
+  ended: "Your session has ended",
+  "signed-out": "Signed out",
+};
+
+/** The page is wiped before anything is asked of the service, so this works while that hangs. */
+async function lock(reason) {
   leave();
   forgetKey();
-  main.show(
+  const screen = (title, next) =>
     h(
       "div",
       { class: "welcome flow" },
-      h("h1", { tabindex: -1 }, "Locked"),
-      h("p", {}, "This page has forgotten its key, and every case and file."),
-      button("Start again", navigate, "primary"),
-    ),
-  );
-  main.element.querySelector("h1").focus();
+      h("h1", { tabindex: -1 }, title),
+      h("p", {}, "This page has forgotten every case and file."),
+      next,
+    );
+  if (reason === "signed-out") {
+    const retry = () => lock(reason);
+    await main.load({
+      meanwhile: screen("Signing out…"),
+      work: finishSigningOut,
+      render: () => screen(LOCKED_TITLES[reason], signInLink()),
+      recover: (error) => screen(LOCKED_TITLES.locked, problem(error, retry)),
+    });
+  } else {
+    const next = reason === "ended" ? signInLink() : button("Start again", navigate, "primary");
+    main.show(screen(LOCKED_TITLES[reason], next));
+  }
+  main.element.querySelector("h1")?.focus();
 }
 
-document.getElementById("lock").addEventListener("click", lock);
+document.getElementById("lock").onclick = () => (signedIn() ? signOut() : lock("locked"));
 // The Back button can otherwise bring a page back as it was left.
-addEventListener("pagehide", lock);
+addEventListener("pagehide", () => lock("locked"));
 addEventListener("hashchange", navigate);
+whenPersonLeaves(lock);
+watchIdleTime();
 navigate();

@@ -53,6 +53,7 @@ export class CaseForm {
       ),
       note("All are optional. Leave blank whatever was not measured."),
       this.#groups(),
+      this.#unused(),
       h(
         "div",
         { class: "actions submit" },
@@ -125,6 +126,20 @@ export class CaseForm {
         h("legend", {}, name || (names.length > 1 ? "Other" : "Measurements")),
         fields.filter((field) => field.group === name).map((field) => this.#withParts(field)),
       ),
+    );
+  }
+
+  #unused() {
+    const unused = this.#task.unused ?? [];
+    return (
+      unused.length > 0 &&
+      h(
+        "fieldset",
+        {},
+        h("legend", {}, "Not used by this model"),
+        note("These can raise a flag, but do not move the probability."),
+        unused.map((field) => this.#row(field)),
+      )
     );
   }
 

@@ -26,7 +26,7 @@ export async function loadRecord(id, tasks, signal) {
     card: inService ? await getCard(record.task, record.model, signal) : null,
     stored: true,
     time: record.time,
-    caller: record.user ? `${record.user}, through ${record.caller}` : record.caller,
+    caller: record.user ?? record.caller,
   };
 }
 

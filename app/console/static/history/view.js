@@ -49,6 +49,6 @@ export function historyView(tasks, session) {
   search();
   const scope = session.rights.includes("records")
     ? "Every answer that this service has given."
-    : `The answers that were asked for as “${session.name}”.`;
+    : `The answers that were asked for as “${session.user ?? session.name}”.`;
   return [heading("History", scope), finding, opened.element];
 }

@@ -1,8 +1,10 @@
 // One call to the service, and what to tell the user when it fails.
 
-import { askForKey, currentKey } from "./key.js";
+import { askForKey, currentKey } from "../session/key.js";
+import { personLeft, signedIn } from "../session/person.js";
 
 const PATIENCE_MS = 30_000;
+const ASK_TO_SIGN_IN = ["sign_in_required", "session_ended"];
 
 const inFlight = new Set();
 
@@ -70,6 +72,19 @@ function refusal(call) {
   return new ServiceError(title, errors.map((fault) => fault.message).join(" "), errors);
 }
 
+/** Returns once there is a new key to try. */
+async function identify(error) {
+  if (signedIn()) {
+    personLeft("ended");
+    throw error;
+  }
+  const canSignIn = error.faults.some(({ code }) => ASK_TO_SIGN_IN.includes(code));
+  if (await askForKey({ canSignIn })) return;
+  throw canSignIn
+    ? new ServiceError("You are not signed in", "This service answers only those who are.")
+    : new ServiceError("A key is needed", "This service answers only with a valid key.");
+}
+
 /**
  * The body of the response, as text of the media type `expect`. If the service wants a key, it is
  * asked for and the call is made again.
@@ -84,8 +99,6 @@ export async function request(path, { expect = "application/json", ...options } 
       throw call.status >= 500 ? unreachable() : intercepted(call.status);
     }
     if (call.status !== 401) throw refusal(call);
-    if (key === currentKey() && !(await askForKey())) {
-      throw new ServiceError("A key is needed", "This service answers only with a valid key.");
-    }
+    if (key === currentKey()) await identify(refusal(call));
   }
 }

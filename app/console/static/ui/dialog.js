@@ -10,10 +10,14 @@ const open = new Set();
  *
  * It blocks the work but not the masthead, as a modal dialog would: Lock must always be in reach.
  */
-export function ask(title, content, choices) {
+export function ask(title, content, choices, { hasDefault = true } = {}) {
   const heading = h("h2", { id: newId() }, title);
   const choice = ([value, label], index) =>
-    h("button", { value, class: index === 0 && "primary", formnovalidate: !value }, label);
+    h(
+      "button",
+      { value, class: hasDefault && index === 0 && "primary", formnovalidate: !value },
+      label,
+    );
   const dialog = h(
     "dialog",
     {

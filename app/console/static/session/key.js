@@ -3,6 +3,7 @@
 import { ask } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { callout, labelled, textInput } from "../ui/widgets.js";
+import { signInLink } from "./person.js";
 
 let key = "";
 let asking = null;
@@ -14,13 +15,21 @@ export function forgetKey() {
 }
 
 /** Whether the user gave a key. Calls that are refused together share one dialog. */
-export function askForKey() {
-  asking ??= prompt(key !== "").then((given) => {
+export function askForKey({ canSignIn }) {
+  asking ??= (canSignIn ? offerSignIn() : prompt(key !== "")).then((given) => {
     asking = null;
     key = given;
     return key !== "";
   });
   return asking;
+}
+
+async function offerSignIn() {
+  const content = [h("p", {}, "Use your hospital account."), signInLink()];
+  const choices = [["key", "Use an access key"]];
+  return (
+    (await ask("Sign in to clinfer", content, choices, { hasDefault: false })) && prompt(false)
+  );
 }
 
 async function prompt(refused) {
