@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 from openpyxl import Workbook
@@ -52,6 +53,8 @@ def test_nothing_is_scored_while_a_column_could_be_a_field(console):
     console.choose(EXPORT)
     row = console.page.locator(".matches li", has=console.field("Field for Tension"))
     expect(row).to_contain_text("15 · 28 · >30")
+    expect(row.locator(".question")).to_contain_text("Intraocular pressure")
+    assert not re.search("--|_", console.page.locator(".result").inner_text())
     expect(console.field("Field for MD")).to_have_value("md")
     expect(console.field("Field for Patient No")).to_have_value("patient")
     console.click("Score this file")

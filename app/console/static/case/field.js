@@ -48,13 +48,13 @@ export class FieldRow extends Entry {
     this.control.placeholder = mean === null ? NOT_MEASURED : `Mean: ${number(mean)}`;
   }
 
-  showFault({ code, message }) {
+  showFault({ code, message, display }) {
     const inFormsWords = {
       not_a_number: () => whyUnreadable(this.control.value, this.field),
       not_whole: () => "Enter a whole number.",
       conflicting_fields: () => "Enter either this or the values below it, not both.",
       incomplete_parts: () => "Enter either this or every one of the values below it.",
     };
-    super.showFault({ message: inFormsWords[code]?.() ?? message });
+    super.showFault({ message: inFormsWords[code]?.() ?? display ?? message });
   }
 }

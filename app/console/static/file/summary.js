@@ -40,7 +40,7 @@ function whatWasRead(task, reading) {
     "What was read",
     table(["Field", "From the column"], read, { kind: "reading-of" }),
     facts(rest),
-    bullets(reading.notes_display ?? reading.notes),
+    bullets(reading.notes_display),
   );
 }
 

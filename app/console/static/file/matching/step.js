@@ -119,7 +119,7 @@ export class MatchingStep {
       fileQuestions(matching),
       (!error || made > 0) &&
         folded("How the file is laid out", "layout", isLayoutAtFault, layoutSettings(matching)),
-      (reading?.notes_display ?? reading?.notes)?.map((line) => note(line)),
+      reading?.notes_display.map((line) => note(line)),
       columns.length > 0 &&
         part(
           "Its columns",
