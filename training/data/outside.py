@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from python_calamine import CalamineWorkbook
 
 from models.errors import InputError
 from models.tasks.task import Task
@@ -37,6 +38,13 @@ class OutsideCohort:
         )
 
 
+def _sheet(path: Path, name: str) -> pl.DataFrame:
+    """Every cell as text, the header's too."""
+    with CalamineWorkbook.from_path(path) as workbook:
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+    return pl.DataFrame([[str(cell) for cell in row] for row in rows], orient="row")
+
+
 def _budapest(path: Path) -> pl.DataFrame:
     fields = pl.read_csv(path, columns=["PATIENT ID", "EYE ID", "MD", "sLV", "GLAUCOMATOUS"])
     return fields.unique(["PATIENT ID", "EYE ID"], keep="first", maintain_order=True).select(
@@ -51,13 +59,14 @@ def _grape(path: Path) -> pl.DataFrame:
     # By position, since the header is two rows with merged cells.
     columns = {"patient": 0, "age": 2, "iop": 4, "cct": 5}
     columns |= {"rnfl_superior": 12, "rnfl_inferior": 14, "rnfl_temporal": 15}
-    cells = pl.read_excel(path, sheet_name="Baseline", has_header=False, infer_schema_length=0)
+    cells = _sheet(path, "Baseline")
     numbers = {name: pl.nth(at).replace("/", None).cast(float) for name, at in columns.items()}
     return cells[2:].select(**numbers, label=pl.lit("glaucoma"))
 
 
 def _cdd_cesm(path: Path) -> pl.DataFrame:
-    views = pl.read_excel(path, sheet_name="mass_description", infer_schema_length=0)
+    cells = _sheet(path, "mass_description")
+    views = cells[1:].rename(cells.row(0, named=True))
     single = views.filter(pl.col("Single/Multiple") == "Single")
 
     def named(heading: str, categories: dict[str, str]) -> pl.Expr:
@@ -73,7 +82,7 @@ def _cdd_cesm(path: Path) -> pl.DataFrame:
         patient="Patient_ID",
         label=pl.col("Pathology Classification/ Follow up").str.to_lowercase(),
         # "4$2" grades two findings of one breast.
-        birads=pl.col("BIRADS").str.split("$").list.eval(pl.element().cast(int)).list.max(),
+        birads=pl.col("BIRADS").str.split("$").list.eval(pl.element().cast(float)).list.max(),
         age=pl.col("Age").cast(float),
         shape=named("Mass shape", {name: name for name in ("round", "oval", "irregular")}),
         margin=named("Mass margin", margins),
