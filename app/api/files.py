@@ -69,7 +69,7 @@ class UploadQuery(PreviewQuery):
     messages: bool = False
     """Add a column that explains each flag."""
     dialect: Dialect = "standard"
-    """`source` keeps the file's separator and decimal mark."""
+    """The result's marks: commas and points, the file's own, or semicolons and decimal commas."""
 
 
 def _only_those_of(query: type[pydantic.BaseModel]) -> list[Depends]:

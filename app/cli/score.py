@@ -39,7 +39,8 @@ def score(
     dialect: Annotated[
         Dialect,
         typer.Option(
-            envvar="CLINFER_DIALECT", help="`source` keeps the file's separator and decimal mark."
+            envvar="CLINFER_DIALECT",
+            help="The result's marks: commas and points, the file's own, or semicolons and commas.",
         ),
     ] = "standard",
     overwrite: Overwrite = False,

@@ -234,7 +234,8 @@ def _first_few(questions: list[Fault]) -> list[Fault]:
         f"{len(rest)} more columns are not read, and could be one of: {', '.join(fields)}. Match "
         "the fields that the file has, and then use --absent all."
     )
-    kept = [fault for fault in questions if fault not in rest]
+    left_out = set(rest)
+    kept = [fault for fault in questions if fault not in left_out]
     return [*kept, Fault(None, "unknown_field", message, fields, option="absent")]
 
 

@@ -21,7 +21,7 @@ from models.record import Record, describe
 Decimal = Literal["point", "comma"]
 Delimiter = Literal["comma", "semicolon", "tab", "pipe"]
 DateOrder = Literal["dmy", "mdy"]
-Dialect = Literal["standard", "source"]
+Dialect = Literal["standard", "source", "semicolon"]
 Repeated = Annotated[list[str], pydantic.Field(max_length=2000)]
 
 # In order of preference: a comma is the likeliest to be part of a cell.

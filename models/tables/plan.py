@@ -119,6 +119,8 @@ class Plan:
 
     def uses(self, role: Match) -> bool:
         """Whether a role's column is read for this purpose, and not merely recognised."""
+        if role.side not in (None, *self.matching.sides):
+            return False
         if role.name in (LABEL, MONTHS):
             return self.purpose.has_labels
         if role.name == REFERENCE:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 from models.errors import InputError, TooLargeError
 from models.store.model import Model
 from models.tables.cases import CaseReader
+from models.tables.columns.roles import LABEL
 from models.tables.files.source import SheetLimits
 from models.tables.options import ReadOptions
 from models.tables.plan import Plan, Purpose
@@ -47,7 +48,7 @@ def preview(
 
 
 def _columns(plan: Plan) -> list[ColumnPreview]:
-    roles = [role for role in plan.matching.roles if plan.uses(role) or role.is_told]
+    roles = [role for role in plan.matching.roles if plan.uses(role) or role.name == LABEL]
     matches = {match.column: match for match in (*roles, *plan.matching.fields)}
     could_be = {q.column: q.choices for q in plan.questions if q.option == "map" and q.choices}
     columns = []

@@ -20,6 +20,7 @@ from models.tasks.task import Task
 _JOINT = "; "
 _FORMULA = r"^(?:\s*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r])"
 _HARMLESS = r"^ *(?:[+-][0-9.,]*[0-9][.]?(?:[eE][+-]?[0-9]+)?%?|[+-]) *$"
+_POINTED = r"^( *[+-]?[0-9]*)\.([0-9]+(?:[eE][+-]?[0-9]+)?%? *)$"
 # By a number whose bits say which of CODES were raised.
 _CODE_LISTS = [
     _JOINT.join(code for at, code in enumerate(CODES) if bits >> at & 1) or None
@@ -47,6 +48,8 @@ class ScoredTable:
     added: list[str]
     separator: str
     decimal_comma: bool
+    changes_points: bool
+    """Whether the input's own numbers need a comma for their point."""
     is_ascii: bool
     tally: Tally = field(default_factory=Tally)
 
@@ -57,11 +60,20 @@ class ScoredTable:
         added += ["class", *(f"probability_{name}" for name in model.task.classes)]
         added += ["review", "imputed", "model_version", "error"]
         added += ["review_messages"] * messages + ["threshold", "review_case"]
-        separator = file.separator if dialect == "source" else None
-        decimal_comma = bool(separator) and plan.cells.has_decimal_comma
-        headings, is_ascii = _renamed(plan.names.headings, added), file.encoding == "ascii"
+        separator, decimal_comma = ",", False
+        if dialect == "semicolon":
+            separator, decimal_comma = ";", True
+        elif dialect == "source" and file.separator:
+            separator, decimal_comma = file.separator, plan.cells.has_decimal_comma
         return cls(
-            model.task, model.version, headings, added, separator or ",", decimal_comma, is_ascii
+            model.task,
+            model.version,
+            _renamed(plan.names.headings, added),
+            added,
+            separator,
+            decimal_comma,
+            changes_points=decimal_comma and not (file.separator and plan.cells.has_decimal_comma),
+            is_ascii=file.encoding == "ascii",
         )
 
     def unanswered(self, reader: CaseReader, cases: CaseRows) -> Unanswered:
@@ -84,6 +96,8 @@ class ScoredTable:
         """`answers` has one for each valid row."""
         added = _spaced_out(self._columns(answers), rows.valid).hstack(rows.notes)
         cells = rows.cells.select(pl.all().name.prefix("cell "))
+        if self.changes_points:
+            cells = cells.select(pl.all().str.replace(_POINTED, "$1,$2"))
         self._write(out, cells.hstack(added.select(self.added)))
 
     def _columns(self, answers: Answers) -> pl.DataFrame:

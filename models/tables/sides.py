@@ -64,7 +64,7 @@ class SideWords:
     def _split_run_together(self, heading: str) -> tuple[str, Side | None]:
         """IOPOD has a side if the file has IOPOS too."""
         whole = key(heading)
-        for pair in [*_PLAIN_PAIRS, *_SHORT_PAIRS]:
+        for pair in [*_PLAIN_PAIRS, *_SHORT_PAIRS] if whole in self._keys else []:
             for word, other in (pair, pair[::-1]):
                 before, after = whole.removesuffix(word), whole.removeprefix(word)
                 for stem, twin in ((before, before + other), (after, other + after)):

@@ -94,7 +94,8 @@ class SubjectReader:
             return self._column(name, parse, cells, column_sets, faults)
 
         # A column that the user named fails the same rows in a command as in an upload.
-        if purpose is not Purpose.SCORE or any(role.is_told for role in self._roles):
+        can_fail = any(role.is_told and role.name in (SIDE, DATE) for role in self._roles)
+        if purpose is not Purpose.SCORE or can_fail:
             sides = [self._plan.matching.sides[at] for at in column_sets.tolist()]
             if not any(sides):
                 sides = column(SIDE, self._side)

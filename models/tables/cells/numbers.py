@@ -180,6 +180,9 @@ def _explained(fault: Fault, text: str) -> Fault:
     elif is_bound(text):
         advice = f"Say which number it stands for: --value '{fault.field}:TEXT=NUMBER'."
         return replace(fault, message="Is a bound, not a number.", option="value").advising(advice)
+    elif any(map(str.isdigit, text)):  # It may well hold a value, which must not become a gap.
+        advice = f"Or say which number this cell is: --value '{fault.field}:TEXT=NUMBER'."
+        return replace(fault, option="value", display="Is not a plain number.").advising(advice)
     else:
         advice = "If this cell means missing, say so: --missing TEXT."
         return replace(fault, option="missing", display="Is not a number.").advising(advice)

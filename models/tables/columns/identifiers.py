@@ -36,13 +36,13 @@ def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> boo
     distinct = texts.unique()
     if len(texts) * 2 < len(cells) or not 2 <= len(distinct) < len(texts):
         return False
-    if distinct.str.contains(_NO_ID).sum() * 2 > len(distinct):
+    usual = usual_role(heading)
+    is_named = is_headed_as_id(heading) or bool(usual and usual[0] == PATIENT)
+    if not is_named and distinct.str.contains(_NO_ID).sum() * 2 > len(distinct):
         return False
     groups = texts.rank("dense").to_numpy().astype(np.intp)
-    largest, usual = np.bincount(groups).max(), usual_role(heading)
-    is_named = is_headed_as_id(heading) or bool(usual and usual[0] == PATIENT)
     is_shaped = distinct.str.contains(_ID_SHAPE).sum() > 0.7 * len(distinct)
-    if len(distinct) < _FEWEST_PATIENTS or largest * 4 > len(texts):
+    if len(distinct) < _FEWEST_PATIENTS or np.bincount(groups).max() * 4 > len(texts):
         return is_shaped and is_named
     is_number = distinct.cast(pl.Float64, strict=False).count() * 2 > len(distinct)
     is_spread_thin = len(distinct) * 20 >= len(texts)
@@ -61,7 +61,10 @@ def _are_one_persons(groups: Ints, measurements: Floats) -> bool:
         return False
     if (later - earlier == 1).mean() > 0.5:
         return True
-    strangers = np.random.default_rng(0).permutation(len(groups))[: len(earlier)]
+    # The row next to the match is the stranger, since the file may be sorted by a measurement.
+    strangers = (later + 1) % len(groups)
+    is_stranger = groups[strangers] != groups[later]
+    earlier, later, strangers = earlier[is_stranger], later[is_stranger], strangers[is_stranger]
     for values in measurements.T:
         near, far = (np.abs(values[earlier] - values[other]) for other in (later, strangers))
         near, far = near[np.isfinite(near)], far[np.isfinite(far)]

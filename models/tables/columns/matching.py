@@ -13,9 +13,12 @@ from models.tables.columns.naming import ColumnNames
 from models.tables.columns.roles import (
     DATE,
     LABEL,
+    MONTHS,
     PATIENT,
+    REFERENCE,
     ROLES,
     SIDE,
+    holds_names,
     is_sure_patient,
     numbers_hospitals,
     usual_roles,
@@ -112,7 +115,7 @@ class Matcher:
         `published` has the columns of a public set. They rank below the options, above headings.
         """
         matching = Matching()
-        self._as_told(matching, options)
+        self._as_told(matching, options, has_labels=LABEL in needed_roles)
         self._as_in_task_file(matching)
         taken, told = matching.taken, {m.name for m in (*matching.fields, *matching.roles)}
         for match in published:
@@ -133,13 +136,15 @@ class Matcher:
         taken = matching.taken
         return [column for column in range(len(self._header)) if column not in taken]
 
-    def _as_told(self, matching: Matching, options: ReadOptions) -> None:
+    def _as_told(self, matching: Matching, options: ReadOptions, has_labels: bool) -> None:
         targets = {key(name): name for name in (*self._task.input_names, *self._roles)}
         for name, told in [*pairs("map", options.map), *((name, "") for name in options.ignore)]:
             option, taken = "map" if told else "ignore", matching.taken
             columns = [at for at in self._names.columns(name) if at not in taken]
             target, _, side = told.partition(":")
-            if not columns and key(target) != LABEL:  # A profile also serves unlabelled files.
+            if not columns and key(target) in (LABEL, MONTHS) and not has_labels:
+                continue  # A labelled file's profile also serves the files that are to be scored.
+            if not columns:
                 message = f"--{option} names no column, or one named before."
                 matching.questions.append(
                     Fault(
@@ -179,7 +184,13 @@ class Matcher:
                 exact = [at for at, text in enumerate(self._header) if text == heading]
                 columns = exact or self._names.columns(heading)
                 free = set(self._free(matching)).intersection(columns)
-                matching.roles += [Match(at, role, is_told=True) for at in sorted(free)]
+                # `task init` may only have guessed the patient.
+                matching.roles += [
+                    Match(
+                        at, role, is_told=True, is_guess=role == PATIENT and not self._is_sure(at)
+                    )
+                    for at in sorted(free)
+                ]
         set_aside = set(map(key, declared.ignore))
         matching.ignored.update(
             at
@@ -255,6 +266,8 @@ class Matcher:
             for at in self._free(matching)
             if not numbers_hospitals(headings[at], columns.sample[:, at])
         ]
+        # One column can be both the reference and the patient.
+        free += [m.column for m in matching.roles if key(headings[m.column]) == REFERENCE]
         filled = [at for at in free if columns.sample[:, at].count()]
         # An empty column has a role only if no other does. Its rows are then named as lacking it.
         usual = (
@@ -269,8 +282,13 @@ class Matcher:
             for at in places:
                 if role != SIDE or self._has_sides(at):
                     side = None if role in (PATIENT, SIDE) else sides[at]
-                    is_guess = role == PATIENT and not is_sure_patient(headings[at])
+                    is_guess = role == PATIENT and not self._is_sure(at)
                     matching.roles.append(Match(at, role, side, is_guess=is_guess))
+
+    def _is_sure(self, column: int) -> bool:
+        lowest = self._columns.tiers[column][-1:]
+        is_headed_so = any(map(is_sure_patient, [self._header[column], *lowest]))
+        return is_headed_so and not holds_names(self._columns.sample[:, column])
 
     def _has_sides(self, column: int) -> bool:
         texts = self._columns.sample[:, column].drop_nulls().unique(maintain_order=True).head(20)

@@ -97,8 +97,8 @@ class Questioner:
                 if reason := why_not(heading, field):
                     return self._false_friend(column, field, reason)
         # "IOP method" has no numbers, and so cannot be the pressure.
-        sounding = [f for f in lacking if sounds_like(heading, f)]
-        sounding = [f for f in sounding if f.categories or len(values.numbers)]
+        has_digits = any(re.search(r"\d", text) for text in values.texts)
+        sounding = [f for f in lacking if (f.categories or has_digits) and sounds_like(heading, f)]
         is_known = is_headed_as_id(heading) or values.is_serial
         alike = [
             field

@@ -1,5 +1,7 @@
 """The columns that say whose case a row is and how it turned out, by their usual headings."""
 
+import re
+
 import polars as pl
 
 from models.tasks.spelling import key, split_unit, words_in_order
@@ -25,7 +27,10 @@ USUAL_HEADINGS = {
         *(*_SURE_PATIENT, "subject", *_numbered("subject", "participant"), "record id"),
         *("patient code", "patient name", "pid", "id"),
     ],
-    SIDE: ["side", "laterality", "eye", "breast", "rl", "lr", "od os"],
+    SIDE: [
+        *("side", "laterality", "eye", "breast", "rl", "lr", "od os", "right left", "left right"),
+        *("seite", "auge", "côté", "oeil", "lado", "ojo", "lato", "occhio", "oog", "眼别"),
+    ],
     LESION: ["lesion", *_numbered("lesion", "mass")],
     DATE: [
         *("exam date", "examination date", "date of exam", "date of examination", "test date"),
@@ -42,8 +47,11 @@ _ID_WORDS = {"id", "no", "nr", "num", "number", "nummer", "numero", "mrn", "iden
 def usual_role(heading: str) -> tuple[str, int] | None:
     """Its role, and its rank among that role's headings."""
     name, note = split_unit(heading.replace("#", " no"))
-    # A note such as "(0 = no)" leaves the role as it is. "Follow-up (months)" is one heading.
-    return _RANKED.get(key(f"{name} {note or ''}")) or _RANKED.get(key(name))
+    # "Follow-up (months)" is one heading. "(0 = no)" and "(dd/mm/yy)" leave a role as it is.
+    is_format = not note or re.search(r"[\d=/]|(?i:yy)", note)
+    return _RANKED.get(key(f"{name} {note or ''}")) or (
+        _RANKED.get(key(name)) if is_format else None
+    )
 
 
 def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
@@ -57,7 +65,13 @@ def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
 
 
 def is_sure_patient(heading: str) -> bool:
-    return key(split_unit(heading.replace("#", " no"))[0]) in _SURE_KEYS
+    return key(heading.replace("#", " no")) in _SURE_KEYS
+
+
+def holds_names(cells: pl.Series) -> bool:
+    """Two people can have one name, so it is no id, whatever its heading."""
+    texts = cells.drop_nulls().head(200)
+    return texts.str.contains(r"^\s*\p{L}\D*[\s,]\D*\p{L}\.?\s*$").sum() * 2 > len(texts)
 
 
 def numbers_hospitals(heading: str, cells: pl.Series) -> bool:

@@ -51,7 +51,7 @@ class Appearance:
 def appearances(file: BinaryIO, kind: Format, limits: SheetLimits) -> Callable[[str], Appearance]:
     """Gives each sheet's by its name."""
     if kind == "xls":
-        return _xls_sheets(file)
+        return _xls_sheets(file, limits)
     package = _Package(file, limits)
     if kind == "xlsx":
         return _xlsx_sheets(package, limits)
@@ -68,8 +68,8 @@ def _telling(code: str) -> str | None:
     return bare if 1 < len(bare) < 32 and not bare.strip("0") else None
 
 
-def _check_extent(rows: int, columns: int, limits: SheetLimits) -> None:
-    if columns > MAX_COLUMNS or rows * columns > limits.cells:
+def _check_extent(cells: int, columns: int, limits: SheetLimits) -> None:
+    if columns > MAX_COLUMNS or cells > limits.cells:
         raise too_large(
             f"The sheet spans more than {limits.cells:,} cells or {MAX_COLUMNS:,} columns. "
             "Delete what lies outside the table, or save the sheet as CSV."
@@ -82,28 +82,30 @@ def _check_text(characters: int, limits: SheetLimits) -> None:
         raise too_large(f"The sheet has over {limits.unpacked_bytes >> 20} MB of text.")
 
 
-def _xls_sheets(file: BinaryIO) -> Callable[[str], Appearance]:
-    """The format itself limits a sheet to 65,536 rows of 256 columns."""
+def _xls_sheets(file: BinaryIO, limits: SheetLimits) -> Callable[[str], Appearance]:
+    """calamine reads every sheet of an XLS file at once."""
     file.seek(0)
     with Path(os.devnull).open("w") as quiet:
         book = xlrd.open_workbook(
             file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=quiet
         )
-    formats = [
-        _telling(book.format_map[style.format_key].format_str or "") for style in book.xf_list
-    ]
-
-    def appearance(name: str) -> Appearance:
-        sheet = book.sheet_by_name(name)
-        shown = Appearance(hidden={at for at, row in sheet.rowinfo_map.items() if row.hidden})
+    codes = (book.format_map.get(style.format_key) for style in book.xf_list)
+    formats = [code and _telling(code.format_str or "") for code in codes]
+    sheets, cells, characters = {}, 0, 0
+    for sheet in book.sheets():
+        hidden = {row for row, details in sheet.rowinfo_map.items() if details.hidden}
+        shown = sheets[sheet.name] = Appearance(hidden=hidden)
+        height = width = 0
         for row in range(sheet.nrows):
-            for column, cell in enumerate(sheet.row(row)):
-                shown.is_empty &= cell.value == ""
-                if cell.ctype == xlrd.XL_CELL_NUMBER and (code := formats[cell.xf_index]):
-                    shown.formats[row, column] = code
-        return shown
-
-    return appearance
+            for column, value in enumerate(sheet.row_values(row)):
+                if value != "":
+                    height, width, shown.is_empty = row + 1, max(width, column + 1), False
+                    characters += len(value) if isinstance(value, str) else 0
+                    if code := formats[sheet.cell_xf_index(row, column)]:
+                        shown.formats[row, column] = code
+        _check_extent(cells := cells + height * width, width, limits)
+        _check_text(characters, limits)
+    return sheets.__getitem__
 
 
 class _Package:
@@ -238,10 +240,12 @@ class _XlsxScan:
             self._last_row = max(row, self._last_row)
             self._last_column = max(column, self._last_column)
             self.shown.is_empty = False
-            _check_extent(self._last_row + 1, self._last_column + 1, self._limits)
+            width = self._last_column + 1
+            _check_extent((self._last_row + 1) * width, width, self._limits)
         if tag == "f":
-            if kind != "str":  # A formula may well give empty text.
-                self.shown.failed[row, column] = "#UNCALCULATED"
+            self.shown.failed[row, column] = "#UNCALCULATED"
+        elif kind == "str":  # A formula may well give empty text.
+            self.shown.failed.pop((row, column), None)
         elif kind == "s":
             self._is_in_shared_text = True
         elif code := self._formats.get(self._cell.get("s")):
@@ -264,7 +268,7 @@ class _OdsScan:
         self.parser.CharacterDataHandler = self._text
         self._limits, self._shown = limits, Appearance()
         self._rows = self._columns = range(0)
-        self._width = self._characters = 0
+        self._width = self._characters = self._cells = self._earlier_cells = 0
         self._hidden = self._is_number = False
 
     def _start(self, tag: str, attributes: Attributes) -> None:
@@ -274,7 +278,7 @@ class _OdsScan:
         match tag.removeprefix(_ODS_TABLE):
             case "table":
                 self._shown = self.sheets[attributes[f"{_ODS_TABLE}name"]] = Appearance()
-                self._rows, self._width = range(0), 0
+                self._rows, self._width, self._earlier_cells = range(0), 0, self._cells
             case "table-row":
                 self._rows = range(self._rows.stop, self._rows.stop + count("rows-repeated"))
                 self._columns = range(0)
@@ -289,7 +293,8 @@ class _OdsScan:
     def _content(self, attributes: Attributes, rows_spanned: int, columns_spanned: int) -> None:
         shown, rows, columns = self._shown, self._rows, self._columns
         self._width, shown.is_empty = max(self._width, columns.stop), False
-        _check_extent(rows.stop, self._width, self._limits)
+        self._cells = self._earlier_cells + rows.stop * self._width
+        _check_extent(self._cells, self._width, self._limits)
         if self._hidden:
             shown.hidden.update(rows)
         if rows_spanned * columns_spanned > 1:

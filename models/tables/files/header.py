@@ -156,7 +156,8 @@ class _Stacks:
         if any(side and len(rest) < 32 for rest, side in map(sides.split, names)):
             return len(names) > 1 or 0 not in groups or not sides.split(names[0])[0]
         if len(names) < 2:
-            return 0 not in groups and any(row == top for row, _ in self._spans)
+            is_narrow = 0 not in groups and len(groups) * 3 <= len(lower) * 2
+            return is_narrow and any(row == top for row, _ in self._spans)
         repeats = len({lower[at] for at in groups}) < len(groups)
         is_wordy = any(re.search(r"\d|:$", name) for name in names)
         is_whole_row = len(self._head[top]) == len(lower)

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from tests.support.server import CLINFER, clinfer, environment, eventually
-from tests.support.tables import EYES, HEADER, as_csv, rows_of
+from tests.support.tables import EYES, HEADER, as_csv, as_xlsx, rows_of
 
 CLEAN = as_csv([HEADER, *EYES])
 
@@ -68,10 +68,13 @@ def test_a_profile_keeps_the_options_for_next_month(file):
     assert "is not a profile" in refused.stderr
 
 
-def test_the_result_opens_where_its_source_did(file, office):
+@pytest.mark.parametrize("dialect", ["source", "semicolon"])
+def test_the_result_opens_in_a_german_spreadsheet(file, office, dialect):
     file.write_text(CLEAN.replace(",", ";").replace(".", ",").replace("007", "Müller"))
+    if dialect == "semicolon":
+        file.write_bytes(as_xlsx([HEADER, ["Müller", *EYES[0][1:]], *EYES[1:]]))
     out = file.with_name("out.csv")
-    assert clinfer("score", "glaucoma", file, "--dialect", "source", "--out", out).returncode == 0
+    assert clinfer("score", "glaucoma", file, "--dialect", dialect, "--out", out).returncode == 0
     header, *rows = openpyxl.load_workbook(office.convert(out, "xlsx", german=True)).active.values
     expected = rows_of(clinfer("score", "glaucoma", file).stdout)
     assert list(header) == list(expected[0])

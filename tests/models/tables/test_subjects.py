@@ -24,6 +24,22 @@ def test_a_guessed_patient_is_never_stored(model, heading):
     assert first_identity(model, f"{heading},label", "17,healthy", Purpose.LABELLED).patient == "17"
 
 
+def test_nor_is_a_name_or_a_birthday(model):
+    assert first_identity(model, "Patient,Date (birth)", "Jo Doe,1960-01-01") == ANONYMOUS
+
+
+def test_the_reference_can_be_the_patient_too(model):
+    content = "reference,age,md\nA-1,60,-1\n"
+    (cases,) = reader_of(model, content, Purpose.UPLOAD, map=["reference=patient"])
+    assert (cases.subjects.references, cases.subjects.identities[0].patient) == (["A-1"], "A-1")
+
+
+def test_a_label_column_that_is_named_must_be_there_only_if_labels_are_read(model):
+    content, told = "age,md,class\n60,-1,healthy\n", ["verdict=label"]
+    assert questions(model, content, map=told) == []
+    assert questions(model, content, Purpose.LABELLED, map=told)[0].code == "unknown_column"
+
+
 def test_a_date_in_doubt_is_noted_or_fails_its_row_if_the_user_named_the_column(model):
     content = "age,md,Date\n60,-1,01/02/2025\n"
     (cases,) = reader = reader_of(model, content, Purpose.UPLOAD)

@@ -59,6 +59,10 @@ def test_other_columns_that_repeat_are_not(model, spelt):
     assert asked(model, {"Other": [spelt(n) for n in OTHERS]}) == []
 
 
+def test_nor_in_a_file_that_is_sorted_by_a_field(model):
+    assert asked(model, {"age": np.arange(ROWS) // 4 + 30, "Other": 100 + OTHERS % 12}) == []
+
+
 def test_hospital_no_is_the_patient_unless_it_numbers_hospitals(model):
     ids = [f"P{n:03}" for n in PATIENTS]
     assert asked(model, {"Hospital No": ids, "Akte": PATIENTS}) == []
