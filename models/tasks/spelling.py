@@ -57,12 +57,13 @@ def _names_of(field: Field) -> list[str]:
 
 
 def is_slip(typed: str, meant: str) -> bool:
-    """Whether two keys differ by at most one wrong letter, or a swap of two."""
+    """Whether two keys differ by at most one letter. Short ones must have the same letters, since
+    PSA is no slip for PSD."""
     longest = max(len(typed), len(meant))
     if longest - min(len(typed), len(meant)) > 1:
         return False
     shared = sum(size for *_, size in SequenceMatcher(None, typed, meant).get_matching_blocks())
-    return longest - shared <= 1 and (longest > 2 or sorted(typed) == sorted(meant))
+    return longest - shared <= 1 and (longest > 4 or set(typed) == set(meant))
 
 
 def is_slip_for(heading: str, field: Field) -> bool:

@@ -141,3 +141,17 @@ def test_a_batch_of_nonsense_names_gets_only_so_much_advice():
     found = NUCLEI.read(cases).faults
     assert {len(faults) for faults in found.values()} == {64 + 2}
     assert sum("Did you mean" in f.message for faults in found.values() for f in faults) <= 64
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "advice"),
+    [
+        ("glaucoma", "rnfl_average", "It is not rnfl_sit_mean."),
+        ("glaucoma", "rnfl_nasal", "Use: age,"),
+        ("glaucoma", "psa", "Use: age,"),
+        ("mammographic-mass", "breast_density", "It is not density."),
+    ],
+)
+def test_another_measurement_is_never_suggested(catalog, task, name, advice):
+    fault = catalog.model(task).validator.read([{name: 1}]).faults[0][0]
+    assert fault.message.startswith(f"Unknown field. {advice}")

@@ -26,6 +26,7 @@ def with_column(heading, cells, lacking):
         ("Mean Dev", [-9.5, -0.5], "md"),
         ("Mittlerer Defekt", [9.5, 0.5, 12.25], "md"),
         ("Pattern SD", [1.9], "psd"),
+        ("PSA", [1.9], "psd"),
         ("Halbfeld", ["ONL", "WNL", "unklar"], "ght"),
         ("Alter", ["60 yrs", "71 yrs"], "age"),
         ("", [61, 48], "age"),
