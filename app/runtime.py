@@ -11,6 +11,7 @@ from app.core.batcher import Batcher
 from app.core.reloading import Reloader, folder_state
 from app.core.service import Service
 from app.core.workload import HeavyWork
+from app.monitoring.client import Monitor
 from app.settings import Settings
 from app.telemetry.metrics import Metrics
 from app.telemetry.requests import RequestLog
@@ -30,6 +31,7 @@ class Runtime:
         self.request_log = RequestLog(self.service.metrics, settings.log_requests)
         self.reloader = Reloader(self.service, settings, loaded)
         self.heavy_work = HeavyWork()
+        self.monitor = Monitor(settings, self.trail)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -42,6 +44,7 @@ class Runtime:
         finally:
             watcher.cancel()
             self.request_log.flush()
+            await self.monitor.close()
             await self.trail.close()
             self.close()
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from app import limits
-from app.api import console, docs, files, operations, predictions, records, tasks
+from app.api import console, docs, files, monitoring, operations, predictions, records, tasks
 from app.http.adapter import Adapter
 from app.runtime import Runtime
 
@@ -14,6 +14,7 @@ def api_adapter(runtime: Runtime) -> Adapter:
             predictions.router,
             files.router,
             records.router,
+            monitoring.router,
             tasks.router,
             operations.router,
             docs.router,

@@ -29,6 +29,7 @@ async def ready(runtime: CurrentRuntime) -> schemas.Health:
 async def metrics(runtime: CurrentRuntime) -> PlainTextResponse:
     """Prometheus metrics, summed over the workers."""
     runtime.request_log.flush()
+    alarms = await runtime.monitor.metrics(runtime.service.catalog.tasks.values())
     return PlainTextResponse(
-        runtime.service.metrics.render(), media_type="text/plain; version=0.0.4"
+        runtime.service.metrics.render() + alarms, media_type="text/plain; version=0.0.4"
     )

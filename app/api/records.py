@@ -1,5 +1,6 @@
 """Routes that read stored predictions back: one by its id, or those that match a search."""
 
+import asyncio
 from typing import Annotated, Any
 
 import orjson
@@ -14,6 +15,7 @@ from app.http.context import CurrentCall, CurrentRuntime
 from app.http.json_body import parse_json
 from app.http.problems import GUARDED, Refusal, problems
 from app.http.query import only_parameters
+from app.outcomes.matching import current_outcome
 from models.errors import Fault, InputError
 from models.identity import read_identity
 
@@ -29,7 +31,7 @@ def _readable_caller(call: Call) -> str | None:
     return None if Right.RECORDS in call.principal.rights else call.caller
 
 
-@router.get("/predictions/{id}", response_model=schemas.AuditRecord, responses=problems(404))
+@router.get("/predictions/{id}", response_model=schemas.RecordWithOutcome, responses=problems(404))
 async def get_prediction(
     runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
 ) -> Response:
@@ -38,7 +40,8 @@ async def get_prediction(
     if record is None:
         message = "No prediction of yours is stored under this id."
         raise Refusal.because(404, "unknown_prediction", message)
-    return Response(orjson.dumps(record), media_type="application/json")
+    record["outcome"] = await asyncio.to_thread(current_outcome, runtime.store, record)
+    return Response(orjson.dumps(record, option=orjson.OPT_UTC_Z), media_type="application/json")
 
 
 @router.post(

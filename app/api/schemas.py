@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from models.monitoring.document import Alarm
+from models.reports.blocks import Report
 from models.tasks.task import Task
 
 
@@ -121,6 +123,45 @@ class AuditRecord(Schema):
     model_version: str
     input: dict[str, Any]
     result: Prediction
+
+
+class CaseOutcome(Schema):
+    label: str
+    months: float | None
+    date: str
+    time: str
+    """When it was recorded."""
+    caller: str
+    user: str | None
+
+
+class RecordWithOutcome(AuditRecord):
+    outcome: CaseOutcome | None
+    """The one that counts for this prediction's case."""
+
+
+class OutcomeReceipt(Schema):
+    status: Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded"]
+    """`superseded` is for one that a later one in the same request replaces."""
+    id: str | None
+    """The record of the outcome that now counts for the case."""
+    prediction: str
+
+
+class OutcomeRefusal(Schema):
+    errors: list[Fault]
+
+
+class OutcomeResults(Schema):
+    results: list[OutcomeReceipt | OutcomeRefusal]
+    """In the order of the outcomes."""
+
+
+class MonitoringView(Schema):
+    report: Report
+    alarms: list[Alarm]
+    group_names: list[str]
+    """What `by` can be."""
 
 
 class SearchResults(Schema):

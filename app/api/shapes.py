@@ -9,7 +9,14 @@ from models.errors import Fault
 from models.identity import MAX_GROUPS, MAX_LABEL_LENGTH, MAX_PATIENT_LENGTH
 from models.tasks.names import KnownNames
 
-_JSON_TYPES = {str: "string", bool: "boolean", dict: "object", list: "array", int: "integer"}
+_JSON_TYPES = {
+    str: "string",
+    bool: "boolean",
+    dict: "object",
+    list: "array",
+    int: "integer",
+    float: "number",
+}
 _NOT_AN_OBJECT = Fault(None, "wrong_type", "Send a JSON object.")
 
 
@@ -68,6 +75,8 @@ class RequestShape:
                 if key.max_length and len(value) > key.max_length:
                     message = f"Send at most {key.max_length} characters."
                     faults.append(Fault(key.name, "too_long", message))
+            elif key.kind is float and type(value) is int:
+                continue
             elif key.required or value is not None:
                 code = "wrong_type" if key.name in sent else "missing"
                 faults.append(Fault(key.name, code, f"Send {key.wanted}."))
@@ -145,4 +154,31 @@ SEARCH = RequestShape(
         more_schema={"minimum": 1, "maximum": limits.MAX_SEARCH_PAGE},
     ),
     _optional_text("cursor", "The `next` of the page before."),
+)
+OUTCOME = RequestShape(
+    _optional_text("label", "The class that the case turned out to have."),
+    _optional_text("prediction", "The id of any answer to the case. Or else give `patient`."),
+    _optional_text(
+        "patient",
+        "The outcome goes to this patient's latest case on or before its date.",
+        maxLength=MAX_PATIENT_LENGTH,
+    ),
+    _optional_text("side", "As the case had it.", enum=["left", "right", None]),
+    _optional_text("lesion", "As the case had it.", maxLength=MAX_LABEL_LENGTH),
+    _optional_text("date", "The day of the outcome. By default, today.", format="date"),
+    RequestKey("months", float, "a number, or leave it out", "To the event, or of follow-up."),
+    RequestKey("withdraw", bool, "true or false", "True, with no label, takes an outcome back."),
+)
+OUTCOMES = RequestShape(
+    RequestKey("task", str, "the name of a task", "Whose cases they are about.", required=True),
+    RequestKey(
+        "outcomes",
+        list,
+        "a list of objects, each with a label",
+        "Of several for one case, the last counts.",
+        required=True,
+    ),
+)
+ACKNOWLEDGEMENT = RequestShape(
+    RequestKey("alarm", str, "an alarm's id", "Its `id` in the report.", required=True)
 )

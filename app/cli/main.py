@@ -10,6 +10,8 @@ from app.cli.audit import audit
 from app.cli.card import card
 from app.cli.evaluate import evaluate
 from app.cli.keys import keys
+from app.cli.monitor import monitor
+from app.cli.outcomes import outcomes
 from app.cli.reading import ReadsCases, ReadsLabels
 from app.cli.recalibrate import recalibrate
 from app.cli.reproduce import reproduce
@@ -32,9 +34,11 @@ cli.command(cls=ReadsCases)(score)
 cli.command(cls=ReadsLabels)(train)
 cli.command(cls=ReadsLabels)(evaluate)
 cli.command(cls=ReadsLabels)(recalibrate)
+cli.command()(monitor)
 cli.command()(card)
 cli.command()(reproduce)
 cli.add_typer(task, name="task")
+cli.add_typer(outcomes, name="outcomes")
 cli.add_typer(keys, name="keys")
 cli.add_typer(audit, name="audit")
 

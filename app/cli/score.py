@@ -84,14 +84,18 @@ def _destination(out: Path | None, source: Path, overwrite: bool) -> Iterator[Bi
         return
     if out.exists() and out.samefile(source):
         raise ClinferError("--out is the input file. Give another name.")
+    check_out(out, overwrite)
+    with replacing(out, private=True) as file:
+        yield file
+
+
+def check_out(out: Path, overwrite: bool) -> None:
     if out.suffix.lower() in (".xlsx", ".xls"):
         raise ClinferError("The result is CSV, which spreadsheets open. End --out with .csv.")
     if not out.parent.is_dir() or (out.exists() and not out.is_file()):
         raise ClinferError("--out must be an ordinary file, in a folder that exists.")
     if out.exists() and not overwrite:
         raise ClinferError(f"Already there: {out}. Choose another --out, or pass --overwrite.")
-    with replacing(out, private=True) as file:
-        yield file
 
 
 def _summary(tally: Tally, errors: list[str]) -> list[str]:

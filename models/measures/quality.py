@@ -77,8 +77,12 @@ def _by_age(task: Task, answers: LabelledAnswers, age: Floats) -> list[Subgroup]
         f"{low} and over" if np.isinf(high) else f"{low} to {high - 1}" if low else f"under {high}"
         for low, high in pairwise(_AGE_BANDS)
     ]
-    # An unknown age sorts last, past every band.
-    return by_group(task, answers, names, np.searchsorted(_AGE_BANDS, age, "right") - 1)
+    return by_group(task, answers, names, age_bands(age))
+
+
+def age_bands(age: Floats) -> Ints:
+    """Positions in `Quality.by_age`. An unknown age sorts last, past every band."""
+    return np.searchsorted(_AGE_BANDS, age, "right") - 1
 
 
 def _at_lower_prevalence(task: Task, answers: LabelledAnswers) -> list[PredictiveValues]:

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from models.reports.checks import CHECK_HEADINGS, check_cells
 from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
 from models.reports.measured import estimate_cell, flag_cell, measure_names
 from models.store.card import Cohort, Estimate, Measures
@@ -108,9 +109,9 @@ def show_validation(screen: Console, task: Task, validation: Validation) -> None
         screen.print(table)
     else:
         screen.print("No field is shown to have shifted.\n")
-    table = _table("Checks", "Check", *wording.CHECK_HEADINGS)
+    table = _table("Checks", "Check", *CHECK_HEADINGS)
     for check in validation.checks:
-        table.add_row(check.name, *wording.check_cells(check))
+        table.add_row(check.name, *check_cells(check))
     screen.print(table)
     show_lines(screen, "Warning", validation.warnings)
     show_lines(screen, "Verdict", [f"{validation.verdict}. {validation.reason}"])

@@ -1,6 +1,5 @@
 """Makes the sections and words of the local validation report."""
 
-from models.measures.checks import Check
 from models.measures.shift import FieldShift
 from models.reports import measured
 from models.reports.blocks import (
@@ -10,23 +9,16 @@ from models.reports.blocks import (
     Paragraph,
     Report,
     ReportSection,
-    Tone,
     section,
     warnings_section,
 )
 from models.reports.card import report_on
+from models.reports.checks import TONES, checks_section
 from models.reports.curves import curve_plots
 from models.reports.glossary import NOT_ASSESSED
 from models.store.model import Model
 from training.local.validation import Validation
 from training.reports import wording
-
-_TONES: dict[str, Tone] = {
-    "holds": "good",
-    "passed": "good",
-    "needs retraining": "bad",
-    "failed": "bad",
-}
 
 
 def validation_report(model: Model, validation: Validation) -> Report:
@@ -36,11 +28,11 @@ def validation_report(model: Model, validation: Validation) -> Report:
         section(
             f"Verdict: {validation.verdict}",
             Paragraph(text=validation.reason),
-            tone=_TONES.get(validation.verdict, "caution"),
+            tone=TONES.get(validation.verdict, "caution"),
         ),
         warnings_section(validation.warnings),
         _cases(model, validation),
-        _checks(validation.checks),
+        checks_section(validation.checks),
         section(
             "Results beside the model card's",
             *measured.measures_table(model.task, both),
@@ -67,25 +59,6 @@ def _cases(model: Model, validation: Validation) -> ReportSection:
     ]
     headline = measured.headline(model.task, validation.local.overall)
     return section("The local cases", Facts(items=pairs), headline)
-
-
-def _checks(checks: list[Check]) -> ReportSection:
-    title = "Checks behind the verdict"
-    return section(
-        title,
-        Paragraph(
-            text="A check fails when its whole interval lies outside the tolerated range. "
-            "Otherwise it passes when the whole interval lies inside the limits, and stays open "
-            "when it does not."
-        ),
-        Grid(headings=["Check", *wording.CHECK_HEADINGS], rows=[*map(_check_row, checks)]),
-    )
-
-
-def _check_row(check: Check) -> list[Cell]:
-    *figures, result = wording.check_cells(check)
-    cells = [Cell(text=text) for text in (check.name, *figures)]
-    return [*cells, Cell(text=result, tone=_TONES.get(result, "caution"))]
 
 
 def _shifts(shifts: list[FieldShift]) -> ReportSection:

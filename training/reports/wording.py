@@ -1,20 +1,9 @@
-"""Writes checks and shifts as cells of text, for a page and for a terminal."""
+"""Writes shifts as cells of text, for a page and for a terminal."""
 
-from models.measures.checks import Check
 from models.measures.shift import FieldShift
 from models.reports.glossary import NOT_ASSESSED
 
-CHECK_HEADINGS = ("Found", "95% interval", "Tolerated", "Limits", "Result")
 SHIFT_HEADINGS = ("Training mean", "Local mean", "Shift in SD", "Out of range", "Missing")
-_SCALES = {"number": "{:.3f}", "share": "{:.1%}", "difference": "{:+.1%}", "factor": "×{:.2f}"}
-
-
-def check_cells(check: Check) -> list[str]:
-    """Under CHECK_HEADINGS."""
-    estimate, written = check.estimate, _SCALES[check.scale].format
-    ranges = [(estimate.low, estimate.high), check.tolerated, check.limits]
-    spans = [f"{written(low)} to {written(high)}" for low, high in ranges]
-    return [written(estimate.value), *spans, check.result]
 
 
 def shift_cells(shift: FieldShift) -> list[str]:

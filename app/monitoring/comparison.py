@@ -1,0 +1,157 @@
+"""Replays stored inputs through a candidate model, and sets it beside what was answered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from app.audit.chain import INPUT, SEQUENCE
+from app.audit.records import Filter, numbered
+from app.audit.store import Store
+from app.monitoring.reading import checked_inputs
+from models.answers.route import answer
+from models.errors import ClinferError
+from models.measures.checks import FEWEST_TO_CHECK
+from models.measures.intervals import mean_of
+from models.measures.labelled import LabelledAnswers
+from models.measures.rates import measure, rounded, squared_errors
+from models.measures.verdict import classes_short_of
+from models.monitoring.cases import Cases
+from models.monitoring.counts import flag_counts
+from models.monitoring.document import CandidateComparison
+from models.record import Floats, Mask
+from models.review.flags import any_raised
+from models.store.card import Estimate
+from models.store.model import Model
+from models.tasks.task import Task
+
+MayHaveLearnt = Callable[[Floats], Mask | None]
+"""Which (rows, fields) equal a row that the candidate was fitted on. None if that is unknown."""
+
+_UNKNOWN_ROWS = (
+    "The candidate's .rows file, which `train` and `recalibrate` write beside it, is not at hand, "
+    "so the cases that it was fitted on cannot be left out. Put it back, or fit the model again."
+)
+_FITTED_ON_THEM = (
+    "Cases that equal a row it was fitted on are left out, with those patients' other cases. Wait "
+    "for new outcomes, or fit it on earlier ones: `clinfer outcomes export --until DATE`."
+)
+
+
+@dataclass(frozen=True)
+class _Replay:
+    cases: Cases
+    """With the candidate's answers in place of those that were given."""
+    answered: Mask
+    learnt: Mask | None
+
+
+def compare(
+    store: Store, task: Task, cases: Cases, candidate: Model, may_have_learnt: MayHaveLearnt
+) -> CandidateComparison:
+    _check_fit(task, candidate.task)
+    replay = _replay(store, cases, candidate, may_have_learnt)
+    given, new = cases, replay.cases
+    if not replay.answered.all():
+        given, new = given.where(replay.answered), new.where(replay.answered)
+    size = len(task.classes)
+    changes = np.bincount(given.answer * size + new.answer, minlength=size**2).reshape(size, size)
+    return CandidateComparison(
+        model=candidate.name,
+        model_version=candidate.version,
+        cases=len(given),
+        refused=len(cases) - len(given),
+        agreement=round(changes.trace() / len(given), 5) if len(given) else None,
+        changes={
+            name: dict(zip(task.classes, row, strict=True))
+            for name, row in zip(task.classes, changes.tolist(), strict=True)
+        },
+        flags=flag_counts(given.raised, given.warned),
+        candidate_flags=flag_counts(new.raised, new.warned),
+        **_on_outcomes(
+            task, given, new, None if replay.learnt is None else cases.patient[replay.learnt]
+        ),
+    )
+
+
+def _check_fit(task: Task, candidate: Task) -> None:
+    if (candidate.name, candidate.classes) != (task.name, task.classes):
+        raise ClinferError("The candidate is of another task, or has other classes.")
+    units = {field.name: field.unit for field in task.inputs}
+    if changed := [f.name for f in candidate.inputs if units.get(f.name, f.unit) != f.unit]:
+        raise ClinferError(f"The candidate takes {', '.join(changed)} in another unit.")
+
+
+def _replay(store: Store, cases: Cases, model: Model, may_have_learnt: MayHaveLearnt) -> _Replay:
+    columns = ("answer", "probabilities", "raised", "warned")
+    new = replace(cases, **{name: np.zeros_like(getattr(cases, name)) for name in columns})
+    answered, learnt, is_known = np.zeros(len(cases), bool), np.zeros(len(cases), bool), True
+    order, has_outcome = cases.sequence.argsort(), cases.has_outcome
+    sequences = cases.sequence[order]
+    for rows in filter(None, numbered(store, sequences.tolist(), Filter(kind="prediction"))):
+        at = order[sequences.searchsorted([row[SEQUENCE] for row in rows])]
+        checked = checked_inputs(model.validator, [row[INPUT] for row in rows], scoring=True)
+        answers, valid = answer(model.predictor, checked), at[checked.valid]
+        answered[valid], new.answer[valid] = True, answers.answer
+        new.probabilities[valid], new.raised[valid] = answers.probabilities, answers.raised
+        # A flag that no model raised, such as a result that was skipped, would be there still.
+        from_elsewhere = cases.warned[valid] & ~any_raised(cases.raised[valid], about="case")
+        new.warned[valid] = any_raised(answers.raised, about="case") | from_elsewhere
+        # Any case may have been fitted on, with a label that never came to the trail.
+        if (held := may_have_learnt(checked.values) if has_outcome.any() else None) is None:
+            is_known = not has_outcome.any()
+        else:
+            learnt[at] = held
+    return _Replay(new, answered, learnt if is_known else None)
+
+
+def _on_outcomes(task: Task, given: Cases, new: Cases, learnt_patients: Any) -> dict[str, Any]:
+    """The rest of the comparison, on the patients that the candidate was not fitted on."""
+    before, after = given.labelled(task), new.labelled(task)
+    undecided = {"verdict": "too few cases to say", "cases_with_outcome": 0}
+    if learnt_patients is None:
+        return undecided | {"cases_fitted_on": None, "reason": _UNKNOWN_ROWS}
+    fresh = ~np.isin(before.patient, learnt_patients)
+    before, after = before.where(fresh), after.where(fresh)
+    counts = {"cases_fitted_on": int((~fresh).sum()), "cases_with_outcome": len(before)}
+    patients = dict(zip(task.classes, before.patients_by_class(), strict=True))
+    if scarce := classes_short_of(FEWEST_TO_CHECK, patients):
+        reason = f"Each class needs {FEWEST_TO_CHECK} patients with an outcome. There are {scarce}."
+        return (
+            undecided
+            | counts
+            | {"reason": f"{reason} {_FITTED_ON_THEM * (not fresh.all())}".strip()}
+        )
+    differences = _differences(task, before, after)
+    brier, missed = differences["brier"], differences.get("missed_unflagged")
+    verdict = "better" if brier.high < 0 else "worse" if brier.low > 0 else "not clearly different"
+    reason = f"By Brier score, on {len(before):,} cases with an outcome that it was not fitted on."
+    if missed and missed.low > 0:
+        verdict, reason = "worse", "It misses more disease with no flag, whatever its Brier score."
+    return counts | {
+        "answered": measure(task, before),
+        "candidate": measure(task, after),
+        "differences": differences,
+        "verdict": verdict,
+        "reason": reason,
+    }
+
+
+def _differences(
+    task: Task, before: LabelledAnswers, after: LabelledAnswers
+) -> dict[str, Estimate]:
+    everyone, truth = np.ones(len(before), dtype=bool), before.truth
+    terms: dict[str, tuple[Callable[[LabelledAnswers], Any], Mask]] = {
+        "brier": (squared_errors, everyone),
+        "accuracy": (lambda answers: answers.answer == truth, everyone),
+    }
+    if len(task.classes) == 2:
+        terms["sensitivity"] = (lambda answers: answers.answer == 1, truth == 1)
+        terms["specificity"] = (lambda answers: answers.answer == 0, truth == 0)
+    if (healthy := task.healthy_index) is not None:
+        terms["missed_unflagged"] = (lambda a: (a.answer == healthy) & ~a.warned, truth != healthy)
+    return {
+        name: rounded(mean_of((1.0 * term(after) - term(before))[among], before.patient[among]))
+        for name, (term, among) in terms.items()
+    }

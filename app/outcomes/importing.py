@@ -1,0 +1,98 @@
+"""Reads a table of outcomes, through the reader that every table goes through."""
+
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+
+from app.outcomes.outcome import Outcome, outcome_of
+from models.errors import Fault, InputError
+from models.tables.cases import CaseReader
+from models.tables.cells.codes import LEFT_OUT
+from models.tables.columns.roles import DATE, LESION, PATIENT, SIDE
+from models.tables.options import ReadOptions, as_typed
+from models.tables.plan import Plan, Purpose
+from models.tables.report import ColumnRead, Reading
+from models.tasks.spelling import key, words
+from models.tasks.task import Task
+
+_PREDICTION_HEADINGS = {"prediction", "predictionid"}
+# Left unread, such a column would send outcomes to another visit, side or mass without a word.
+_TELLING_WORDS = {
+    DATE: {"date", "datum", "dated", "day", "when"},
+    SIDE: {"side", "laterality", "eye"},
+    LESION: {"lesion"},
+}
+
+
+@dataclass(frozen=True)
+class OutcomeTable:
+    outcomes: list[Outcome | list[Fault]]
+    rows: list[int]
+    """Each one's row, as a spreadsheet numbers it."""
+    left_out: int
+    """Rows of a class that was left out on purpose."""
+    reading: Reading
+
+
+def read_outcomes(task: Task, file: BinaryIO, options: ReadOptions) -> OutcomeTable:
+    reader = CaseReader(task, file, options, Purpose.OUTCOMES)
+    plan, headings = reader.plan, reader.plan.names.headings
+    id_column = next((at for at in plan.unread if key(headings[at]) in _PREDICTION_HEADINGS), None)
+    if questions := _questions(plan, has_ids=id_column is not None):
+        raise InputError(questions)
+    outcomes: list[Outcome | list[Fault]] = []
+    rows, left_out = [], 0
+    for cases in reader:
+        identities, labels, months = (
+            cases.subjects.identities,
+            cases.subjects.labels,
+            cases.subjects.months,
+        )
+        assert identities is not None
+        assert labels is not None
+        ids = (
+            [None] * len(labels) if id_column is None else cases.rows.cells[:, id_column].to_list()
+        )
+        left_out += int((labels == LEFT_OUT).sum())
+        for at in np.flatnonzero(labels != LEFT_OUT).tolist():
+            rows.append(int(cases.rows.numbers[at]))
+            if at in cases.checked.faults:
+                outcomes.append(reader.faults(cases, at))
+                continue
+            followed = None if months is None or np.isnan(months[at]) else float(months[at])
+            outcomes.append(outcome_of(task.classes[labels[at]], ids[at], identities[at], followed))
+    return OutcomeTable(outcomes, rows, left_out, _with_ids(reader, id_column))
+
+
+def _questions(plan: Plan, has_ids: bool) -> list[Fault]:
+    used = {role.name for role in plan.matching.roles if plan.uses(role)}
+    used |= {SIDE} if any(plan.matching.sides) else set()
+    if PATIENT not in used and not has_ids:
+        message = (
+            "The file does not say whose each outcome is. Head a column `prediction`, or name the "
+            "one with the patient's id: --map COLUMN=patient."
+        )
+        return [Fault(None, "no_patient", message, option="map")]
+    questions = []
+    for column in plan.unread if PATIENT in used else []:
+        name, heading = plan.names.name(column), words(plan.names.headings[column])
+        for role, telling in _TELLING_WORDS.items():
+            if role not in used and heading & telling and "birth" not in heading:
+                message = (
+                    f"May be the outcome's {role}, which decides the case that it goes to. Use "
+                    f"{as_typed('map', f'{name}={role}')}, or {as_typed('ignore', name)}."
+                )
+                shown = plan.names.shown(column)
+                questions.append(Fault(shown, "unread_column", message, column=column + 1))
+    return questions
+
+
+def _with_ids(reader: CaseReader, column: int | None) -> Reading:
+    reading = reader.reading()
+    if column is None:
+        return reading
+    heading = reader.plan.names.shown(column)
+    ids = ColumnRead(read_as="prediction", side=None, number=column + 1, heading=heading)
+    unread = [other for other in reading.unread if other != heading]
+    return reading.model_copy(update={"columns": [ids, *reading.columns], "unread": unread})

@@ -1,0 +1,145 @@
+"""Finds the one case that an outcome is about, or says why there is not exactly one."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from app.audit.chain import SEQUENCE, as_entry
+from app.audit.db.database import Row
+from app.audit.entry import Entry, storable
+from app.audit.records import Filter, moment, parsed, select_records
+from app.audit.search import named
+from app.audit.store import Store
+from app.monitoring.in_service import ServiceHistory
+from app.monitoring.reading import OUTCOME
+from app.outcomes.outcome import Outcome
+from models.errors import Fault
+from models.tasks.task import Task
+
+CaseKey = tuple[str | None, ...]
+
+_IDS_AT_ONCE = 500
+_USE_THE_ID = "or give the prediction's id"
+
+
+def case_key(entry: Entry) -> CaseKey:
+    """The same for a case's predictions, and for the records about them."""
+    if entry.patient:
+        return entry.patient, entry.side, entry.lesion, entry.date
+    return (entry.prediction or entry.id,)
+
+
+def today() -> str:
+    """In the server's own time zone, as a case's date is by default."""
+    return datetime.datetime.now().astimezone().date().isoformat()
+
+
+def current_outcome(store: Store, prediction: dict[str, Any]) -> dict[str, Any] | None:
+    """Of the case that a stored prediction belongs to, as the API shows it."""
+    field = "patient" if prediction["patient"] else "prediction"
+    case = tuple(prediction[key] for key in ("patient", "side", "lesion", "date"))
+    key = case if prediction["patient"] else (prediction["id"],)
+    rows = named(store, field, [str(key[0])], Filter(kind=OUTCOME, task=prediction["task"]))
+    last = next((e for e in map(as_entry, reversed(rows)) if case_key(e) == key), None)
+    if last is None or (result := parsed(last.id, last.result))["label"] is None:
+        return None
+    return result | {"time": moment(last.time_us), "caller": last.caller, "user": last.user}
+
+
+class CaseFinder:
+    """Reads what the trail holds on the patients and predictions that some outcomes name."""
+
+    def __init__(self, store: Store, task: Task, outcomes: Sequence[Outcome]) -> None:
+        self._store, self._task, self._today = store, task, today()
+        ids = {storable(outcome.prediction) for outcome in outcomes if outcome.prediction}
+        self._by_id = {entry.id: entry for entry in self._predictions(sorted(ids))}
+        patients = {outcome.whose.patient for outcome in outcomes if not outcome.prediction}
+        patients |= {entry.patient for entry in self._by_id.values()}
+        unnamed = [entry.id for entry in self._by_id.values() if not entry.patient]
+        self._by_patient: dict[str | None, list[tuple[int, Entry]]] = defaultdict(list)
+        self.outcomes: dict[CaseKey, Entry] = {}
+        """The last record of an outcome for each of their cases."""
+        for field, names in (("patient", [*filter(None, patients)]), ("prediction", unnamed)):
+            for row in named(store, field, names, Filter(task=task.name)) if names else []:
+                self._note(row)
+
+    def _predictions(self, ids: list[str]) -> list[Entry]:
+        query, values = select_records(self._store, Filter(kind="prediction"))
+        entries: list[Entry] = []
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE]
+            sql = f"{query} AND id IN ({','.join('?' * len(some))})"
+            entries += map(_without_content, self._store.database.run(sql, *values, *some))
+        return entries
+
+    def _note(self, row: Row) -> None:
+        entry = as_entry(row)
+        if entry.kind == OUTCOME:
+            self.outcomes[case_key(entry)] = entry
+        elif entry.kind == "prediction" and not entry.example:
+            self._by_patient[entry.patient].append((row[SEQUENCE], _without_content(row)))
+
+    def find(self, outcome: Outcome) -> Entry | Fault:
+        """The prediction to attach it to. No fault repeats anything that is stored."""
+        return self._named(outcome) if outcome.prediction else self._latest(outcome)
+
+    def _named(self, outcome: Outcome) -> Entry | Fault:
+        entry, whose = self._by_id.get(outcome.prediction or ""), outcome.whose
+        if entry is None:
+            return Fault("prediction", "unknown_prediction", "No prediction has this id.")
+        if entry.task != self._task.name:
+            return Fault("prediction", "other_task", "That prediction is of another task.")
+        if entry.example:
+            return Fault("prediction", "example", "That is a made-up example, with no outcome.")
+        for name in ("patient", "side", "lesion"):
+            stated, stored = getattr(whose, name), getattr(entry, name)
+            if stated and stored and stated != stored:
+                return Fault(name, "other_case", f"That prediction is of another {name}.")
+        if whose.date and entry.date and whose.date < entry.date:
+            return Fault("date", "before_case", "It is before the date of that prediction's case.")
+        return entry
+
+    def _latest(self, outcome: Outcome) -> Entry | Fault:
+        patient, side, lesion, date, _ = outcome.whose
+        last, days = date or self._today, self._task.outcome_window_days
+        first = (datetime.date.fromisoformat(last) - datetime.timedelta(days=days)).isoformat()
+        candidates = self._by_patient.get(patient, [])
+        if not candidates:
+            message = "This patient has no case of this task. Letter case and leading zeros count."
+            return Fault("patient", "no_case", message)
+        for name, stated in (("side", side), ("lesion", lesion)):
+            candidates = [c for c in candidates if stated in (None, getattr(c[1], name))]
+            if not candidates:
+                message = f"None of this patient's cases was sent with this {name}. Check it,"
+                return Fault(name, "no_case", f"{message} {_USE_THE_ID}.")
+        if not (candidates := [c for c in candidates if first <= (c[1].date or "") <= last]):
+            message = (
+                f"None of those cases is from the {days:,} days up to the outcome's date"
+                f"{'' if date else ', taken as today'}. Check the date, {_USE_THE_ID}."
+            )
+            return Fault("date", "no_case", message)
+        for name in ("side", "lesion"):
+            if len({getattr(entry, name) for _, entry in candidates}) > 1:
+                message = f"This patient has cases of more than one {name}. Say which,"
+                return Fault(name, "ambiguous_case", f"{message} {_USE_THE_ID}.")
+        latest = max(entry.date or "" for _, entry in candidates)
+        return self._answer([c for c in candidates if c[1].date == latest])
+
+    def _answer(self, predictions: list[tuple[int, Entry]]) -> Entry:
+        """Of one case's, the last that was no second opinion, if there is one."""
+        sequences, entries = zip(*predictions, strict=True)
+        models = [entry.model for entry in entries]
+        if len(set(models)) == 1:
+            return predictions[-1][1]
+        in_service = self._service.were_in_service(sequences, models)
+        return predictions[max(range(len(models)), key=lambda at: (in_service[at], at))][1]
+
+    @cached_property
+    def _service(self) -> ServiceHistory:
+        return ServiceHistory(self._store, self._task.name)
+
+
+def _without_content(row: Row) -> Entry:
+    return as_entry(row)._replace(input=b"", result=b"")

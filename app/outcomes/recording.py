@@ -1,0 +1,153 @@
+"""Stores outcomes. A correction is a new record that supersedes, and a repeat changes nothing."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import orjson
+
+from app.audit.chain import digested
+from app.audit.entry import Entry, follow_up
+from app.audit.records import parsed
+from app.audit.store import Store, extend
+from app.monitoring.reading import OUTCOME
+from app.outcomes.matching import CaseFinder, CaseKey, case_key, today
+from app.outcomes.outcome import Outcome
+from models.errors import Fault
+from models.tasks.task import Task
+
+Status = Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded"]
+
+_RECORDS_AT_ONCE = 256
+_PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
+_ERASED = Fault("prediction", "unknown_prediction", "Its case has just been erased or purged.")
+_CONTRADICTED = Fault(
+    "label",
+    "conflicting_outcomes",
+    "Another row gives the same case another outcome, and neither has a later date. Keep one.",
+)
+
+
+class Sender(NamedTuple):
+    caller: str
+    route: str
+    user: str | None = None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    status: Status
+    """`superseded` is for one that a later one in the same request replaces."""
+    id: str | None
+    """The record of the outcome that now counts for the case."""
+    prediction: str
+
+
+OutcomeResult = Receipt | list[Fault]
+
+
+def record_outcomes(
+    store: Store,
+    task: Task,
+    outcomes: Sequence[Outcome | list[Fault]],
+    sender: Sender,
+    *,
+    in_order: bool = True,
+    dry_run: bool = False,
+) -> list[OutcomeResult]:
+    """A result for each, once all are durable. Faults are passed through.
+
+    Of several for one case the last counts, or else, where their order means nothing, the latest
+    by date. Only that one is stored, so sending them all again changes nothing.
+    """
+    results: dict[int, OutcomeResult] = {
+        at: faults for at, faults in enumerate(outcomes) if isinstance(faults, list)
+    }
+    usable = {at: outcome for at, outcome in enumerate(outcomes) if isinstance(outcome, Outcome)}
+    finder = CaseFinder(store, task, [*usable.values()])
+    predictions: dict[int, Entry] = {}
+    by_case: dict[CaseKey, list[int]] = defaultdict(list)
+    for at, outcome in usable.items():
+        if isinstance(found := finder.find(outcome), Fault):
+            results[at] = [found]
+        else:
+            predictions[at] = found
+            by_case[case_key(found)].append(at)
+    due: list[tuple[Entry, list[int]]] = []
+    for key, positions in by_case.items():
+        counting = positions[-1] if in_order else _latest({at: usable[at] for at in positions})
+        if counting is None:
+            results |= {at: [_CONTRADICTED] for at in positions}
+            continue
+        outcome, standing = usable[counting], finder.outcomes.get(key)
+        status = _change(standing, outcome)
+        if status != "unchanged":
+            standing = _entry(outcome, predictions[counting], sender)
+            due.append((standing, positions))
+        for at in positions:  # Of those that agree, the first makes the change.
+            agrees = _content(usable[at]) == _content(outcome)
+            id_ = standing.id if standing else None
+            results[at] = Receipt(status if agrees else "superseded", id_, predictions[at].id)
+            status = "unchanged" if agrees else status
+    lost = set() if dry_run else _store(store, [entry for entry, _ in due])
+    results |= {at: [_ERASED] for entry, positions in due if entry.id in lost for at in positions}
+    return [results[at] for at in range(len(outcomes))]
+
+
+def _content(outcome: Outcome) -> tuple[str | None, float | None]:
+    return outcome.label, outcome.months
+
+
+def _latest(outcomes: dict[int, Outcome]) -> int | None:
+    """None if that does not settle it. One with no date may be the latest."""
+    last = max(outcomes, key=lambda at: outcomes[at].whose.date or "")
+    rivals = [o for o in outcomes.values() if o.whose.date in (None, outcomes[last].whose.date)]
+    return last if len(set(map(_content, rivals))) == 1 else None
+
+
+def _change(standing: Entry | None, outcome: Outcome) -> Status:
+    stored = parsed(standing.id, standing.result) if standing else {"label": None}
+    if outcome.label is None:
+        return "unchanged" if stored["label"] is None else "withdrawn"
+    if stored["label"] is None:
+        return "recorded"
+    # What a repeat leaves out, it does not take away.
+    is_repeat = (
+        outcome.label == stored["label"]
+        and outcome.months in (None, stored["months"])
+        and outcome.whose.date in (None, stored["date"])
+    )
+    return "unchanged" if is_repeat else "corrected"
+
+
+def _entry(outcome: Outcome, prediction: Entry, sender: Sender) -> Entry:
+    result = {"label": outcome.label, "months": outcome.months}
+    result["date"] = outcome.whose.date or today()
+    return follow_up(
+        OUTCOME,
+        sender.caller,
+        sender.route,
+        prediction._asdict(),
+        result=orjson.dumps(result),
+        user=sender.user,
+    )
+
+
+def _store(store: Store, entries: list[Entry]) -> set[str]:
+    """Gives the ids of those whose prediction has gone. They would bring an erased patient back."""
+    lost = set()
+    for start in range(0, len(entries), _RECORDS_AT_ONCE):
+        if start:
+            time.sleep(_PAUSE_SECONDS)
+        ready = digested(entries[start : start + _RECORDS_AT_ONCE])
+        with store.database.transaction() as connection:
+            rows = connection.run(
+                f"SELECT id FROM audit_records WHERE id IN ({','.join('?' * len(ready))})",
+                *(entry.prediction for entry, *_ in ready),
+            )
+            present = {id_ for (id_,) in rows}
+            extend(connection, [each for each in ready if each[0].prediction in present])
+        lost |= {entry.id for entry, *_ in ready if entry.prediction not in present}
+    return lost

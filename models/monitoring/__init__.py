@@ -1,0 +1,1 @@
+"""What live cases show: counts, measures and alarms. NumPy only; `app.monitoring` feeds it."""
