@@ -214,7 +214,7 @@ class _Reader:
             sequence=sequence[chosen],
             day=day[chosen],
             time_us=time_us[chosen],
-            patient=np.unique(self._take("patient")[chosen], return_inverse=True)[1],
+            patient=_numbered(self._take("patient")[chosen]),
             named=self._take("named")[chosen],
             groups=self._take("groups")[chosen],
             version=version[chosen],
@@ -254,6 +254,12 @@ def _flag_bits(flags: list[dict[str, Any]]) -> int:
     kinds = {(flag["code"], flag.get("about", "case")) for flag in flags}
     raised = [*(kind in kinds for kind in KINDS), any(about == "case" for _, about in kinds)]
     return sum(bit << at for at, bit in enumerate(raised))
+
+
+def _numbered(keys: Ints) -> Ints:
+    """Each key's first position. Hashes differ between processes, and a report must not."""
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return first[which]
 
 
 def _last_of_each(keys: Ints) -> Ints:
