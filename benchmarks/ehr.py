@@ -13,10 +13,23 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.tables import print_table
-from tests.support.ehr import PREDICT, bundle, eye, form, hook, patient
+from tests.support.ehr import (
+    LOCAL,
+    PREDICT,
+    bundle,
+    concept,
+    eye,
+    form,
+    hook,
+    observation,
+    patient,
+    quantity,
+    site,
+)
 from tests.support.server import serving
 
 VISITS = (1, 10, 100)
+UNMAPPED = 200
 SECONDS_EACH = 3
 WARM_UP = 5
 VALUES = {
@@ -48,6 +61,11 @@ def requests():
         yield "FHIR Bundle, both eyes", len(record), fhir, bundle(patient(), *record)
     for record in records:
         yield "CDS Hooks, two cards", len(record), "/cds-services/glaucoma", hook(*record)
+    scan = {"valueQuantity": quantity(260, "um"), "bodySite": site("right eye")}
+    unmapped = [observation(concept(LOCAL, str(code)), **scan) for code in range(UNMAPPED)]
+    sent = hook(*records[0], examinations=bundle(*unmapped))
+    count = len(records[0]) + UNMAPPED
+    yield "CDS Hooks, with a full page of unmapped results", count, "/cds-services/glaucoma", sent
 
 
 def milliseconds(port, path, body):

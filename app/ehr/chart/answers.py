@@ -125,7 +125,7 @@ def chart_flags(task: Task, chart: Chart, case: SideCase) -> list[Flag]:
         _naming(task, skips, opening)
         for skips, opening in (
             (mapped, "was skipped, with no newer one in its place: "),
-            (unmapped, "has a code that is not known, and may be: "),
+            (unmapped, "is under an unknown code, and may be: "),
         )
         if skips
     ]

@@ -61,7 +61,7 @@ class CaseBuilder:
     def __init__(self, case: SideCase, model: Model, codes: CodeMap, notes: Notes) -> None:
         self._case, self._model, self._codes, self._notes = case, model, codes, notes
         self._task = model.task
-        means = [(field.name, *field.mean_of) for field in model.task.fields if field.mean_of]
+        means = [(field.name, *field.mean_of) for field in model.task.inputs if field.mean_of]
         self._kin = {name: family for family in means for name in family}
         self._of_a_lesion = model.task.name in codes.lesion_tasks
 
@@ -73,7 +73,7 @@ class CaseBuilder:
         stated_ages = by_field.pop(task.age_field, []) if birth and task.age_field else []
         for name, offered in by_field.items():
             self._take_newest(name, offered)
-        for mean in task.fields:
+        for mean in task.inputs:
             if mean.mean_of:
                 self._settle_parts(mean)
         skips = [
