@@ -43,9 +43,9 @@ def run_training(
     """
     for method in methods.values():
         find_method(method, len(data.labels))
+    data = with_true_origin(data).without_lacking_fields()
     data.require_trainable()
     to.prepare(data.task.name, list(methods))
-    data = with_true_origin(data)
     screen, protocol = console(), Protocol.suited_to(data)
     show_cohort(screen, data.cohort())
     models = []

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.labelled import read_and_show
 from app.cli.options import ModelName, Models, Overwrite
 from app.cli.reading import GivenOptions
 
@@ -34,13 +35,12 @@ def evaluate(
 ) -> None:
     """Measure a served model on local labelled cases, and say whether it holds."""
     from models.store.catalog import load_catalog
-    from training.data.labelled import read_labelled
     from training.local.overlap import learnt_rows
     from training.local.validation import validate
     from training.reports.terminal import console, show_validation
 
     served = load_catalog(models).model(task, model)
-    cases = read_labelled(served.task, file, reading, served, by)
+    cases = read_and_show(served.task, file, reading, served, by, to_stderr=as_json)
     validation = validate(served, cases, learnt_rows(served, models))
     if html:
         from training.reports.pages import check_page_path, validation_page, write_page

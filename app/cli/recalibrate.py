@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.labelled import read_and_show
 from app.cli.options import Jobs, ModelName, Models, Overwrite, Seed
 from app.cli.reading import GivenOptions
 
@@ -25,11 +26,10 @@ def recalibrate(
     reading: GivenOptions,
 ) -> None:
     """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
-    from training.data.labelled import read_labelled
     from training.destination import Destination
     from training.run import run_recalibration
 
     to = Destination(out, overwrite)
     served = to.catalog(models).model(task, model)
-    cases = read_labelled(served.task, file, reading, served)
+    cases = read_and_show(served.task, file, reading, served)
     run_recalibration(served, cases, name or served.name, to, seed, jobs or -1, models)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.labelled import read_and_show
 from app.cli.options import DataDir, Jobs, Models, Overwrite, Seed
 from app.cli.reading import GivenOptions
 
@@ -35,7 +36,6 @@ def train(
 ) -> None:
     """Train models for a task, measure them by cross-validation, and write their cards."""
     from models.tasks.task import find_task
-    from training.data.labelled import read_labelled
     from training.data.public import load_public
     from training.destination import Destination
     from training.run import run_training
@@ -49,7 +49,9 @@ def train(
     else:
         catalog = to.catalog(models)
         definition = catalog.tasks[task] if models and task in catalog.tasks else find_task(task)
-        cases = read_labelled(definition, data, reading)
+        definition = definition.without([])  # This file may have what an earlier one lacked.
         served = catalog.models.get(definition.name, {})
+        current = next(iter(served.values()), None)
+        cases = read_and_show(definition, data, reading, current, absent_means="not used")
     methods = {name or method: method for method in model or [definition.default_model]}
     run_training(cases, methods, to, seed, jobs or -1, served, models)

@@ -133,7 +133,7 @@ def _imputed(task: Task, answers: Answers) -> list[dict[str, float | int | str]]
 
 
 def _add_bands(task: Task, answers: Answers, documents: list[Answer]) -> None:
-    if not (band := task.band):
+    if not (band := task.band) or band.field not in task.field_names:
         return
     column = task.field_names.index(band.field)
     values, missing = answers.values[:, column].tolist(), answers.missing[:, column].tolist()

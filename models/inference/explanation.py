@@ -136,7 +136,7 @@ def _worth_measuring(predictor: Predictor, predictions: Predictions) -> Mask:
     task, missing = predictor.task, predictions.filling.missing
     lacking, needed = predictions.concerns.lacking, []
     if lacking is not None and predictions.answer[0] == task.healthy_index:
-        needs = compress(task.review.ruling_out_needs.values(), lacking[0])
+        needs = compress(task.examinations, lacking[0])
         needed = [name for names in needs for name in names]
     worth: Mask = np.isin(task.field_names, needed) if needed else missing[0]
     return worth

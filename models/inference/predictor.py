@@ -38,7 +38,7 @@ class Predictions:
     plausible: Mask
     """(cases, classes)."""
     outside: Mask
-    """(cases, task.inputs)."""
+    """(cases, fields and parts)."""
     odd: Mask
     concerns: Concerns
     disagrees: Mask | None
@@ -135,7 +135,8 @@ class Predictor(Record):
         outside = self.typicality.outside(filling)
         if not self.task.parts:
             return outside
-        parts, (low, high) = given[:, len(self.task.fields) :], self._usual_parts
+        first, (low, high) = len(self.task.fields), self._usual_parts
+        parts = given[:, first : first + len(low)]
         return np.concatenate([outside, (parts < low) | (parts > high)], axis=1)
 
     def _flag_doubts(self, predictions: Predictions) -> None:
@@ -147,7 +148,7 @@ class Predictor(Record):
             raised[:, _SCARCE] = True
         raised[:, _AMBIGUOUS] = unsettled.any(axis=1)
         atypical = predictions.outside.any(axis=1) | predictions.odd
-        for reasons in (concerns.cautions, concerns.notes):
+        for reasons in (concerns.cautions, concerns.notes, concerns.untried):
             if reasons is not None:
                 atypical |= reasons.any(axis=1)
         if predictions.disagrees is not None:

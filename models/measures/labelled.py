@@ -47,7 +47,7 @@ class LabelledAnswers:
 def fully_examined(task: Task, missing: Mask) -> Mask:
     """From (cases, fields) gaps: which cases have every examination that ruling out needs."""
     examined = np.ones(len(missing), dtype=bool)
-    for names in task.review.ruling_out_needs.values():
+    for names in task.examinations:
         examined &= ~missing[:, task.positions(names)].all(axis=1)
     return examined
 

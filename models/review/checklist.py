@@ -23,6 +23,8 @@ class Concerns:
     """(cases, cautions)."""
     notes: Mask | None
     """(cases, Checklist.noted)."""
+    untried: Mask | None
+    """(cases, Checklist.untried): which of them were sent."""
     threshold_at_most: Floats | None
     disagrees_below: Floats | None
     """(cases,): what the specialist's grade asks."""
@@ -63,8 +65,7 @@ class Checklist:
         self._field_count = len(task.fields)
         self._signs = _Conditions(task, rules.warning_signs.items())
         self._examinations = np.array(
-            [[f in names for names in rules.ruling_out_needs.values()] for f in task.field_names],
-            dtype=bool,
+            [[f in names for names in task.examinations] for f in task.field_names], dtype=bool
         )
         self._compile_cautions(task)
         self.noted = [
@@ -76,9 +77,15 @@ class Checklist:
         """The qualified values that raise a flag: each one's field, code and note."""
         self._noted_columns = task.positions([field.name for field, _, _ in self.noted])
         self._noted_codes = np.array([code for _, code, _ in self.noted])
+        self.untried = [*task.unused, *map(task.field, task.used(rules.unassessed))]
+        """The fields that the model's own patients lacked."""
+        self._untried_inputs = np.array(
+            [[name in (f.name, *f.mean_of) for f in self.untried] for name in task.input_names],
+            dtype=bool,
+        )
         if assessment := rules.assessment:
-            (self._graded_column,) = task.positions([assessment.field])
-            graded = task.fields[self._graded_column]
+            self._graded_column = task.input_names.index(assessment.field)
+            graded = task.field(assessment.field)
             self._grades = np.array([graded.parse(name) for name in assessment.grades])
             self._caps = np.array([g.threshold_at_most for g in assessment.grades.values()])
             self._doubts = np.array([g.disagrees_below for g in assessment.grades.values()])
@@ -100,7 +107,7 @@ class Checklist:
 
     def concerns(self, values: Floats, given: Floats, missing: Mask) -> Concerns:
         """`values` and `given` are as in `Checked`, and `missing` marks the gaps in `values`."""
-        rules, concerns = self._rules, Concerns(None, None, None, None, None, None)
+        rules, concerns = self._rules, Concerns(None, None, None, None, None, None, None)
         measured = values
         if given.shape[1] > self._field_count:
             measured = np.concatenate([values, given[:, self._field_count :]], axis=1)
@@ -113,6 +120,8 @@ class Checklist:
             concerns.cautions = weight == self._caution_sizes
         if self.noted:
             concerns.notes = given.take(self._noted_columns, axis=1) == self._noted_codes
+        if self.untried:
+            concerns.untried = ~np.isnan(given) @ self._untried_inputs
         if rules.assessment:
             has_grade = given[:, self._graded_column, None] == self._grades
             concerns.threshold_at_most = np.where(has_grade, self._caps, 1.0).min(axis=1)

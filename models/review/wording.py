@@ -11,6 +11,7 @@ from models.inference.predictor import Predictions, Predictor
 from models.record import Mask
 from models.review.flags import KINDS, Flag, FlagKind
 from models.tasks.field import Field
+from models.tasks.task import Task
 
 _MOST_MISFITS_NAMED = 4
 
@@ -100,9 +101,10 @@ def _atypical(predictor: Predictor, predictions: Predictions, rows: list[int]) -
         advice = f". Follow {assessment.by}."
         disagreement = [Sentence(text, [task.field(assessment.field)], advice)]
     disagrees = None if predictions.disagrees is None else predictions.disagrees[:, None]
-    for cautioned, noted, disagreed, unusual in zip(
+    for cautioned, noted, untried, disagreed, unusual in zip(
         _marked(concerns.cautions, rows),
         _marked(concerns.notes, rows),
+        _marked(concerns.untried, rows),
         _marked(disagrees, rows),
         _unusual_values(predictor, predictions, rows),
         strict=True,
@@ -112,9 +114,18 @@ def _atypical(predictor: Predictor, predictions: Predictions, rows: list[int]) -
         yield [
             *distinct.values(),
             *compress(notes, noted),
+            *(_untried(task, [*compress(predictor.checklist.untried, untried)]) if untried else ()),
             *compress(disagreement, disagreed),
             *unusual,
         ]
+
+
+def _untried(task: Task, sent: list[Field]) -> Iterator[Sentence]:
+    if unused := [field for field in sent if field.name not in task.field_names]:
+        yield Sentence("This model was trained without, and so did not use: ", unused, ".")
+    if unassessed := [field for field in sent if field.name in task.field_names]:
+        text = "This risk is not assessed, since the model was calibrated on cases without: "
+        yield Sentence(text, unassessed, ".")
 
 
 def _unusual_values(

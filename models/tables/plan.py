@@ -176,7 +176,9 @@ class Plan:
             )
         if purpose is Purpose.LABELLED and not (self.recognised and self.recognised.is_whole):
             asked = {fault.column for fault in questions}
-            unasked = [column for column in self.unread if column + 1 not in asked]
+            # Whatever else it is called, a reference that repeats may be a patient's.
+            references = [m.column for m in matching.roles if m.name == REFERENCE]
+            unasked = [column for column in self.unread + references if column + 1 not in asked]
             questions += about_repeating_ids(self.columns, matching, unasked)
         return questions
 

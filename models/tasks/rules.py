@@ -74,6 +74,8 @@ class ReviewRules(Record):
     """By field or part."""
     cautions: list[Caution] = []
     assessment: Assessment | None = None
+    unassessed: list[str] = []
+    """Fields that the model's calibration cases lacked. A case that has one is flagged."""
 
     @property
     def limit_ruling_out(self) -> bool:

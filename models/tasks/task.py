@@ -1,7 +1,7 @@
 """A task: one clinical question, with its fields, classes and review rules."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -48,6 +48,8 @@ class Columns(Record):
     """How this task's own files are laid out."""
 
     label: str | None = None
+    skip_labels: list[str] = []
+    """Labels whose rows are left out on purpose, such as "suspect"."""
     patient: str | None = None
     ignore: list[str] = []
     count: int | None = None
@@ -82,6 +84,8 @@ class Task(Record):
     fields: Annotated[list[Field], pydantic.Field(min_length=1)]
     parts: list[Field] = []
     """Measurements that are accepted only to be averaged into a field."""
+    unused: list[Field] = []
+    """Fields that a site's model was trained without. Only the rules see them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -101,9 +105,11 @@ class Task(Record):
             raise ValueError("of two classes, list the healthy one first")
         self._check_rules()
         band = self.band
-        numbers = [field.name for field in self.fields if not field.categories]
+        numbers = [field.name for field in self.all_fields if not field.categories]
         classes = [*self.class_aliases, *self.review.miss_rates, self.healthy]
-        _require("field", [*self.needs_one_of], self.field_names)
+        _require("field", [*self.needs_one_of], self._all_field_names)
+        if self.needs_one_of and not self.used(self.needs_one_of):
+            raise ValueError("every field of needs_one_of is unused")
         for field in self.fields:
             if field.usual or ((field.risk or field.risk_order) and self.healthy_index is None):
                 raise ValueError("`usual` is for parts, and `risk` for tasks with a healthy class")
@@ -112,7 +118,7 @@ class Task(Record):
         _require("numeric field", [self.age_field, band.field if band else None], numbers)
         _require("field", [*self.example], self.input_names)
         _require("class", [*classes, band.when_class if band else None], self.classes)
-        parts = [name for field in self.fields for name in field.mean_of]
+        parts = [name for field in self.all_fields for name in field.mean_of]
         if sorted(parts) != sorted(part.name for part in self.parts):
             raise ValueError("each of `parts` must be in the mean_of of exactly one field")
         folded_index({name: self.class_aliases.get(name, []) for name in self.classes})
@@ -122,13 +128,13 @@ class Task(Record):
         rules = self.review
         if rules.limit_ruling_out and self.healthy_index is None:
             raise ValueError("rules for ruling out need `healthy`")
-        for names in rules.ruling_out_needs.values():
-            _require("field", [*names], self.field_names)
+        for names in (*rules.ruling_out_needs.values(), rules.unassessed):
+            _require("field", [*names], self._all_field_names)
         for name, condition in rules.conditions:
             _require("field", [name], self.input_names)
             condition.check_against(self.field(name))
         if assessment := rules.assessment:
-            _require("field", [assessment.field], self.field_names)
+            _require("field", [assessment.field], self._all_field_names)
             grades = [self.field(assessment.field).parse(name) for name in assessment.grades]
             if len(self.classes) > 2 or not grades or any(isinstance(g, Fault) for g in grades):
                 raise ValueError("an assessment needs two classes, and grades that its field takes")
@@ -147,8 +153,41 @@ class Task(Record):
 
     @cached_property
     def inputs(self) -> list[Field]:
-        """Everything that a caller may send: the fields, then the parts."""
-        return [*self.fields, *self.parts]
+        """Everything that a caller may send: the fields, then the parts, then the unused."""
+        return [*self.fields, *self.parts, *self.unused]
+
+    @property
+    def all_fields(self) -> list[Field]:
+        return [*self.fields, *self.unused]
+
+    @property
+    def _all_field_names(self) -> list[str]:
+        return [field.name for field in self.all_fields]
+
+    def used(self, names: list[str]) -> list[str]:
+        """Those of them that the model sees."""
+        return [name for name in names if name in self.field_names]
+
+    @cached_property
+    def examinations(self) -> list[list[str]]:
+        """For each that ruling out needs, the fields that count as it. There may be none."""
+        return [
+            [name for name in self.used(names) if name not in self.review.unassessed]
+            for names in self.review.ruling_out_needs.values()
+        ]
+
+    def without(self, names: Collection[str]) -> Self:
+        """For a model that is trained without these fields, and with all of the others."""
+        fields = {
+            "fields": [field for field in self.all_fields if field.name not in names],
+            "unused": [field for field in self.all_fields if field.name in names],
+        }
+        return self.model_validate(self.unassessed_on([]).model_dump() | fields)
+
+    def unassessed_on(self, names: list[str]) -> Self:
+        """For a model that is calibrated on cases which lack these fields."""
+        review = self.review.model_dump() | {"unassessed": names}
+        return self.model_validate(self.model_dump() | {"review": review})
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:
@@ -175,19 +214,21 @@ class Task(Record):
         ]
 
     def field(self, name: str) -> Field:
-        """A field or a part."""
+        """Any of the inputs."""
         return self.inputs[self.input_names.index(name)]
 
     def as_given(self, values: Floats) -> Floats:
-        """(cases, fields) as the (cases, inputs) of a caller who sent no parts."""
-        if not self.parts:
+        """(cases, fields) as the (cases, inputs) of a caller who sent only the fields."""
+        if not (others := len(self.inputs) - len(self.fields)):
             return values
-        return np.concatenate([values, np.full((len(values), len(self.parts)), np.nan)], axis=1)
+        return np.concatenate([values, np.full((len(values), others), np.nan)], axis=1)
 
     def with_parts(self, marked: Mask) -> Mask:
         """A (cases, fields) mask as a (cases, inputs) one, in which a part goes with its field."""
-        owners = {part: at for at, field in enumerate(self.fields) for part in field.mean_of}
-        return marked[:, [*range(len(self.fields)), *(owners[part.name] for part in self.parts)]]
+        by_input = np.zeros((len(marked), len(self.inputs)), dtype=bool)
+        for at, field in enumerate(self.fields):
+            by_input[:, [at, *map(self.input_names.index, field.mean_of)]] = marked[:, [at]]
+        return by_input
 
     def positions(self, names: list[str]) -> list[int]:
         return [self.field_names.index(name) for name in names]

@@ -55,10 +55,10 @@ class Validator:
         self._whole = np.flatnonzero([field.whole for field in task.inputs])
         self._qualified = [
             (column, code, cast(float, field.parse(qualified.scored_as)))
-            for column, field in enumerate(task.fields)
+            for column, field in enumerate(task.inputs)
             for code, qualified in field.qualified_by_code.items()
         ]
-        self._needed = task.positions(task.needs_one_of)
+        self._needed = task.positions(task.used(task.needs_one_of))
         self._means = [
             (index, [self._position[part] for part in field.mean_of])
             for index, field in enumerate(task.fields)
@@ -124,7 +124,7 @@ class Validator:
         for row, case_faults in faults.items():
             named = [fault.field for fault in case_faults if fault.field in self._position]
             sent[row, [self._position[name] for name in named]] = True
-        if self._means:
+        if self._means or self.task.unused:
             inputs, sent = self._average_parts(inputs, sent, faults)
         if require_enough:
             for row in (~self.scorable(sent)).nonzero()[0].tolist():
@@ -149,6 +149,7 @@ class Validator:
     def _average_parts(
         self, inputs: Floats, sent: Mask, faults: FaultsByRow
     ) -> tuple[Floats, Mask]:
+        """From the columns of `task.inputs` to those of `task.fields`."""
         count = len(self.task.fields)
         values, present = inputs[:, :count].copy(), sent[:, :count].copy()
         for column, parts in self._means:
@@ -170,6 +171,8 @@ class Validator:
 
     def _too_few(self) -> Fault:
         message = f"Too few fields to mean anything. Give at least {self.task.min_fields}"
-        if self.task.needs_one_of:
-            message += f", with one of: {', '.join(self.task.needs_one_of)}"
+        if self._needed:
+            message += f", with one of: {', '.join(self.task.used(self.task.needs_one_of))}"
+        if unused := [field.name for field in self.task.unused]:
+            message += f". These do not count, as this model does not use them: {', '.join(unused)}"
         return Fault("features", "too_few_features", f"{message}.")

@@ -1,6 +1,7 @@
 """Holds labelled cases, ready to learn from or to measure on."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from models.errors import TrainingError
 from models.record import Floats, Ints, Mask
 from models.store.card import Cohort
+from models.tables.report import Reading
 from models.tasks.task import Task
+from models.tasks.validation import Checked, Validator
 from training.data.grouping import Grouping
 
 # A mean of fewer would be too close to one patient's values to store.
@@ -40,6 +43,8 @@ class Dataset:
     as_read: Floats | None = None
     """(rows, task.inputs), where the file gave parts or qualified values. See `Checked.given`."""
     grouping: Grouping | None = None
+    reading: Reading | None = None
+    """Of a user's file: which columns were read as what."""
 
     @property
     def given(self) -> Floats:
@@ -66,17 +71,38 @@ class Dataset:
 
     def for_task(self, task: Task) -> Self:
         """The same rows under another version of the task, whose fields this one all has."""
-        values = self.values[:, self.task.positions(task.field_names)]
-        reads_alike = [(f.name, f.qualified, f.mean_of) for f in task.inputs] == [
-            (f.name, f.qualified, f.mean_of) for f in self.task.inputs
-        ]
-        as_read = self.as_read if reads_alike else None
-        return replace(self, task=task, values=values, as_read=as_read)
+        given = np.full((len(self.labels), len(task.inputs)), np.nan)
+        sent = dict(zip(self.task.input_names, self.given.T, strict=True))
+        scored = dict(zip(self.task.field_names, self.values.T, strict=True))
+        for at, wanted in enumerate(task.inputs):
+            if wanted.name in sent:
+                known = self.task.field(wanted.name)
+                reads_alike = (known.qualified, known.mean_of) == (wanted.qualified, wanted.mean_of)
+                given[:, at] = (sent if reads_alike else sent | scored)[wanted.name]
+        checked = Validator(task).check(given, {}, require_enough=False)
+        return replace(self, task=task, values=checked.values, as_read=beyond_values(task, checked))
+
+    @property
+    def lacking_fields(self) -> list[str]:
+        """Those that too few rows have for anything to be learnt or measured."""
+        present = (~np.isnan(self.values)).sum(axis=0)
+        return [*compress(self.task.field_names, present < MIN_PATIENTS)]
+
+    def without_lacking_fields(self) -> Self:
+        """Under a task that still accepts them from callers, and uses only the others."""
+        if not (lacking := self.lacking_fields):
+            return self
+        if not Validator(self.task).scorable(~np.isin([self.task.field_names], lacking))[0]:
+            raise TrainingError(
+                f"Too few fields are left to train on. These have under {MIN_PATIENTS} values: "
+                f"{', '.join(lacking)}."
+            )
+        return self.for_task(self.task.without([*lacking, *(f.name for f in self.task.unused)]))
 
     @property
     def ages(self) -> Floats | None:
-        age = self.task.age_field
-        return self.values[:, self.task.field_names.index(age)] if age else None
+        age, names = self.task.age_field, self.task.field_names
+        return self.values[:, names.index(age)] if age in names else None
 
     def patients_by_class(self) -> list[int]:
         classes = range(len(self.task.classes))
@@ -98,12 +124,14 @@ class Dataset:
             for name, count in zip(self.task.classes, self.patients_by_class(), strict=True)
             if count < MIN_PATIENTS
         ]
-        present = (~np.isnan(self.values)).sum(axis=0)
         problems += [
-            f"Field '{name}' has {count} value(s), and needs at least {MIN_PATIENTS}: "
-            "fill it in, or remove it from a copy of the task file."
-            for name, count in zip(self.task.field_names, present, strict=True)
-            if count < MIN_PATIENTS
+            f"Field '{name}' needs at least {MIN_PATIENTS} values." for name in self.lacking_fields
         ]
         if problems:
             raise TrainingError("\n".join(["There is too little data to train on.", *problems]))
+
+
+def beyond_values(task: Task, checked: Checked) -> Floats | None:
+    """What `Dataset.as_read` holds: None where the values say it all."""
+    says_more = not np.array_equal(checked.given, task.as_given(checked.values), equal_nan=True)
+    return checked.given if says_more else None

@@ -3,29 +3,33 @@
 import hashlib
 import io
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from models.errors import Fault, InputError
+from models.errors import Fault
 from models.record import Ints
 from models.store.model import Model
 from models.tables.cases import CaseReader, CaseRows
 from models.tables.cells.codes import LEFT_OUT, NO_CLASS
-from models.tables.columns.roles import PATIENT
-from models.tables.options import ReadOptions
+from models.tables.columns.roles import LESION, PATIENT
+from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Purpose
+from models.tables.report import counted
 from models.tasks.task import Task
 from models.tasks.validation import FaultsByRow, Validator
-from training.data.dataset import Dataset, Origin
+from training.data.copies import with_copies_joined
+from training.data.dataset import Dataset, Origin, beyond_values
 from training.data.grouping import Grouping
 from training.data.origins import ORIGINS
+from training.data.skipped import FaultyRows
 
-MAX_ROWS_NAMED = 20
 LOCAL = Origin("Local cases", "a labelled file of this site's")
 HORIZON_MONTHS = 24
 _CENSORED = -3
+_MOST_LESIONS_OF_A_PATIENT = 20
 _NO_VALUES = Fault(None, "too_few_features", "Has no value for any field.")
 
 
@@ -50,50 +54,61 @@ def read_labelled(
     given, classes, notes = [], [], []
     patients: list[str] = []
     group_cells: list[pl.Series] = []
-    faults: FaultsByRow = {}
-    named: list[Fault] = []
+    faulty = FaultyRows(reader)
     for cases in reader:
         if is_public:
             notes = _impossible_values(task, cases.checked.faults)
         classes.append(_classes(reader, cases, is_public))
-        for at, case_faults in sorted(cases.checked.faults.items()):
-            faults[len(patients) + at] = case_faults
-            if len(named) < MAX_ROWS_NAMED:
-                named.append(Fault(None, case_faults[0].code, reader.describe(cases, at)))
-        if reader.plan.matching.role(PATIENT):
-            patients += [_patient(whose.patient) for whose in cases.subjects.identities or []]
-        else:
-            patients += map(str, cases.rows.numbers.tolist())
+        faulty.add(cases, classes[-1])
+        classes[-1][list(cases.checked.faults)] = NO_CLASS
+        patients += _patients(reader, cases)
         given.append(cases.checked.given)
         if by:
             group_cells.append(cases.rows.cells[:, reader.plan.extra[by]])
     labels = np.concatenate(classes)
-    if faults and (not options.skip_bad_rows or len(faults) == len(labels)):
-        raise _bad_rows(named, len(faults), len(labels))
+    kept = labels >= 0
+    if faulty and not (options.skip_bad_rows and kept.any()):
+        raise faulty.refusal(labels)
+    if not kept.any():
+        raise refusal("no_rows", "Every row is left out, by its class or its follow-up.")
     if censored := int((labels == _CENSORED).sum()):
         note = f"followed for {HORIZON_MONTHS} months or less without recurrence"
         notes.insert(0, f"{censored} patients {note}.")
     if left_out := int((labels == LEFT_OUT).sum()):
-        notes.append(f"{left_out} row(s) of a class that was left out on purpose.")
-    kept = labels >= 0
-    notes += _reasons(faults)
+        notes.append(f"{counted(left_out, 'row')} of a class that was left out on purpose.")
+    notes += faulty.notes(labels)
     if reader.plan.absent:
         notes.append(f"The file has no column for: {', '.join(reader.plan.absent)}.")
-    origin = ORIGINS[task.name] if is_public else LOCAL
-    numbered = _numbered(reader, patients).compress(kept)
-    numbered = np.unique(numbered, return_inverse=True)[1]
-    checksum = hashlib.sha256(content).hexdigest()
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
-    says_more = not np.array_equal(checked.given, task.as_given(checked.values), equal_nan=True)
-    as_read = checked.given if says_more else None
-    grouping = Grouping.of(by, pl.concat(group_cells).filter(kept)) if by else None
-    return Dataset(
-        task, checked.values, labels[kept], numbered, origin, checksum, notes, as_read, grouping
+    data = Dataset(
+        task=task,
+        values=checked.values,
+        labels=labels[kept],
+        patients=np.unique(_numbered(reader, patients)[kept], return_inverse=True)[1],
+        origin=ORIGINS[task.name] if is_public else LOCAL,
+        sha256=hashlib.sha256(content).hexdigest(),
+        set_aside=notes,
+        as_read=beyond_values(task, checked),
+        grouping=Grouping.of(by, pl.concat(group_cells).filter(kept)) if by else None,
+        reading=reader.reading(),
     )
+    # A public cohort is measured as its publishers gave it.
+    return data if is_public else _with_copies_joined(data)
+
+
+def _with_copies_joined(data: Dataset) -> Dataset:
+    patients = with_copies_joined(data.values, data.labels, data.patients)
+    if not (fewer := int(data.patients.max() - patients.max())):
+        return data
+    note = (
+        f"{counted(fewer, 'patient')} whose rows are copies of another's. Copies count as one "
+        "patient's rows."
+    )
+    return replace(data, patients=patients, set_aside=[*data.set_aside, note])
 
 
 def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:
-    """Each case's class, or a negative number for one that is not to be used."""
+    """Each case's class, or a negative number for one that has none to use. Adds to the faults."""
     faults, labels, months = cases.checked.faults, cases.subjects.labels, cases.subjects.months
     assert labels is not None
     if is_public:  # Its impossible values are gaps.
@@ -106,13 +121,23 @@ def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:
         # WPBC gives the time to recurrence, or to the last follow-up.
         in_time = np.where(labels == 0, _CENSORED, labels)
         labels = np.where(labels < 0, labels, np.where(months > HORIZON_MONTHS, 0, in_time))
-    labels[list(faults)] = NO_CLASS
     return labels
 
 
-def _patient(text: str | None) -> str:
-    """A spreadsheet drops leading zeros from some of a patient's rows, and not from others."""
-    return (text or "").strip().casefold().lstrip("0")
+def _patients(reader: CaseReader, cases: CaseRows) -> list[str]:
+    """Equal texts for one patient's cases. The two sides of a row are always one patient's."""
+    identities, rows = cases.subjects.identities or [], cases.rows.numbers.tolist()
+    if reader.plan.matching.role(PATIENT):
+        # A spreadsheet drops leading zeros from some of a patient's rows, and not from others.
+        return [(whose.patient or "").strip().casefold().lstrip("0") for whose in identities]
+    if reader.plan.matching.role(LESION) and reader.plan.matching.sides == [None]:
+        lesions = [whose.lesion for whose in identities]
+        # Lesions 1 and 2 are numbered within each patient, and so say nothing of whose they are.
+        if len(set(lesions)) > _MOST_LESIONS_OF_A_PATIENT:
+            return [
+                f"lesion {it}" if it else str(row) for it, row in zip(lesions, rows, strict=True)
+            ]
+    return list(map(str, rows))
 
 
 def _numbered(reader: CaseReader, patients: list[str]) -> Ints:
@@ -130,17 +155,3 @@ def _impossible_values(task: Task, faults: FaultsByRow) -> list[str]:
         for name in task.field_names
         if counts[name]
     ]
-
-
-def _reasons(faults: FaultsByRow) -> list[str]:
-    counts = Counter((found[0].field, found[0].code) for found in faults.values())
-    return [
-        f"{count} row(s) with a fault{f' in {name}' if name else ''}: {code.replace('_', ' ')}."
-        for (name, code), count in counts.items()
-    ]
-
-
-def _bad_rows(named: list[Fault], bad: int, rows: int) -> InputError:
-    summary = f"{bad:,} of {rows:,} rows have faults. Mend them"
-    summary += ", or leave them out with --skip-bad-rows." if bad < rows else "."
-    return InputError([Fault(None, "bad_rows", summary), *named])

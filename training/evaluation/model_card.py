@@ -9,11 +9,20 @@ from models.inference.predictor import Predictor
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import brier_over_baseline
 from models.store.card import Card, Estimate, Provenance, Quality
+from models.tasks.task import Task
 from training.data.dataset import Dataset
 from training.evaluation.cross_validation import HeldOutAnswers
 
 _LIBRARIES = ("clinfer", "numpy", "scipy", "scikit-learn")
 _WEAK_AUC = 0.75
+_UNUSED = (
+    "It was trained without these, and does not use them: {}. A case that has one is accepted, "
+    "checked for warning signs, and flagged."
+)
+_UNASSESSED = (
+    "It was calibrated on cases without these: {}. A case that has one is scored with it, and "
+    "flagged as not assessed."
+)
 
 
 def provenance(data: Dataset, seed: int, settings: dict[str, Any]) -> Provenance:
@@ -64,6 +73,7 @@ def _warnings(predictor: Predictor, quality: Quality, held_out: LabelledAnswers)
             "It has only just enough patients to give unflagged answers. Its folds can have too "
             "few and flag every case, so it may flag less, and miss more, than this card shows."
         )
+    warnings += _about_lacking_fields(task)
     if auc and not beats_chance(auc):
         warnings.append(f"It is no better than chance: {auc_in_words(auc)}. Do not use it.")
     elif auc and auc.value < _WEAK_AUC:
@@ -74,6 +84,21 @@ def _warnings(predictor: Predictor, quality: Quality, held_out: LabelledAnswers)
             "By Brier score, its probabilities are not clearly better than giving everyone the "
             "cohort's average risk."
         )
+    return warnings
+
+
+def _about_lacking_fields(task: Task) -> list[str]:
+    warnings = [
+        text.format("; ".join(field.label for field in fields))
+        for fields, text in (
+            (task.unused, _UNUSED),
+            ([*map(task.field, task.review.unassessed)], _UNASSESSED),
+        )
+        if fields
+    ]
+    needs = zip(task.review.ruling_out_needs, task.examinations, strict=True)
+    if lacking := [examination for examination, names in needs if not names]:
+        warnings.append(f"It never rules disease out, since that needs {' and '.join(lacking)}.")
     return warnings
 
 

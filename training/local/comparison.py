@@ -47,4 +47,4 @@ def compare(
 
 
 def _meaning(task: Task) -> set[tuple[str, str | None, tuple[str, ...]]]:
-    return {(field.name, field.unit, tuple(field.categories)) for field in task.fields}
+    return {(field.name, field.unit, tuple(field.categories)) for field in task.inputs}

@@ -1,6 +1,7 @@
 """Keeps a model's scores, and refits its probabilities and review thresholds on local cases."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -66,6 +67,7 @@ def recalibrate(
     learnt: LearntRows | None = None,
 ) -> Trained:
     data = calibration_rows(model, data, learnt)
+    data = replace(data, task=data.task.unassessed_on(data.lacking_fields))
     protocol = protocol or Protocol.suited_to(data)
     refit = partial(_refitted, model.predictor, model.predictor.calibration.aims_at_sensitivity)
     predictor = refit(data, seed)
@@ -96,7 +98,8 @@ def _refitted(predictor: Predictor, aims: bool, data: Dataset, seed: int) -> Pre
     calibration, _ = calibrate(pipeline, [(pipeline, every_row)], data, aims, seed)
     # Not model_copy, which would carry over what was cached of the old calibration.
     kept = {name: getattr(predictor, name) for name in Predictor.model_fields}
-    return Predictor(**kept | {"calibration": calibration, "rules_out": earns_ruling_out(data)})
+    refitted = {"task": data.task, "calibration": calibration, "rules_out": earns_ruling_out(data)}
+    return Predictor(**kept | refitted)
 
 
 def _lineage(source: Card) -> str:
@@ -122,7 +125,7 @@ def _warnings(source: Model, predictor: Predictor, data: Dataset) -> list[str]:
     if predictor.scarce_classes:
         wanted = [f"at least {needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
         warnings.append(f"Unflagged answers need more local patients: {', '.join(wanted)}.")
-    if absent := often_missing(data):
+    if absent := [name for name in often_missing(data) if name not in task.review.unassessed]:
         warnings.append(
             f"Most local cases lack {', '.join(absent)}, so it is not assessed on cases that have "
             "them."

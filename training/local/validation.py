@@ -14,6 +14,7 @@ from models.measures.verdict import judge
 from models.record import Record
 from models.store.card import Cohort, Measures, Quality, Subgroup, Verdict
 from models.store.model import Model
+from models.tables.report import Reading
 from training.data.dataset import Dataset
 from training.data.grouping import Grouping
 from training.evaluation.answering import answer_rows
@@ -38,6 +39,8 @@ class Validation(Record):
     training_rows_share: float | None
     """That share. Null where it cannot be told."""
     data_sha256: str
+    reading: Reading | None
+    """Which of the file's columns were read as what."""
     cohort: Cohort
     local: Quality
     card: Measures
@@ -86,6 +89,7 @@ def validate(model: Model, data: Dataset, learnt: LearntRows | None = None) -> V
         own_training_data=overlap.is_recognised,
         training_rows_share=overlap.share,
         data_sha256=data.sha256,
+        reading=data.reading,
         cohort=data.cohort(),
         local=local,
         card=model.card.quality.overall,

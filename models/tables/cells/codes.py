@@ -78,7 +78,8 @@ class ClassCodes:
     def __init__(self, task: Task, options: ReadOptions, published: Mapping[str, int]) -> None:
         self._by_name = folded_index({c: task.class_aliases.get(c, []) for c in task.classes})
         self._by_code = {code_key(code): position for code, position in published.items()}
-        for text, name in pairs("class", options.classes, may_be_empty=True):
+        skipped = [(text, "") for text in task.columns.skip_labels]
+        for text, name in [*skipped, *pairs("class", options.classes, may_be_empty=True)]:
             if name and fold(name) not in self._by_name:
                 message = (
                     f"--class must name one of: {', '.join(task.classes)}. With nothing after "

@@ -41,7 +41,7 @@ def test_bad_rows_are_refused_by_row_and_column(read):
 def test_skipped_rows_are_counted_with_nothing_private(read):
     data = read(BAD, skip_bad_rows=True)
     assert len(data.labels) == 3
-    assert sum(int(note.split()[0]) for note in data.set_aside if "row(s)" in note) == 6
+    assert sum(int(note.split()[0]) for note in data.set_aside if "a fault" in note) == 6
     card = data.cohort().model_dump_json()
     assert not any(private in card for private in ("777", "suspect", "ward-nine"))
 
