@@ -1,4 +1,4 @@
-"""clinfer task init"""
+"""Defines `clinfer task init` and `clinfer task show`."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Overwrite
+from app.cli.options import ModelName, Models, Overwrite
 from app.cli.reading import GivenOptions, ReadsTable
 from models.errors import ClinferError
 from models.output import replacing
@@ -18,7 +18,7 @@ task = typer.Typer(help="Define a task of your own.", no_args_is_help=True, rich
 
 @task.command(cls=ReadsTable)
 def init(
-    file: Annotated[Path, typer.Argument(help="A labelled CSV, TSV or XLSX file.")],
+    file: Annotated[Path, typer.Argument(help="A labelled table: text, or a workbook.")],
     label: Annotated[str, typer.Option(help="The column of classes, by heading or number.")],
     name: Annotated[str, typer.Option(help="The task's name, such as skin-lesion.")],
     out: Annotated[Path, typer.Option(help="The task file to write, ending in .toml.")],
@@ -27,6 +27,14 @@ def init(
     ] = None,
     positive: Annotated[
         str | None, typer.Option(help="Which of two classes is the disease.")
+    ] = None,
+    meanings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--class",
+            metavar="VALUE=CLASS",
+            help="The class that a label stands for. With no CLASS, its rows are left out.",
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None, typer.Option(help="A column to use though it looks like an id or a leak.")
@@ -47,21 +55,56 @@ def init(
         raise ClinferError("--out must end in .toml, and be in a folder that exists.")
     if out.exists() and (not overwrite or out.samefile(file)):
         raise ClinferError(f"{out} is already there. Give another name, or use --overwrite.")
-    draft = draft_task(file, Hints(label, patient, positive, keep or ()), reading)
+    draft = draft_task(file, Hints(label, patient, positive, keep or (), meanings or ()), reading)
     text, definition = task_file(draft, name)
     with replacing(out) as written:
         written.write(text.encode())
     lines = summary(draft)
-    if any(column.left_out for column in draft.columns):
+    if draft.ignored:
         lines.append("To use a column that was left out, run this again with --keep COLUMN.")
     if (SHIPPED_TASKS / f"{name}.toml").exists():
         lines.append(f"{name} is also a shipped task, which this one will replace when served.")
+    still_needed = _beyond_task_file(reading)
     try:
-        read_labelled(definition, file, reading).require_trainable()
+        data = read_labelled(definition, file, ReadOptions.model_validate(still_needed))
+        assert data.reading is not None
+        cohort = data.cohort()
+        lines += [*data.reading.lines(), f"{cohort.rows:,} rows from {cohort.patients:,} patients."]
+        lines += [f"Set aside: {note}" for note in data.set_aside]
+        data.require_trainable()
     except ClinferError as error:
         lines.append(f"Training will refuse this file as it stands:\n{error}")
-    command = shlex.join(["clinfer", "train", str(out), "--data", str(file), "--out", "my-models"])
-    same = " (with the same reading options)" * (reading != ReadOptions())
-    typer.echo(
-        "\n".join([*lines, f"Wrote {out}. Read it through, then run{same}:", f"  {command}"])
-    )
+    command = ["clinfer", "train", str(out), "--data", str(file), "--out", "my-models"]
+    for option, chosen in still_needed.items():
+        command += [f"--{option.replace('_', '-')}", str(chosen)]
+    lines += [f"Wrote {out}. Read it through, then run:", f"  {shlex.join(command)}"]
+    typer.echo("\n".join(lines))
+
+
+def _beyond_task_file(options: ReadOptions) -> dict[str, str | int]:
+    """The options about how this one file was saved. The task file has taken in the others."""
+    names = {"sheet", "decimal", "encoding", "delimiter", "header_row"}
+    return options.model_dump(include=names, exclude_defaults=True)
+
+
+@task.command()
+def show(
+    name: Annotated[str, typer.Argument(metavar="TASK", help="A task's name.")],
+    models: Models = None,
+    model: ModelName = None,
+) -> None:
+    """Print a task's TOML, to read or to copy and edit."""
+    import tomli_w
+
+    from models.store.catalog import load_catalog
+    from models.tasks.task import SHIPPED_TASKS, load_task
+
+    catalog = load_catalog(models)
+    definition = catalog.model(name, model).task if model else catalog.task(name)
+    shipped = SHIPPED_TASKS / f"{definition.name}.toml"
+    if shipped.exists() and load_task(shipped).model_dump() == definition.model_dump():
+        content = shipped.read_bytes()  # Its comments give the sources of its rules.
+    else:
+        keys = definition.model_dump(mode="json", exclude_defaults=True)
+        content = tomli_w.dumps({"format": definition.format} | keys).encode()
+    typer.echo(content, nl=False)  # As bytes, since TOML is UTF-8 whatever the terminal's encoding.

@@ -3,30 +3,45 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import recall_score
 from sklearn.tree import DecisionTreeClassifier
 
-from models.errors import InputError
 from models.record import Floats, Ints
-from models.tables.cells.numbers import CellReader, is_date, is_missing, tidy, unit_after
-from models.tasks.field import Field, fold
-from models.tasks.spelling import shown, split_unit, words
+from models.tables.cells.numbers import CellReader, is_date
+from models.tasks.spelling import key, split_unit, words
+from training.data.folds import grouped_folds
+from training.drafting.measurements import (
+    Measurements,
+    is_code,
+    is_formula_error,
+    read_measurements,
+)
+from training.drafting.names import Synonyms, gathered, positions, spellings
 
 MAX_CATEGORIES = 20
 GIVES_AWAY, SUSPICIOUS = 0.98, 0.9
 IDENTIFIER = "looks like an identifier"
+DATES = "holds dates"
+EXPORTED = "is REDCap's own record of the form, and says nothing of the patient"
+_TOO_FEW = "has one value, or too few"
 _GREATEST = 1e14  # Widened, it stays within what a field's limits may be.
 _ROWS_TESTED = 4000
 _ID_WORDS = {"id", "mrn", "uid", "uuid", "accession", "name", "surname", "ssn", "nhs", "phone"}
-_ID_WORDS |= {"email", "address", "postcode", "zip", "unnamed", "dob"}
+_ID_WORDS |= {"email", "address", "postcode", "zip", "unnamed", "dob", "initials"}
 _ID_ALONE = {"patient", "subject", "case", "record", "sample", "study", "row", "index", "serial"}
-_ID_ALONE |= {"reference", "ref", "no", "number", "code", "pid", "patientid", "hospital"}
+_ID_ALONE |= {"reference", "ref", "no", "nr", "number", "code", "pid", "patientid", "hospital"}
 _OUTCOME_WORDS = {"outcome", "survival", "followup", "death", "died", "diagnosis", "label"}
 _OUTCOME_ALONE = {"time", "follow", "up", "days", "months"}
+_is_redcaps = re.compile(
+    r"redcap.+|complete\?|dataaccessgroup|eventname|repeatinst(?:rument|ance)|surveyidentifier"
+).fullmatch
+_is_placeholder = re.compile(r"\s*[_/\\*]+\s*").fullmatch
+_DAY, _MONTH, _YEAR = r"(?:0[1-9]|[12]\d|3[01])", r"(?:0[1-9]|1[0-2])", r"(?:19|20)\d\d"
+_UNBROKEN_DATE = rf"^\s*(?:{_YEAR}{_MONTH}{_DAY}(?:\d{{4,6}})?|{_DAY}{_DAY}{_YEAR})(?:\.0)?\s*$"
 
 
 @dataclass
@@ -37,94 +52,70 @@ class Guess:
     limits: tuple[float, float] | None = None
     whole: bool = False
     unit: str | None = None
-    categories: list[str] = field(default_factory=list)
+    categories: Synonyms = field(default_factory=dict)
+    missing: list[str | float] = field(default_factory=list)
+    bounds: dict[str, float] = field(default_factory=dict)
     example: float | str = 0
     notes: list[str] = field(default_factory=list)
+    values: Floats | None = None
+    """(rows,): a field's numbers, or the positions of its categories."""
 
 
-def spellings(texts: pl.Series) -> Counter[str]:
-    """The distinct values, each as it is most often typed, with how many rows have it."""
-    usual: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    typed = Counter(map(tidy, texts.drop_nulls()))
-    for text, count in typed.most_common():
-        # Beside a plus, a minus is a finding and not a gap.
-        if fold(text) and (not is_missing(text) or (text == "-" and "+" in typed)):
-            counts[usual.setdefault(fold(text), text)] += count
-    return counts
-
-
-def positions(texts: pl.Series, names: list[str]) -> Ints:
-    """Each row's place among `names`, or -1."""
-    places = {fold(name): at for at, name in enumerate(names)}
-    found = {text: places.get(fold(tidy(text or "")), -1) for text in texts.unique()}
-    return np.array([found[text] for text in texts])
-
-
-def guess_column(
-    heading: str, texts: pl.Series, labels: Ints, cells: CellReader, keep: bool
-) -> Guess:
-    """`labels` is negative where a row has none. With `keep`, only its values can rule it out."""
-    if not keep and (reason := _by_heading(heading)):
+def guess_column(heading: str, texts: pl.Series, reader: CellReader, keep: bool) -> Guess:
+    """With `keep`, only having no usable values can rule it out."""
+    if not keep and (reason := _by_heading(heading, texts)):
         return Guess(heading, reason)
-    unit = split_unit(heading)[1] or _unit_in_cells(texts)
-    as_number = Field(name="x", label="x", unit=unit, min=0, max=1)
-    values, faults = cells.read(texts.to_frame(), [as_number])
-    numbers = values[:, 0]
-    present = numbers[np.isfinite(numbers)]
-    if in_doubt := [fault for _, fault in faults if fault.code == "ambiguous_number"]:
-        raise InputError([replace(in_doubt[0], field=shown(heading))])
-    # Many different numbers are a measurement, however many other cells cannot be read.
-    if len(present) >= max(2 * len(faults), 1) or len(np.unique(present)) > MAX_CATEGORIES // 2:
-        guess = replace(_number(heading, present, len(faults)), unit=unit)
-    else:
-        guess = _category(heading, spellings(texts))
-        numbers = positions(texts, guess.categories).astype(float)
-    if keep:
-        return guess
-    if not guess.left_out and guess.limits and not unit and _is_serial(texts, present):
-        guess.left_out = IDENTIFIER
-    if not guess.left_out:
-        strength = _strength(numbers[labels >= 0], labels[labels >= 0], guess)
-        if strength >= GIVES_AWAY:
-            guess.left_out = f"gives the label away: alone, it gets {strength:.0%} right"
-        elif strength >= SUSPICIOUS:
-            guess.notes.append(
-                f"Alone, it gets {strength:.0%} right. Is it known before the diagnosis?"
-            )
-    return guess
+    if not keep and texts.str.contains(_UNBROKEN_DATE).sum() > 0.9 * texts.count():
+        return Guess(heading, DATES)
+    if (measured := read_measurements(heading, texts, reader)) is None:
+        return _category(heading, texts)
+    if not keep and not measured.unit and _is_serial(texts, measured.present):
+        return Guess(heading, IDENTIFIER)
+    return _number(heading, measured)
 
 
-def _unit_in_cells(texts: pl.Series) -> str | None:
-    """The word that follows most of the numbers, if they are too many to be grades such as 2b."""
-    distinct = texts.head(2000).drop_nulls().unique()
-    for unit, count in Counter(map(unit_after, distinct)).most_common(1):
-        if count > max(len(distinct) / 2, 5) and re.fullmatch(r"[^-/\d(\[][^\d]{0,15}", unit or ""):
-            return unit
-    return None
+def check_for_leak(guess: Guess, labels: Ints, patients: Ints) -> None:
+    """Leaves out a field that is the label in another form. `labels` is negative in a gap."""
+    if guess.left_out or guess.values is None:
+        return
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:_ROWS_TESTED]
+    strength = _strength(guess.values[rows], labels[rows], patients[rows], len(guess.categories))
+    if strength >= GIVES_AWAY:
+        guess.left_out = f"gives the label away: alone, it gets {strength:.0%} right"
+    elif strength >= SUSPICIOUS:
+        guess.notes.append(
+            f"Alone, it gets {strength:.0%} right. Is it known before the diagnosis?"
+        )
 
 
-def _number(heading: str, present: Floats, unreadable: int) -> Guess:
+def _number(heading: str, measured: Measurements) -> Guess:
+    present = measured.present
+    if len(present) < 5 or not np.ptp(present):
+        broken = f"is numeric, but {measured.errors} of its cells hold a formula's error"
+        return Guess(heading, broken if measured.errors else _TOO_FEW)
     low, high = float(present.min()), float(present.max())
-    if low == high or len(present) < 5:
-        return Guess(heading, "has one value, or too few")
     if max(high, -low) > _GREATEST:
         return Guess(heading, "has numbers too large to be measurements")
     span = high - low
     least = 0.0 if low >= 0 else -_round_up(2 * span - low)
+    if 0 in measured.missing:  # A caller who sends 0 for a gap is then told so.
+        least = _round_up(low / 50)
     most = _round_up(max(high + 2 * span, 2 * high, span))
     # Only a short scale is held to whole numbers: the next site may measure more finely.
     whole = bool((present == present.round()).all()) and span <= 10 and abs(high) <= 12
     middle = float(np.median(present))
-    guess = Guess(heading, "", (least, most), whole)
-    guess.example = round(middle) if whole else float(f"{middle:.2g}")
-    if whole and span > 1:
-        guess.notes.append("Read as a grade. If its numbers are unordered codes, use categories.")
-    if unreadable:
-        guess.notes.append(f"{unreadable} cell(s) are not numbers.")
-    if any(re.fullmatch(r"-?9{3,}|-99?", f"{edge:g}") for edge in (low, high)):
-        guess.notes.append("An extreme of all nines may mean 'missing': empty those cells.")
-    return guess
+    grade = "Read as a grade. If its numbers are unordered codes, use categories."
+    return Guess(
+        heading,
+        limits=(least, most),
+        whole=whole,
+        unit=measured.unit,
+        missing=measured.missing,
+        bounds=measured.bounds,
+        example=round(middle) if whole else float(f"{middle:.2g}"),
+        notes=[*measured.notes, *[grade] * (whole and span > 1)],
+        values=measured.values,
+    )
 
 
 def _round_up(number: float) -> float:
@@ -133,37 +124,71 @@ def _round_up(number: float) -> float:
     return next(step for n in (1, 2, 5, 10) if (step := float(f"{n}e{power}")) >= number)
 
 
-def _category(heading: str, counts: Counter[str]) -> Guess:
-    total = counts.total()
-    if not counts:
-        return Guess(heading, "is empty")
-    if sum(count for text, count in counts.items() if is_date(text)) * 2 > total:
-        return Guess(heading, "holds dates")
-    if len(counts) > MAX_CATEGORIES or len(counts) * 2 > total > 2:
-        short = max(map(len, counts)) <= 40 and not any(" " in text for text in counts)
-        return Guess(heading, IDENTIFIER if short and len(counts) * 10 > total else "is free text")
-    if len(counts) == 1:
-        return Guess(heading, "has one value, or too few")
-    guess = Guess(heading, categories=sorted(counts), example=counts.most_common(1)[0][0])
-    if rare := sum(count < 5 for count in counts.values()):
+def _category(heading: str, texts: pl.Series) -> Guess:
+    counts = spellings(texts)
+    gaps = [text for text in counts if is_formula_error(text) or (is_code(text) and text[1:])]
+    gaps += sorted(filter(_is_placeholder, texts.drop_nulls().unique()))
+    counts = Counter({text: count for text, count in counts.items() if text not in gaps})
+    if reason := _why_no_categories(counts):
+        return Guess(heading, reason)
+    categories = gathered(counts)
+    values = positions(texts, categories)
+    rows = np.bincount(values[values >= 0], minlength=len(categories))
+    guess = Guess(heading, categories=categories, missing=[*gaps], values=values.astype(float))
+    guess.example = list(categories)[rows.argmax()]
+    if gaps:
+        guess.notes.append(f"Read as missing: {', '.join(gaps)}.")
+    if rare := (rows < 5).sum():
         guess.notes.append(f"{rare} of its categories are in under 5 rows: check their spelling.")
+    if len(categories) > 5:
+        guess.notes.append("Anyone can read its categories in the API docs: check for names.")
     return guess
 
 
-def _by_heading(heading: str) -> str:
+def _why_no_categories(counts: Counter[str]) -> str:
+    def are_most(pattern: str) -> bool:
+        return sum(n for text, n in counts.items() if re.fullmatch(pattern, text)) * 2 > total
+
+    if not (total := counts.total()):
+        return "is empty"
+    if sum(n for text, n in counts.items() if is_date(text)) * 2 > total or are_most(r"\d{4}年.+"):
+        return DATES
+    if len(counts) == 1:
+        return _TOO_FEW
+    if len(counts) <= MAX_CATEGORIES and not len(counts) * 2 > total > 2:
+        return ""
+    if are_most(r"\d+ ?/ ?\d+\D*"):
+        return "has two numbers in a cell, which need a column each"
+    if not are_most(r"\S{1,40}"):
+        return "is free text"
+    return IDENTIFIER if len(counts) * 2 > total else "has too many values to be categories"
+
+
+def _by_heading(heading: str, texts: pl.Series) -> str:
     if not heading.strip():
         return "has no heading"
-    own = words(split_unit(heading)[0])
-    if own & _ID_WORDS or (own and own <= _ID_ALONE):
+    if _is_redcaps(key(heading)) or _is_form_status(heading, texts):
+        return EXPORTED
+    heading_words = words(split_unit(heading)[0])
+    if heading_words & _ID_WORDS or (heading_words and heading_words <= _ID_ALONE):
         return IDENTIFIER
-    if own & {"date", "timestamp"}:
-        return "holds dates"
+    if heading_words & {"date", "timestamp"}:
+        return DATES
     # "Age at diagnosis" is known at the time, and "Diagnosis" is not.
-    if (own & _OUTCOME_WORDS and "at" not in own) or (
-        own & {"time", "follow"} and own <= _OUTCOME_ALONE
+    if (heading_words & _OUTCOME_WORDS and "at" not in heading_words) or (
+        heading_words & {"time", "follow"} and heading_words <= _OUTCOME_ALONE
     ):
         return "is named like an outcome, which is not known when a case is scored"
     return ""
+
+
+def _is_form_status(heading: str, texts: pl.Series) -> bool:
+    """REDCap's 0 is incomplete, 1 unverified and 2 complete. A yes or no has no 2."""
+    cells = {text.casefold() for text in spellings(texts.head(2000))}
+    if heading.strip().casefold().endswith("_complete") and "2" in cells:
+        return cells <= {"0", "1", "2"}
+    is_marked = "unverified" in cells or "complete" in words(heading)
+    return bool(cells) and is_marked and cells <= {"incomplete", "unverified", "complete"}
 
 
 def _is_serial(texts: pl.Series, present: Floats) -> bool:
@@ -172,26 +197,24 @@ def _is_serial(texts: pl.Series, present: Floats) -> bool:
     distinct = np.unique(present)
     if texts.str.contains(r"^0\d{2,}$").any():
         return True
-    nearly_unique = len(distinct) > 0.8 * len(present)
     steps = np.diff(present)
     in_order = len(distinct) * 4 > len(present) and bool(np.isin(steps, (0, 1)).all())
     dense = len(distinct) == len(present) and np.ptp(distinct) < 1.2 * len(distinct)
-    return bool(in_order or dense or (nearly_unique and np.median(present) >= 100_000))
+    # No instrument gives six digits that all count, or varies by only a twentieth.
+    is_long = np.median(distinct) >= 100_000 and (distinct % 10 > 0).mean() > 0.7
+    is_narrow = distinct[0] > max(2100, 20 * np.ptp(distinct))
+    return bool(in_order or dense or (len(distinct) >= 8 and (is_long or is_narrow)))
 
 
-def _strength(numbers: Floats, labels: Ints, guess: Guess) -> float:
-    """The balanced accuracy, on held-out rows, of this column alone, its gaps included."""
-    order = np.random.default_rng(0).permutation(len(labels))[:_ROWS_TESTED]
-    order = order[np.argsort(labels[order], kind="stable")]
-    labels, numbers = labels[order], numbers[order]
+def _strength(numbers: Floats, labels: Ints, patients: Ints, categories: int) -> float:
+    """The balanced accuracy, on held-out patients, of this column alone, its gaps included."""
     ranks = np.unique(numbers, return_inverse=True)[1][:, None]  # Gaps share a rank.
     classes = np.flatnonzero(np.bincount(labels) >= 5)
-    if len(classes) < 2:
+    if len(classes) < 2 or len(np.unique(patients)) < 5:
         return 0
-    leaves = max(len(guess.categories) + 1, 4 * len(classes))
+    leaves = max(categories + 1, 4 * len(classes))
     tree = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight="balanced", random_state=0)
     answers = np.empty_like(labels)
-    for fold_number in range(5):
-        held = np.arange(len(labels)) % 5 == fold_number
-        answers[held] = tree.fit(ranks[~held], labels[~held]).predict(ranks[held])
+    for seen, held in grouped_folds(labels, patients, folds=5, seed=0):
+        answers[held] = tree.fit(ranks[seen], labels[seen]).predict(ranks[held])
     return float(recall_score(labels, answers, labels=classes, average="macro"))

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from models.errors import Fault, InputError
-from models.tables.cells.numbers import CellReader
+from models.tables.cells.codes import MissingCodes
+from models.tables.cells.numbers import CellReader, code_key
 from models.tables.columns.naming import ColumnNames
-from models.tables.columns.roles import PATIENT, usual_roles
 from models.tables.files.table import Table, open_table
 from models.tables.options import ReadOptions, refusal
-from models.tasks.field import fold
 from models.tasks.spelling import key, shown
-from training.drafting.columns import IDENTIFIER, Guess, guess_column, positions, spellings
+from training.drafting.columns import Guess, check_for_leak, guess_column
+from training.drafting.names import Classes, guess_classes, positions
+from training.drafting.patient import Candidate, find_patient, goes_one_to_one, require_unrounded
+from training.drafting.sides import by_side
 
-MAX_CLASSES = 30
-_HEALTHY = {"healthy", "normal", "benign", "control", "negative", "absent", "absence", "none"}
-_NEGATIVE = _HEALTHY | {"-", "0", "no", "n", "b", "neg", "false", "alive", "survived"}
-_POSITIVE = {"yes", "y", "true", "positive", "pos", "malignant", "present", "abnormal", "disease"}
+# Among fewer patients, ages can all differ by chance.
+_PATIENTS_WHO_SHARE_A_NUMBER = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Hints:
     patient: str | None = None
     positive: str | None = None
     keep: Sequence[str] = ()
+    classes: Sequence[str] = ()
+    """As --class gives them."""
 
 
 @dataclass(frozen=True)
@@ -38,49 +41,75 @@ class Draft:
     patient: str | None
     width: int | None
     """Of a table with no header."""
-    classes: list[str]
-    healthy: str | None
-    class_note: str
-    columns: list[Guess]
+    has_sides: bool
+    classes: Classes
+    columns: dict[int, Guess]
+    """By position, from 0."""
+    ignored: list[str]
+    """The headings of the columns that are left out."""
 
     @property
-    def fields(self) -> list[Guess]:
-        return [column for column in self.columns if not column.left_out]
+    def fields(self) -> dict[int, Guess]:
+        return {at: column for at, column in self.columns.items() if not column.left_out}
 
 
 def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     with path.open("rb") as file:
         table = open_table(file, options)
         cells = _cells(table)
-    header, names = table.headings, ColumnNames(table.header)
+    names = ColumnNames(table.header)
     label = _column("--label", hints.label, names)
     patient = _column("--patient", hints.patient, names) if hints.patient else None
     kept = {_column("--keep", name, names) for name in hints.keep}
     ignored = {at for name in options.ignore for at in _columns("--ignore", name, names)}
-    used = [at for at, heading in enumerate(header) if heading or cells[:, at].count()]
-    others = [at for at in used if at not in (label, patient)]
-    texts = cells[:, label].str.replace(r"^(\s*-?\d+)\.0\s*$", "$1")
-    classes, healthy, class_note = _classes(texts, hints.positive)
-    labels = positions(texts, classes)
-    reader = CellReader([cells[:, at] for at in others], table.file.separator, options.decimal)
+    stacked = by_side(table.headings, cells, label)
+    header, missing = stacked.headings, MissingCodes(options, names.columns)
+    texts, gaps = {}, {}
+    for at in stacked.twins:
+        codes = missing.of(at, is_id=at in (label, patient))
+        texts[at], gaps[at] = _without_codes(stacked.cells[:, at], codes)
+    classes = guess_classes(header[label], texts[label], hints.positive, hints.classes)
+    classes.left_out.extend(gaps[label])
+    others = [
+        at for at in texts if at not in (label, patient) and (header[at] or texts[at].count())
+    ]
+    reader = CellReader([texts[at] for at in others], table.file.separator, options.decimal)
+    kept, ignored = (
+        {at for at in others if said & {*stacked.twins[at]}} for said in (kept, ignored)
+    )
     guesses = {
         at: Guess(header[at], "was named by --ignore")
         if at in ignored
-        else guess_column(header[at], cells[:, at], labels, reader, at in kept)
+        else guess_column(header[at], texts[at], reader, at in kept)
         for at in others
     }
-    if patient is None and (patient := _patient(header, cells, guesses)) is not None:
-        del guesses[patient]
+    guessed = [at for at in others if at not in kept | ignored]
+    if patient is None:
+        patient = _patient(names, cells, guesses, guessed)
+    if patient is not None:
+        require_unrounded(names.name(patient), cells[:, patient])
+        guesses.pop(patient, None)
+    labels = positions(texts[label], classes.names)
+    patients = np.arange(len(labels)) % len(cells)
+    if patient is not None:
+        patients = stacked.cells[:, patient].fill_null("").rank("dense").to_numpy().astype(np.intp)
+    for at, guess in guesses.items():
+        guess.missing += gaps[at]
+        if at in guessed and patient is not None:
+            _check_for_names(guess, texts[at], stacked.cells[:, patient])
+        if at in guessed:
+            check_for_leak(guess, labels, patients)
+    left_out = [twin for at in guesses if guesses[at].left_out for twin in stacked.twins[at]]
     draft = Draft(
-        header[label],
-        None if patient is None else header[patient],
-        None if table.has_header else len(header),
-        classes,
-        healthy,
-        class_note,
-        list(guesses.values()),
+        label=header[label],
+        patient=None if patient is None else table.headings[patient],
+        width=None if table.has_header else len(header),
+        has_sides=len(stacked.cells) > len(cells),
+        classes=classes,
+        columns=guesses,
+        ignored=[*dict.fromkeys(filter(None, (table.headings[at] for at in left_out)))],
     )
-    _require_fields(draft, header)
+    _require_fields(draft, [header[at] for at in stacked.twins])
     return draft
 
 
@@ -90,6 +119,12 @@ def _cells(table: Table) -> pl.DataFrame:
     if not chunks:
         raise refusal("no_rows", "The file has a header, but no rows under it.")
     return pl.concat(chunks)
+
+
+def _without_codes(texts: pl.Series, codes: set[str]) -> tuple[pl.Series, list[str]]:
+    """The column without what --missing names, and those of its cells."""
+    gaps = sorted(t for t in texts.drop_nulls().unique() if code_key(t) in codes) if codes else []
+    return texts.replace(gaps, None) if gaps else texts, gaps
 
 
 def _columns(option: str, name: str, names: ColumnNames) -> list[int]:
@@ -108,57 +143,40 @@ def _column(option: str, name: str, names: ColumnNames) -> int:
     return column
 
 
-def _classes(texts: pl.Series, positive: str | None) -> tuple[list[str], str | None, str]:
-    """The classes in order, the healthy one of three or more, and how they were chosen."""
-    counts = spellings(texts)
-    if not 2 <= len(counts) <= MAX_CLASSES:
-        message = f"The label has {len(counts)} distinct value(s), and needs 2 to {MAX_CLASSES}."
-        raise refusal("bad_label", f"{message} Is --label the right column?")
-    names = sorted(counts, key=lambda name: (len(name) * name.isdigit(), name))
-    if positive is not None:
-        if len(names) > 2 or fold(positive) not in map(fold, names):
-            message = f"--positive must be one of two classes. They are: {', '.join(names)}."
-            raise refusal("bad_option", message)
-        names.sort(key=lambda name: fold(name) == fold(positive))
-        return names, None, f"'{names[1]}' is the positive class."
-    if len(names) > 2:
-        healthy = next((name for name in names if fold(name) in _HEALTHY), None)
-        note = f"'{healthy}' is" if healthy else "None is"
-        return names, healthy, f"{len(names)} classes. {note} taken to mean no disease."
-    first, second = (_sounds_positive(name) for name in names)
-    reason = "as the rarer" if first == second else "by the names"
-    names.sort(key=lambda name: (_sounds_positive(name), -counts[name]))
-    note = f"'{names[1]}' is taken to be the positive class (the disease), {reason}."
-    return names, None, f"{note} If that is wrong, use --positive."
+def _patient(
+    names: ColumnNames, cells: pl.DataFrame, guesses: dict[int, Guess], guessed: list[int]
+) -> int | None:
+    """By the file's own rows, since with a row for each side every id would repeat."""
+    headed = [at for at in guessed if key(names.headings[at])]
+    measurements = {
+        at: guess.values[: len(cells)]
+        for at, guess in guesses.items()
+        if guess.limits and guess.values is not None
+    }
+    candidates = [Candidate(at, names.name(at), cells[:, at], guesses[at]) for at in headed]
+    return find_patient(candidates, measurements)
 
 
-def _sounds_positive(name: str) -> int:
-    negated = name.casefold().startswith(("no ", "no_", "no-", "non", "not"))
-    return (fold(name) in _POSITIVE) - (negated or fold(name) in _NEGATIVE)
-
-
-def _patient(header: list[str], cells: pl.DataFrame, guesses: dict[int, Guess]) -> int | None:
-    """A column with a usual heading, or else the identifier that repeats, if there is one."""
-    identifiers = [at for at, guess in guesses.items() if guess.left_out == IDENTIFIER]
-    if named := usual_roles(header, identifiers).get(PATIENT):
-        return named[0]
-    repeating = [
-        at
-        for at in identifiers
-        if key(header[at])
-        and not cells[:, at].null_count()
-        and len(cells) / 10 < cells[:, at].n_unique() < len(cells)
-    ]
-    return max(repeating, key=lambda at: cells[:, at].n_unique(), default=None)
+def _check_for_names(guess: Guess, texts: pl.Series, patients: pl.Series) -> None:
+    """Leaves out a field that is the patient in another form."""
+    could_be_id = bool(guess.categories) or (
+        _PATIENTS_WHO_SHARE_A_NUMBER <= texts.n_unique() == patients.n_unique() < len(patients) / 2
+        and not texts.str.contains(r"[.,]").any()
+    )
+    if could_be_id and not guess.left_out and goes_one_to_one(texts, patients):
+        guess.left_out = "goes one to one with the patient, as a name does"
 
 
 def _require_fields(draft: Draft, header: list[str]) -> None:
     keys = [key(heading) for heading in header]
-    for guess in draft.fields:
+    for guess in draft.fields.values():
         if keys.count(key(guess.heading)) > 1:
             message = f"Two columns are headed '{shown(guess.heading)}'. Rename one."
             raise refusal("duplicate_column", message)
     if not draft.fields:
-        reasons = [Fault(shown(c.heading), "left_out", f"It {c.left_out}.") for c in draft.columns]
+        reasons = [
+            Fault(shown(guess.heading), "left_out", f"It {guess.left_out}.")
+            for guess in draft.columns.values()
+        ]
         message = "No column can be a field. Name one that should be with --keep."
         raise InputError([Fault(None, "no_fields", message), *reasons])

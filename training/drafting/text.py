@@ -7,6 +7,7 @@ import textwrap
 import tomllib
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 
 from pydantic import ValidationError
 
@@ -25,33 +26,36 @@ _OPENING = """\
 
 
 def task_file(draft: Draft, name: str) -> tuple[str, Task]:
-    names = _field_names(draft.fields)
-    left_out = [column for column in draft.columns if column.left_out]
+    fields = dict(zip(_field_names(draft.fields), draft.fields.values(), strict=True))
+    classes = draft.classes
+    aliases = {name: others for name, others in classes.names.items() if others}
     lines = [
         _OPENING,
-        "format = 1",
+        "format = 2",
         _entry("name", name),
         _entry("title", name.replace("-", " ").replace("_", " ").capitalize()),
         "# These three appear in the API docs and the model card.",
         'description = ""\nintended_use = ""\nnot_for = []\n',
-        _comment(draft.class_note),
+        _comment(classes.note),
         "# To give a class a better name, rename it and list the old one under [class_aliases].",
-        _entry("classes", draft.classes),
-        _entry("healthy", draft.healthy),
+        _entry("classes", list(classes.names)),
+        _entry("healthy", classes.healthy),
         "# A case with fewer fields than this is refused. It is a third of them.",
-        _entry("min_fields", max(math.ceil(len(names) / 3), min(len(names), 2))),
+        _entry("min_fields", max(math.ceil(len(fields) / 3), min(len(fields), 2))),
+        *(["\n[class_aliases]", *_table(aliases)] if aliases else []),
         "\n[columns]",
         _entry("label", draft.label),
+        _entry("skip_labels", classes.left_out or None),
         _comment(_patient_note(draft)),
         _entry("patient", draft.patient),
         _entry("count", draft.width),
-        *(_comment(_why_left_out(column)) for column in left_out),
-        _entry("ignore", [column.heading for column in left_out if column.heading] or None),
+        *map(_comment, _why_left_out(draft)),
+        _entry("ignore", draft.ignored or None),
         "\n# A made-up case: each field's rounded median, or its commonest category.\n[example]",
-        *(_entry(name, field.example) for name, field in zip(names, draft.fields, strict=True)),
+        *(_entry(name, field.example) for name, field in fields.items()),
     ]
-    for own, field in zip(names, draft.fields, strict=True):
-        lines += _field(own, field)
+    for field_name, field in fields.items():
+        lines += _field(field_name, field)
     text = "\n".join(filter(None, lines)) + "\n"
     try:
         return text, Task.model_validate(tomllib.loads(text))
@@ -60,19 +64,35 @@ def task_file(draft: Draft, name: str) -> tuple[str, Task]:
 
 
 def summary(draft: Draft) -> list[str]:
-    categorical = sum(bool(field.categories) for field in draft.fields)
+    fields, classes = draft.fields.values(), draft.classes
+    categorical = sum(bool(field.categories) for field in fields)
+    spelt = [
+        shown(name) + (f" (also {', '.join(map(shown, others))})" if others else "")
+        for name, others in classes.names.items()
+    ]
     lines = ["The file has no header, so its columns are named by number."] if draft.width else []
+    if draft.has_sides:
+        lines.append("Each side has its own label, so each side is a case.")
     lines += [
-        f"Classes: {', '.join(map(shown, draft.classes))}. {draft.class_note}",
+        f"Classes: {', '.join(spelt)}. {classes.note}",
         f"Fields: {len(draft.fields) - categorical} numeric and {categorical} categorical.",
         _patient_note(draft),
-        *(_why_left_out(column) for column in draft.columns if column.left_out),
+        *_why_left_out(draft),
     ]
+    if unnamed := [f"column_{at + 1}" for at, f in draft.fields.items() if _is_unnamed(f)]:
+        lines.append(
+            f"Named by position, since a field's name takes only a to z: {_some(unnamed)}. Rename "
+            "them in the task file and its example: callers will send these names."
+        )
     noted: dict[str, list[str]] = {}
-    for field in draft.fields:
+    for field in fields:
         for note in field.notes:
             noted.setdefault(note, []).append(shown(field.heading))
     return lines + [f"{_some(headings)}: {note}" for note, headings in noted.items()]
+
+
+def _is_unnamed(field: Guess) -> bool:
+    return not _slug(field.heading) and not _slug(split_unit(field.heading)[0])
 
 
 def _some(headings: list[str]) -> str:
@@ -85,17 +105,28 @@ def _patient_note(draft: Draft) -> str:
     return f"Rows that share '{shown(draft.patient)}' count as one patient."
 
 
-def _why_left_out(column: Guess) -> str:
-    return f"Left out: '{shown(column.heading)}' {column.left_out}."
+def _why_left_out(draft: Draft) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for column in draft.columns.values():
+        if column.left_out:
+            by_reason.setdefault(column.left_out, []).append(f"'{shown(column.heading)}'")
+    return [
+        f"Left out: {subject} {reason}."
+        for reason, headings in by_reason.items()
+        for subject in (headings if len(headings) <= 5 else [f"each of {_some(headings)}"])
+    ]
 
 
-def _field_names(fields: list[Guess]) -> list[str]:
+def _field_names(by_position: dict[int, Guess]) -> list[str]:
     """From the headings: without what is in brackets, unless that alone tells two apart."""
+    fields = by_position.values()
     bare = [_slug(split_unit(field.heading)[0]) for field in fields]
     counts, taken, names = Counter(bare), {LABEL, PATIENT}, []
     headings = {key(field.heading) for field in fields}
-    for short, field in zip(bare, fields, strict=True):
-        name = stem = short if counts[short] == 1 else _slug(field.heading)
+    for short, (at, field) in zip(bare, by_position.items(), strict=True):
+        name = stem = short if short and counts[short] == 1 else _slug(field.heading) or short
+        if _is_unnamed(field):
+            name = stem = f"column_{at + 1}"
         number = 1
         while key(name) in taken | (headings - {key(field.heading)}):
             name = f"{stem}_{(number := number + 1)}"
@@ -105,25 +136,36 @@ def _field_names(fields: list[Guess]) -> list[str]:
 
 
 def _slug(heading: str) -> str:
+    """Empty where most of the heading's letters have no form in a to z."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", heading)
-    letters = unicodedata.normalize("NFKD", spaced).encode("ascii", "ignore").decode().lower()
+    letters = unicodedata.normalize("NFKD", spaced.casefold()).encode("ascii", "ignore").decode()
     slug = "_".join(re.findall(r"[a-z0-9]+", letters))
+    if not slug or sum(map(str.isalpha, slug)) * 2 < sum(map(str.isalpha, heading)):
+        return ""
     return (slug if slug[:1].isalpha() else f"field_{slug}")[:58].rstrip("_")
 
 
 def _field(name: str, guess: Guess) -> list[str]:
     label, unit = split_unit(guess.heading)[0], guess.unit
-    if guess.limits is None or name != _slug(label):
+    if guess.limits is None or _slug(label) not in (name, ""):
         label, unit = guess.heading.strip(), None if split_unit(guess.heading)[1] else unit
     lines = ["\n[[fields]]", *map(_comment, guess.notes), _entry("name", name)]
     lines += [_entry("label", " ".join(label.split())), _entry("unit", unit or None)]
     if key(guess.heading) != key(name):
         lines.append(_entry("aliases", [guess.heading]))
+    lines.append(_entry("missing", guess.missing or None))
     if guess.limits is None:
         lines.append("\n# Each category, with its synonyms. Add any that this file lacks.")
-        return [*lines, "[fields.categories]", *(f"{_toml(c)} = []" for c in guess.categories)]
+        return [*lines, "[fields.categories]", *_table(guess.categories)]
     lines += [_entry("min", guess.limits[0]), _entry("max", guess.limits[1])]
-    return [*lines, _entry("whole", guess.whole or None)]
+    lines.append(_entry("whole", guess.whole or None))
+    if guess.bounds:
+        lines += ["\n# The number that each bound is read as.", "[fields.spellings]"]
+    return [*lines, *_table(guess.bounds)]
+
+
+def _table(entries: Mapping[str, object]) -> list[str]:
+    return [_entry(_toml(name), value) for name, value in entries.items()]
 
 
 def _entry(name: str, value: object) -> str:
@@ -132,6 +174,8 @@ def _entry(name: str, value: object) -> str:
 
 def _toml(value: object) -> str:
     """JSON's strings, numbers and lists are also TOML's, but for the DEL character."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
     return text.removesuffix(".0")
 

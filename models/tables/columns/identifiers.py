@@ -28,6 +28,10 @@ def has_rounded_ids(cells: pl.Series) -> bool:
     return bool(cells.str.contains(_ROUNDED).any())
 
 
+def has_id_shape(distinct: pl.Series) -> bool:
+    return distinct.str.to_lowercase().str.contains(_ID_SHAPE).sum() > 0.7 * len(distinct)
+
+
 def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> bool:
     """`measurements` is (rows, any): the numbers that the rows hold besides, NaN in the gaps."""
     texts = cells.str.strip_chars().str.to_lowercase()
@@ -41,7 +45,7 @@ def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> boo
     if not is_named and distinct.str.contains(_NO_ID).sum() * 2 > len(distinct):
         return False
     groups = texts.rank("dense").to_numpy().astype(np.intp)
-    is_shaped = distinct.str.contains(_ID_SHAPE).sum() > 0.7 * len(distinct)
+    is_shaped = has_id_shape(distinct)
     if len(distinct) < _FEWEST_PATIENTS or np.bincount(groups).max() * 4 > len(texts):
         return is_shaped and is_named
     is_number = distinct.cast(pl.Float64, strict=False).count() * 2 > len(distinct)

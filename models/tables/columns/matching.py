@@ -191,6 +191,11 @@ class Matcher:
                     )
                     for at in sorted(free)
                 ]
+        if declared.label and not matching.role(LABEL):  # There may be one for each side.
+            for at in self._free(matching):
+                rest, side = self._columns.side_words.split(self._header[at])
+                if side and key(rest) == key(declared.label):
+                    matching.roles.append(Match(at, LABEL, side, is_told=True))
         set_aside = set(map(key, declared.ignore))
         matching.ignored.update(
             at

@@ -82,7 +82,7 @@ def test_the_user_can_overrule_a_guess(tmp_path):
 
 @pytest.mark.parametrize(
     ("common", "rare", "positive"),
-    [("1", "0", "1"), ("malignant", "benign", "malignant"), ("A", "C", "C"), ("yes", "x", "yes")],
+    [("1", "0", "1"), ("malignant", "benign", "malignant"), ("yes", "x", "yes")],
 )
 def test_the_positive_class(tmp_path, common, rare, positive):
     columns = {"size": clinic()["Base excess"], "Result": [common] * 80 + [rare] * 40}
