@@ -38,6 +38,7 @@ def create_app(runtime: Runtime) -> Gateway:
         runtime.keyring,
         runtime.trail,
         has_other_authenticators=has_authenticators,
+        sessions=runtime.sessions,
         origins=runtime.settings.cors_origins,
     )
     return Gateway(routes, adapters, access, runtime.request_log, runtime.settings.max_in_flight)

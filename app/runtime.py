@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
@@ -17,6 +18,9 @@ from app.telemetry.metrics import Metrics
 from app.telemetry.requests import RequestLog
 from models.store.catalog import load_catalog
 
+if TYPE_CHECKING:
+    from app.auth.sign_in.sessions import Sessions
+
 
 class Runtime:
     def __init__(self, settings: Settings) -> None:
@@ -26,6 +30,7 @@ class Runtime:
         self.store = open_store(settings.state, settings.audit)
         self.keyring = Keyring(self.store)
         self.trail = Trail(self.store, enabled=settings.audit != OFF)
+        self.sessions = _sessions(settings, self.trail)
         self.service = Service(catalog, self.trail, Metrics())
         self.batcher = Batcher(self.service)
         self.request_log = RequestLog(self.service.metrics, settings.log_requests)
@@ -51,3 +56,13 @@ class Runtime:
     def close(self) -> None:
         self.keyring.close()
         self.store.close()
+
+
+def _sessions(settings: Settings, trail: Trail) -> "Sessions | None":
+    if settings.sign_in is None:
+        return None
+    from app.auth.sign_in.policy import SignInPolicy
+    from app.auth.sign_in.sessions import Sessions
+    from app.auth.sign_in.site import Site
+
+    return Sessions(SignInPolicy.read(settings.sign_in), Site(settings.public_url), trail)

@@ -22,3 +22,4 @@ class Settings:
     cors_origins: tuple[str, ...] = ()
     jwt_issuers: dict[str, Path] = field(default_factory=dict)
     public_url: str | None = None
+    sign_in: Path | None = None

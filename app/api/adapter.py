@@ -9,7 +9,7 @@ from app.runtime import Runtime
 
 
 def api_adapter(runtime: Runtime) -> Adapter:
-    return Adapter(
+    adapter = Adapter(
         routers=[
             predictions.router,
             files.router,
@@ -31,3 +31,8 @@ def api_adapter(runtime: Runtime) -> Adapter:
         static_folders={**docs.STATIC_FOLDERS, **console.STATIC_FOLDERS},
         shortcuts={"/predict": partial(predictions.predict_one, runtime)},
     )
+    if runtime.sessions is None:
+        return adapter
+    from app.api.sign_in import with_sign_in  # Authlib is slow to load.
+
+    return with_sign_in(adapter, runtime.sessions)

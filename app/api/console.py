@@ -28,18 +28,26 @@ router = APIRouter()
 class Session(Schema):
     name: str
     """The caller, as the audit trail names it."""
+    user: str | None
+    """The name to show for a person who has signed in. Null for a key."""
     rights: list[str]
     """What it may do besides predicting and reading its own records."""
     audit: bool
     """Whether answers are stored. Without that, an answer's id names no record."""
+    idle_seconds: float | None
+    """How long a person's session lasts with no request. Null for a key."""
 
 
 @router.get("/session", tags=["Operations"], responses=GUARDED)
 async def get_session(runtime: CurrentRuntime, call: CurrentCall) -> Session:
     """Who you are to this service, what you may do, and whether it keeps your answers."""
-    principal = call.principal
+    principal, sessions = call.principal, runtime.sessions
     return Session(
-        name=principal.name, rights=sorted(principal.rights), audit=runtime.trail.enabled
+        name=principal.name,
+        user=principal.user,
+        rights=sorted(principal.rights),
+        audit=runtime.trail.enabled,
+        idle_seconds=sessions.policy.idle_minutes * 60 if sessions and principal.user else None,
     )
 
 

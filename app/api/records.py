@@ -8,8 +8,9 @@ from fastapi import APIRouter, Path, Response
 
 from app import limits
 from app.api import schemas, shapes
+from app.audit import readings
+from app.audit.entry import event
 from app.audit.records import TIME_FORMAT, Filter, parse_time
-from app.auth.principal import Right
 from app.core.service import Call
 from app.http.context import CurrentCall, CurrentRuntime
 from app.http.json_body import parse_json
@@ -21,26 +22,23 @@ from models.identity import read_identity
 
 router = APIRouter(tags=["Records"], responses=GUARDED)
 
+_BY_ID = "/predictions/{id}"
 _PUT_IN_BODY = "This route takes no query, so that no patient's id is in a URL. Use the body."
 _EXAMPLE = {"task": "glaucoma", "since": "2026-01-01", "limit": 10}
 _BODY = {"schema": shapes.SEARCH.schema(), "example": _EXAMPLE}
 
 
-def _readable_caller(call: Call) -> str | None:
-    """The caller whose predictions this call may read, or None for everyone's."""
-    return None if Right.RECORDS in call.principal.rights else call.caller
-
-
-@router.get("/predictions/{id}", response_model=schemas.RecordWithOutcome, responses=problems(404))
+@router.get(_BY_ID, response_model=schemas.RecordWithOutcome, responses=problems(404))
 async def get_prediction(
     runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
 ) -> Response:
     """The stored record of one of your own predictions, or with the `records` right of anyone's."""
-    record = await runtime.service.trail.get(id_, _readable_caller(call))
+    record = await runtime.service.trail.get(id_, call.principal.readable_caller)
     if record is None:
         message = "No prediction of yours is stored under this id."
         raise Refusal.because(404, "unknown_prediction", message)
     record["outcome"] = await asyncio.to_thread(current_outcome, runtime.store, record)
+    await runtime.trail.record(readings.reads([record], call.caller, call.user, _BY_ID))
     return Response(orjson.dumps(record, option=orjson.OPT_UTC_Z), media_type="application/json")
 
 
@@ -65,6 +63,13 @@ async def search_predictions(runtime: CurrentRuntime, call: CurrentCall) -> Resp
         message = "The page before ended at a record that is not there now. Search from the start."
         raise InputError([Fault("cursor", "unknown_cursor", message)])
     page = records[:limit]
+    search = event("search", call.caller, {"terms": readings.terms(wanted), "shown": len(page)})
+    await trail.record(
+        [
+            search._replace(route=call.route, user=call.user),
+            *readings.reads(page, call.caller, call.user, call.route),
+        ]
+    )
     body = {"results": page, "next": page[-1]["id"] if len(records) > limit else None}
     return Response(orjson.dumps(body), media_type="application/json")
 
@@ -84,7 +89,7 @@ def _read_search(call: Call) -> tuple[Filter, int, str | None]:
         since_us=_read_time(sent, "since", faults),
         until_us=_read_time(sent, "until", faults),
         kind="prediction",
-        caller=_readable_caller(call),
+        caller=call.principal.readable_caller,
         task=sent.get("task"),
         reference=sent.get("reference"),
         patient=identity.patient,

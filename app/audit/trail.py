@@ -84,7 +84,7 @@ class Trail:
         self, id: str, caller: str | None, kind: str = "prediction"
     ) -> dict[str, Any] | None:
         """That caller's own record, or anyone's for None. Another's seems not to exist."""
-        return await self._ask(_get, self.store, id, caller, kind) if self.enabled else None
+        return await self.ask(_get, self.store, id, caller, kind) if self.enabled else None
 
     async def search(
         self, wanted: Filter, limit: int = 50, after: str | None = None
@@ -93,10 +93,10 @@ class Trail:
 
         None if the filter's caller has no such prediction.
         """
-        return await self._ask(_search, self.store, wanted, limit, after) if self.enabled else []
+        return await self.ask(_search, self.store, wanted, limit, after) if self.enabled else []
 
     async def claim_token(self, issuer: str, jti: str, expires: float) -> bool:
-        return await self._ask(self.store.claim_token, issuer, jti, expires)
+        return await self.ask(self.store.claim_token, issuer, jti, expires)
 
     def note_refused_key(self, route: str, client: str, revoked_name: str | None = None) -> None:
         """Count a refusal, to be recorded shortly. The key itself is never stored."""
@@ -108,7 +108,8 @@ class Trail:
         await self._bounded(self._writer.submit(digested(entries), model_files), vital=True)
         self._last_write = monotonic()
 
-    async def _ask(self, function: Callable[..., T], *arguments: object) -> T:
+    async def ask(self, function: Callable[..., T], *arguments: object) -> T:
+        """Run a short piece of work on the store, in a thread."""
         if not self.healthy:
             raise AuditUnavailableError(_UNAVAILABLE)
         work = self._threads.submit(function, *arguments)
@@ -143,7 +144,7 @@ class Trail:
     async def _extend_index(self) -> None:
         """For up to a tick, so that a long backlog takes turns with the other chores."""
         until = monotonic() + TICK_SECONDS
-        while await self._ask(extend_index, self.store) and monotonic() < until:
+        while await self.ask(extend_index, self.store) and monotonic() < until:
             await asyncio.sleep(_INDEX_PAUSE_SECONDS)
 
     async def _probe(self, size: int) -> None:

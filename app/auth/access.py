@@ -1,4 +1,4 @@
-"""Finds a request's principal: by key, by its protocol's authenticators, or as a local caller."""
+"""Finds a request's principal: by key, session or its protocol's own means, or as a local one."""
 
 import ipaddress
 from collections.abc import Collection, Sequence
@@ -15,10 +15,13 @@ from app.auth.principal import (
     Headers,
     Principal,
     Right,
+    SessionEndedError,
     UnidentifiedError,
 )
 
 _LOCAL = Principal(LOCAL_CALLER, frozenset(Right))
+_SEND_A_KEY = "Send a valid key as 'Authorization: Bearer KEY' or 'X-API-Key: KEY'."
+_OR_SIGN_IN = "In a browser, you can sign in to the console instead."
 _FORWARDED = frozenset(
     {
         b"forwarded",
@@ -59,14 +62,16 @@ class Access:
         trail: Trail,
         *,
         has_other_authenticators: bool,
+        sessions: Authenticator | None = None,
         origins: Collection[str] = (),
     ) -> None:
         """`origins` are those whose pages the site lets call from a browser."""
         self._origins = {origin.encode() for origin in origins}
         self._keyring = keyring
-        self._api_keys = ApiKeys(keyring)
+        self._everywhere = (ApiKeys(keyring), *([sessions] if sessions else []))
+        self._offers_sign_in = sessions is not None
         self._trail = trail
-        self._has_other_authenticators = has_other_authenticators
+        self._has_other_authenticators = has_other_authenticators or self._offers_sign_in
 
     @property
     def locked(self) -> bool:
@@ -76,19 +81,22 @@ class Access:
     async def principal(
         self, credentials: Credentials, authenticators: Sequence[Authenticator], route: str
     ) -> Principal:
-        """Asks the keys, then `authenticators` in turn. A refusal is recorded under `route`."""
+        """Asks the keys, the sessions, then `authenticators`. Records a refusal under `route`."""
         if not self.locked:
             return _local_principal(credentials, self._origins)
         try:
-            for authenticator in (self._api_keys, *authenticators):
+            for authenticator in (*self._everywhere, *authenticators):
                 if principal := await authenticator.identify(credentials):
                     return principal
             if self._keyring.stale:
                 raise AuditUnavailableError
-            raise UnidentifiedError(
-                "invalid_key" if credentials.secret else "missing_key",
-                "Send a valid key as 'Authorization: Bearer KEY' or 'X-API-Key: KEY'.",
-            )
+            if credentials.secret:
+                raise UnidentifiedError("invalid_key", _SEND_A_KEY)
+            if self._offers_sign_in:
+                raise UnidentifiedError("sign_in_required", f"{_SEND_A_KEY} {_OR_SIGN_IN}")
+            raise UnidentifiedError("missing_key", _SEND_A_KEY)
+        except SessionEndedError:  # It happens to everyone, every day, and is no sign of misuse.
+            raise
         except UnidentifiedError:
             revoked_name = self._keyring.revoked_name(credentials.secret)
             self._trail.note_refused_key(route, credentials.client_address, revoked_name)

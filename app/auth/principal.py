@@ -72,5 +72,9 @@ class UnidentifiedError(AccessError):
         self.challenge = challenge
 
 
+class SessionEndedError(UnidentifiedError):
+    """A person's session has run out, or they signed out."""
+
+
 class ForbiddenError(AccessError):
     """The caller may not do this."""

@@ -4,6 +4,8 @@ import os
 import stat
 import sys
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,6 +68,7 @@ def export(
     url: Audit = None,
 ) -> None:
     """Print records, oldest first, one JSON object a line."""
+    from app.audit.readings import note_export
     from app.audit.records import Filter, as_line, numbered, pages
     from app.audit.store import open_store
     from app.audit.upkeep.erasure import Dossier
@@ -74,7 +77,11 @@ def export(
     _keep_output_private()
     with open_store(state, url, create=False, upgrade=False) as store:
         dossier = Dossier(patient).gather(store) if patient else None
-        for rows in numbered(store, dossier.entries, wanted) if dossier else pages(store, wanted):
+        matches = numbered(store, dossier.entries, wanted) if dossier else pages(store, wanted)
+        first = next(filter(None, matches), [])  # This fixes the end, before the export's record.
+        asked = replace(wanted, patient=patient or None)
+        note_export(store, operator(), "audit export", asked, any_match=bool(first))
+        for rows in chain([first], matches):
             sys.stdout.buffer.write(b"".join(map(as_line, rows)))
     sys.stdout.buffer.flush()
     if dossier:
@@ -128,6 +135,7 @@ def replay(
     """Recompute one prediction, or all that match, with the model version that made each."""
     import orjson
 
+    from app.audit.readings import note_export
     from app.audit.records import Filter, pages
     from app.audit.store import open_store
     from app.audit.upkeep import replay as replaying
@@ -136,7 +144,10 @@ def replay(
     total = matched = 0
     _keep_output_private()
     with open_store(state, url, create=False, upgrade=False) as store:
-        for replayed in replaying.replay(store, pages(store, wanted)):
+        matches = pages(store, wanted)
+        first = next(matches, [])
+        note_export(store, operator(), "audit replay", wanted, any_match=bool(first))
+        for replayed in replaying.replay(store, chain([first], matches)):
             total, matched = total + 1, matched + replayed.matches
             line = {"id": replayed.id, "matches": replayed.matches} | replayed._asdict()
             sys.stdout.buffer.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
@@ -192,10 +203,12 @@ audit.command("scrub")(scrub_files)
 @audit.command()
 def backup(file: BackupFile, state: State = DEFAULT_STATE, url: Audit = None) -> None:
     """Copy the records, keys and model files to a new file while the service runs."""
+    from app.audit.readings import note_export
     from app.audit.store import open_store
     from app.audit.upkeep.backup import back_up
 
     with open_store(state, url, create=False, upgrade=False) as store:
+        note_export(store, operator(), "audit backup")
         _conclude(back_up(store, file.expanduser()), f"The copy in {file}")
 
 

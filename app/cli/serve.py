@@ -68,6 +68,13 @@ def serve(
         str | None,
         typer.Option(envvar="CLINFER_PUBLIC_URL", help="The base URL that clients call."),
     ] = None,
+    sign_in: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="CLINFER_SIGN_IN",
+            help="TOML file of your OpenID Connect provider, and the groups that may sign in.",
+        ),
+    ] = None,
 ) -> None:
     """Serve predictions, the console and the API docs."""
     from app.server import run_server
@@ -90,6 +97,7 @@ def serve(
             cors_origins=tuple(map(_origin, cors_origin or [])),
             jwt_issuers=_key_sets(jwt_issuer or []),
             public_url=_base_url(public_url),
+            sign_in=sign_in and sign_in.expanduser(),
         )
     )
 

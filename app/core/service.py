@@ -33,7 +33,7 @@ class Call:
     received: float
     """time.perf_counter() when the body was complete."""
     user: str | None = None
-    """The person behind the call, where the caller names one."""
+    """The person behind the call: the one who signed in, or the one whom the caller names."""
 
     @property
     def caller(self) -> str:

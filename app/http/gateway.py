@@ -68,7 +68,7 @@ class Gateway:
                 limit = adapter.max_body_bytes_by_path.get(path, adapter.max_body_bytes)
                 reserved_bytes = self._admit(headers, limit)
                 body = await _read_body(receive, reserved_bytes)
-                call = Call(principal, path, body, perf_counter())
+                call = Call(principal, path, body, perf_counter(), principal.user)
                 shortcut = adapter.shortcuts.get(path)
                 if shortcut and scope["method"] == "POST" and not scope["query_string"]:
                     status, answer = 200, await shortcut(call)

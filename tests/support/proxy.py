@@ -46,13 +46,26 @@ def caddyfile_for(caddy, folder):
     return folder / "Caddyfile"
 
 
+def with_prefix(caddyfile, folder, prefix):
+    """As a hospital's own proxy: nothing outside `prefix`, and each replica in its turn."""
+    mode = "import {$PROXY_MODE:single}"
+    inside = f"handle_path {prefix}/* {{\n{mode}\n}}\nhandle {{\nrespond 404\n}}"
+    text = caddyfile.read_text().replace(mode, inside).replace("least_conn", "round_robin")
+    (folder / "Caddyfile").write_text(text)
+    return folder / "Caddyfile"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
-def proxying(folder, *ports, trusted=None, **settings):
+def proxying(folder, *ports, trusted=None, port=None, prefix="", **settings):
     """In front of one server's port, or two replicas'. `trusted` is a CA other than Caddy's own."""
     if not (caddy := shutil.which("caddy")):
         pytest.skip("Caddy is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_port()
     upstreams = zip(("PROXY_UPSTREAM", "PROXY_UPSTREAM_2"), ports, strict=False)
     environment = {
         "HOME": str(folder),
@@ -64,7 +77,10 @@ def proxying(folder, *ports, trusted=None, **settings):
         **settings,
     }
     log, root = folder / "proxy.log", trusted or folder / "caddy/pki/authorities/local/root.crt"
-    command = [caddy, "run", "--config", caddyfile_for(caddy, folder), "--adapter", "caddyfile"]
+    caddyfile = caddyfile_for(caddy, folder)
+    if prefix:
+        caddyfile = with_prefix(caddyfile, folder, prefix)
+    command = [caddy, "run", "--config", caddyfile, "--adapter", "caddyfile"]
     with (
         log.open("ab") as errors,
         subprocess.Popen(command, stderr=errors, cwd=folder, env=environment) as process,

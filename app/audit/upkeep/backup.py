@@ -65,7 +65,9 @@ def _copy(source: Store, target: Connection) -> None:
     for name in ("audit_keys", "audit_tokens", "audit_state"):
         if table := source_tables.get(name):
             selected = source.select(name, table.columns)
-            target.insert(table, database.run(f"SELECT {selected} FROM {name}"))
+            # A restore must not bring back a session that has been ended since.
+            lasting = " WHERE expires_us IS NULL" if name == "audit_state" else ""
+            target.insert(table, database.run(f"SELECT {selected} FROM {name}{lasting}"))
     for (version,) in database.run("SELECT version FROM audit_models"):
         target.insert(source_tables["audit_models"], [(version, source.model_file(version))])
     source.check_version()

@@ -34,7 +34,8 @@ def test_export_filters(place, store, small_pages):
         ("--reference", ""): [],
     }.items():
         lines = place.run("audit", "export", *options).stdout.splitlines()
-        assert ids(map(json.loads, lines)) == [entries[n].id for n in expected], options
+        records = [record for record in map(json.loads, lines) if record["kind"] != "export"]
+        assert ids(records) == [entries[n].id for n in expected], options
 
 
 def test_a_record_is_one_line_and_keeps_its_numbers(place, store):

@@ -78,7 +78,7 @@ def test_nothing_is_overwritten(place, store, tmp_path):
         place.run("audit", "backup", tmp_path / "copy")
     with pytest.raises(AuditError, match="already holds"):
         place.run("audit", "restore", tmp_path / "copy")
-    assert len(exported(store)) == 3
+    assert [record["kind"] for record in exported(store)] == ["prediction"] * 3 + ["export"] * 2
 
 
 def test_a_damaged_trail_is_copied_but_restored_only_by_force(place, store, new_place, tmp_path):

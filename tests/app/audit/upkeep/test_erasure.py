@@ -55,17 +55,18 @@ def holders(files, traces):
 
 def test_export_gives_and_erase_removes_one_persons_records_alone(place, store):
     theirs = fill(store)
-    before, anchor = exported(store), verify(store).end
     lines = place.run("audit", "export", "--patient", " MRN-SECRET").stdout.splitlines()
     assert ids(map(json.loads, lines)) == ids(theirs)
     only = place.run("audit", "export", "--patient", "MRN-SECRET", "--kind", "outcome").stdout
     assert json.loads(only)["prediction"] == theirs[0].id
+    before, anchor = exported(store), verify(store).end
+    theirs += before[-2:]  # The records of those two exports.
 
     preview = place.run("audit", "erase", "--patient", "MRN-SECRET")
     assert (preview.exit_code, exported(store)) == (1, before)
-    assert "to erase: 5" in preview.stderr
+    assert "to erase: 7" in preview.stderr
     done = place.run("audit", "erase", "--patient", "MRN-SECRET", "--yes")
-    assert (done.exit_code, done.stdout) == (0, "Records erased: 5\n")
+    assert (done.exit_code, done.stdout) == (0, "Records erased: 7\n")
 
     *after, note = exported(store)
     gone = [old["sequence"] for old, new in zip(before, after, strict=True) if old != new]
@@ -76,7 +77,7 @@ def test_export_gives_and_erase_removes_one_persons_records_alone(place, store):
     assert verify(store, [anchor]).problems == []
     assert place.run("audit", "erase", "--patient", "MRN-SECRET", "--yes").exit_code == 1
     assert place.run("audit", "backup", place.state.parent / "copy").exit_code == 0
-    assert purge(store, now_us(), "cli:test").removed == len(before) + 1
+    assert purge(store, now_us(), "cli:test").removed == len(before) + 2
     assert verify(store).problems == []
 
 
