@@ -4,6 +4,7 @@ Register the command with one of the classes here, and give it a parameter `read
 """
 
 from dataclasses import field, make_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -25,6 +26,7 @@ _PROFILE_FLAGS = {
 }
 
 
+@cache
 def _flags(depth: Depth) -> list[Any]:
     """Typer makes flags from a callable's parameters, and a dataclass has one for each field."""
     declared: list[tuple[str, str, Any, str, str | None]]
@@ -48,14 +50,13 @@ def _flags(depth: Depth) -> list[Any]:
 class _ReadsFile(TyperCommand):
     depth: ClassVar[Depth]
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        flags = _flags(self.depth)
-        self._flag_names = [flag.name for flag in flags]
-        self.params = [*(param for param in self.params if param.name != "reading"), *flags]
+    def get_params(self, ctx: Any) -> list[Any]:
+        """The flags are made only for the command that runs, since that takes a while."""
+        declared = [param for param in super().get_params(ctx) if param.name != "reading"]
+        return [*declared[:-1], *_flags(self.depth), declared[-1]]  # The last is --help.
 
     def invoke(self, ctx: Any) -> None:
-        given = {name: ctx.params.pop(name) for name in self._flag_names}
+        given = {flag.name: ctx.params.pop(flag.name) for flag in _flags(self.depth)}
         profile, save_as = ((text := given.pop(name)) and Path(text) for name in _PROFILE_FLAGS)
         try:
             options = ReadOptions(**{k: v for k, v in given.items() if v not in (None, (), [])})

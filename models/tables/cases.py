@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import BinaryIO
 
 import numpy as np
@@ -45,6 +45,8 @@ class CaseRows:
     column_sets: Ints
     """Each case's place in `Matching.sides`: whose columns it was read from."""
     subjects: Subjects
+    plain_columns: set[int]
+    """Some columns that are known to hold only plain numbers."""
 
 
 class CaseReader:
@@ -90,12 +92,12 @@ class CaseReader:
             self._ask_about_later_rows(rows.cells)
             self._counts["hidden"] += int(np.isin(rows.numbers, hidden).sum())
             rows, column_sets, side_faults = self._by_side(rows)
-            inputs, faults = self._inputs(rows.cells, column_sets)
+            inputs, faults, plain_columns = self._inputs(rows.cells, column_sets)
             require_enough = not plan.purpose.has_labels  # Training learns from sparse rows too.
             checked = self._validator.check(inputs, faults, require_enough)
             subjects = self._subjects.read(rows.cells, column_sets, checked.faults)
             checked.faults |= side_faults | rows.faults
-            yield CaseRows(rows, checked, column_sets, subjects)
+            yield CaseRows(rows, checked, column_sets, subjects, plain_columns)
 
     def _ask_about_later_rows(self, cells: pl.DataFrame) -> None:
         """The plan saw only the first rows."""
@@ -142,16 +144,17 @@ class CaseReader:
         is_filled = ~pl.nth(columns).str.strip_chars().str.to_lowercase().is_in(MISSING)
         return cells.select(pl.any_horizontal(is_filled.fill_null(False))).to_series().to_numpy()
 
-    def _inputs(self, cells: pl.DataFrame, column_sets: Ints) -> tuple[Floats, FaultsByRow]:
-        """(cases, task.inputs), as `Validator.check` takes it."""
+    def _inputs(
+        self, cells: pl.DataFrame, column_sets: Ints
+    ) -> tuple[Floats, FaultsByRow, set[int]]:
+        """What `Validator.check` takes, and `CaseRows.plain_columns`."""
         plan, task = self.plan, self.task
         inputs = np.full((len(cells), len(task.inputs)), np.nan)
         faults: FaultsByRow = {}
+        plain_columns: set[int] = set()
         for column_set, side in enumerate(plan.matching.sides):
-            by_name, cases = (
-                plan.matching.fields_of(side),
-                np.flatnonzero(column_sets == column_set),
-            )
+            by_name = plan.matching.fields_of(side)
+            cases = np.flatnonzero(column_sets == column_set)
             places = [at for at, name in enumerate(task.input_names) if name in by_name]
             if not (places and len(cases)):
                 continue
@@ -159,11 +162,14 @@ class CaseReader:
             matches = [by_name[field.name] for field in fields]
             texts, is_all = cells[:, [match.column for match in matches]], len(cases) == len(cells)
             codes = list(map(plan.codes, matches))
-            values, unreadable = plan.cells.read(texts if is_all else texts[cases], fields, codes)
+            values, unreadable, is_plain = plan.cells.read(
+                texts if is_all else texts[cases], fields, codes
+            )
+            plain_columns.update(match.column for match in compress(matches, is_plain & is_all))
             inputs[np.s_[:, places] if is_all else np.s_[cases[:, None], places]] = values
             for row, fault in unreadable:
                 faults.setdefault(int(cases[row]), []).append(fault)
-        return inputs, faults
+        return inputs, faults, plain_columns
 
     def side(self, cases: CaseRows, at: int) -> Side | None:
         """The side whose columns a case was read from."""

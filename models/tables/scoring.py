@@ -1,6 +1,7 @@
 """Writes a table as CSV, with each case's answer or its faults beside it."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO, Self
 
@@ -18,6 +19,7 @@ from models.tables.report import Tally
 from models.tasks.task import Task
 
 _JOINT = "; "
+_OWN_WORDS = [SIDE, "review", "imputed", "model_version", "error", "review_case"]
 _FORMULA = r"^(?:\s*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r])"
 _HARMLESS = r"^ *(?:[+-][0-9.,]*[0-9][.]?(?:[eE][+-]?[0-9]+)?%?|[+-]) *$"
 _POINTED = r"^( *[+-]?[0-9]*)\.([0-9]+(?:[eE][+-]?[0-9]+)?%? *)$"
@@ -36,6 +38,7 @@ class Unanswered:
     notes: pl.DataFrame
     """Each row's `error` and `side`."""
     valid: Mask
+    plain_columns: set[int]
 
 
 @dataclass
@@ -84,7 +87,9 @@ class ScoredTable:
         tally.rows += len(valid)
         tally.failed += len(failed)
         sides = pl.Series(SIDE, reader.plan.matching.sides, pl.String).gather(cases.column_sets)
-        return Unanswered(cases.rows.cells, pl.DataFrame([errors, sides]), valid)
+        return Unanswered(
+            cases.rows.cells, pl.DataFrame([errors, sides]), valid, cases.plain_columns
+        )
 
     def write_header(self, out: BinaryIO, for_spreadsheet: bool) -> None:
         # Without the mark, Excel reads UTF-8 as the local code page. Plain ASCII needs none.
@@ -98,7 +103,9 @@ class ScoredTable:
         cells = rows.cells.select(pl.all().name.prefix("cell "))
         if self.changes_points:
             cells = cells.select(pl.all().str.replace(_POINTED, "$1,$2"))
-        self._write(out, cells.hstack(added.select(self.added)))
+        # Looking for formulas takes as long as writing, so columns that can have none are spared.
+        harmless = [*_OWN_WORDS, *(cells.columns[at] for at in rows.plain_columns)]
+        self._write(out, cells.hstack(added.select(self.added)), harmless)
 
     def _columns(self, answers: Answers) -> pl.DataFrame:
         task, count = self.task, len(answers.answer)
@@ -125,9 +132,9 @@ class ScoredTable:
             columns["review_messages"] = pl.Series(texts, dtype=pl.String)
         return pl.DataFrame(columns)
 
-    def _write(self, out: BinaryIO, table: pl.DataFrame) -> None:
+    def _write(self, out: BinaryIO, table: pl.DataFrame, harmless: Sequence[str] = ()) -> None:
         """An apostrophe goes before any text that a spreadsheet would run as a formula."""
-        texts = pl.col(pl.String)
+        texts = pl.col(pl.String).exclude(harmless)
         is_risky = table.select(texts.str.contains(_FORMULA).any()).row(0, named=True)
         cells = pl.col([name for name in is_risky if is_risky[name]])
         is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_HARMLESS)

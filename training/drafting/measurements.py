@@ -40,7 +40,7 @@ def read_measurements(heading: str, texts: pl.Series, reader: CellReader) -> Mea
     """None if the column is not one of numbers."""
     unit = split_unit(heading)[1] or _unit_in_cells(texts)
     any_number = Field(name="x", label="x", unit=unit, min=0, max=1)
-    values, faults = reader.read(texts.to_frame(), [any_number])
+    values, faults, _ = reader.read(texts.to_frame(), [any_number])
     for _, fault in faults:
         _require_clear_mark(heading, fault)
     column = Measurements(values[:, 0], unit)

@@ -5,12 +5,13 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from models.errors import Fault
-from models.record import Floats
+from models.record import Floats, Mask
 from models.tables.options import Decimal
 from models.tasks.field import PLAIN_NUMBER, Field
 from models.tasks.spelling import is_unit_of
@@ -58,6 +59,14 @@ def unit_after(text: str) -> str | None:
     return match[1] if match else None
 
 
+def as_numbers(cells: pl.DataFrame, columns: list[int]) -> Floats:
+    """(rows, columns) at a glance, for judging columns: NaN for whatever is not a simple number."""
+    if not columns:
+        return np.empty((len(cells), 0))
+    pointed = pl.nth(columns).str.strip_chars().str.replace(",", ".", literal=True)
+    return cells.select(pointed.cast(pl.Float64, strict=False)).to_numpy()
+
+
 def _mark_shown(columns: list[pl.Series]) -> str | None:
     """The decimal mark that the numbers show: "" if they show both, and None if neither."""
     cells = pl.concat([pl.Series(dtype=pl.String), *(c.head(2000).alias("") for c in columns)])
@@ -70,6 +79,15 @@ def _mark_shown(columns: list[pl.Series]) -> str | None:
     if commas > 10 * points:
         return ","
     return "" if commas else None
+
+
+class CellValues(NamedTuple):
+    values: Floats
+    """(rows, fields), with NaN where missing or unreadable."""
+    faults: list[tuple[int, Fault]]
+    """Each with its row."""
+    is_plain: Mask
+    """(fields,): whether every cell is a plain number, or empty."""
 
 
 class CellReader:
@@ -89,8 +107,7 @@ class CellReader:
 
     def read(
         self, cells: pl.DataFrame, fields: list[Field], codes: Sequence[Codes] = ()
-    ) -> tuple[Floats, list[tuple[int, Fault]]]:
-        """(rows, fields) with NaN where missing or unreadable, and each fault with its row."""
+    ) -> CellValues:
         values = cells.select(self._plain(pl.all())).to_numpy(writable=True)
         values[:, [bool(field.categories) for field in fields]] = np.nan
         # polars also reads "nan" and "inf", which are not plain numbers.
@@ -99,7 +116,8 @@ class CellReader:
             if coded_numbers := [float(text) for text in coded if _is_plain(text)]:
                 unread[:, column] |= np.isin(values[:, column], coded_numbers)
         faults: list[tuple[int, Fault]] = []
-        for column in np.flatnonzero(unread.any(axis=0)).tolist():
+        is_plain = ~unread.any(axis=0)
+        for column in np.flatnonzero(~is_plain).tolist():
             field, rows = fields[column], np.flatnonzero(unread[:, column])
             texts, coded = cells.to_series(column).gather(rows), codes[column] if codes else {}
             parsed = {text: self.parse(text, field, coded) for text in texts.unique()}
@@ -108,7 +126,7 @@ class CellReader:
             if refused := {t: fault for t, fault in parsed.items() if isinstance(fault, Fault)}:
                 pairs = zip(rows.tolist(), texts, strict=True)
                 faults += [(row, refused[text]) for row, text in pairs if text in refused]
-        return values, faults
+        return CellValues(values, faults, is_plain)
 
     def _plain(self, cells: pl.Expr) -> pl.Expr:
         """The numbers that need no second look, and null for the rest."""

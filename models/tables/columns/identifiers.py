@@ -8,7 +8,7 @@ import polars as pl
 
 from models.errors import Fault
 from models.record import Floats, Ints
-from models.tables.cells.numbers import MISSING
+from models.tables.cells.numbers import MISSING, as_numbers
 from models.tables.columns.matching import Columns, Matching
 from models.tables.columns.roles import PATIENT, is_headed_as_id, usual_role
 
@@ -88,11 +88,7 @@ def about_repeating_ids(columns: Columns, matching: Matching, unread: list[int])
         sample = sample.filter(is_first)
     if not unread:
         return []
-    fields = sample[:, [match.column for match in matching.fields]]
-    measurements = fields.select(
-        pl.all().str.replace(",", ".").cast(float, strict=False)
-    ).to_numpy()
-    measurements = measurements.reshape(len(sample), -1)
+    measurements = as_numbers(sample, [match.column for match in matching.fields])
     names, questions = columns.names, []
     for column in unread:
         if repeats_like_id(names.headings[column], cells := sample[:, column], measurements):

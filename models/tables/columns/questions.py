@@ -12,7 +12,7 @@ import polars as pl
 
 from models.errors import Fault
 from models.identity import Side
-from models.tables.cells.numbers import CellReader
+from models.tables.cells.numbers import CellReader, as_numbers
 from models.tables.columns.likeness import ColumnValues, Spread
 from models.tables.columns.matching import Columns, Match, Matching
 from models.tables.columns.roles import SIDE, is_headed_as_id, usual_role
@@ -187,15 +187,18 @@ class Questioner:
 
     def _about_odd_values(self) -> Iterator[Fault]:
         """A heading can be the field's and the column something else: MD as yes or no."""
-        for match in self._matching.fields:
+        matches = [
+            m
+            for m in self._matching.fields
+            if not (m.is_told or self._task.field(m.name).categories)
+        ]
+        first_rows = as_numbers(self._columns.sample.head(500), [match.column for match in matches])
+        for match, column in zip(matches, first_rows.T, strict=True):
             field, spread = self._task.field(match.name), self._spreads[match.name]
-            if match.is_told or field.categories or not (spread.mean < 0 or spread.high > 5):
-                continue
-            cells = self._columns.sample[:, match.column].head(2000).str.replace(",", ".")
-            numbers = cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+            numbers = column[np.isfinite(column)]
             if len(numbers) < 2 * _ENOUGH_ROWS:
                 continue
-            if set(np.unique(numbers).tolist()) == {0, 1} and spread.has_fractions:
+            if spread.has_fractions and spread.high > 1 and set(numbers.tolist()) == {0, 1}:
                 cause = "Has a measurement's heading, but holds only 0 and 1, as a yes or no does."
             elif spread.mean < 0 < np.median(numbers) and (numbers > field.limits[1]).sum() > 2:
                 cause = f"Its values seem to have the other sign. {field.above_max}".strip()

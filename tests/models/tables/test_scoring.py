@@ -36,6 +36,11 @@ def test_other_cells_pass_through_as_typed(model, text):
     assert scored(model, as_csv([HEADER, [text, *EYES[0][1:]]]))[0]["id"] == text
 
 
+def test_a_formula_is_text_in_either_sides_column(model):
+    rows = scored(model, "Eye,age,MD OD,MD OS\nOD,60,-1,=A1\nOS,60,=A1,-2\n")
+    assert (rows[0]["MD OS"], rows[1]["MD OD"]) == ("'=A1", "'=A1")
+
+
 def test_an_input_column_gives_way_to_an_answer_of_its_name(model):
     table = [[*HEADER, "class", "input_class", "Error"], [*EYES[0], "a", "b", "c"]]
     (row,) = scored(model, as_csv(table))

@@ -14,7 +14,7 @@ SIZE = Field(name="size", label="Size", unit="µm", min=0, max=1)
 
 def read(text, others=(), separator=",", stated=None, field=SIZE):
     cells = pl.Series([text, *others])
-    values, faults = CellReader([cells], separator, stated).read(cells.to_frame(), [field])
+    values, faults, _ = CellReader([cells], separator, stated).read(cells.to_frame(), [field])
     return dict(faults).get(0, values[0, 0])
 
 
