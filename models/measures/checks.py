@@ -113,7 +113,8 @@ def _calibration(model: Model, answers: LabelledAnswers) -> Iterator[Check]:
 
 
 def _misses(model: Model, local: Measures) -> Iterator[Check]:
-    if not local.missed_unflagged:
+    flagged_by_rule = model.task.review.ruling_out_needs and not local.missed_among_examined
+    if not local.missed_unflagged or flagged_by_rule:  # The check could not fail.
         return
     task, stated = model.task, model.card.quality.overall.missed_unflagged
     rates = [rate for label, rate in enumerate(task.miss_rates) if label != task.healthy_index]

@@ -48,7 +48,7 @@ def _decide(
     faults = " ".join(dict.fromkeys(check.fault for check in failed))
     gather = ""
     if lacking := classes_short_of(FEWEST_TO_CHECK, patients):
-        gather = f" That takes patients of every class, and these cases have only {lacking}."
+        gather = f" That takes patients of every class, and these cases have {lacking}."
     if any(check.remedy == "retraining" for check in failed):
         return "needs retraining", (
             f"{faults} Recalibrating is not enough. Check the labels and units; if they are "

@@ -129,6 +129,7 @@ def _with_gaps(model: Model) -> ReportSection:
             "case. Cases left with too few fields are refused, and not counted."
         ),
         measured.subgroups_table(model.task, "Fields", scenarios),
+        measured.examined_table(model.task, "Fields", scenarios),
     )
 
 

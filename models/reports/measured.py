@@ -8,7 +8,7 @@ from models.store.card import Cohort, Measures, Quality, Subgroup
 from models.tasks.task import Task
 
 _IN_HEADLINE = ("sensitivity", "specificity", "auc", "missed_unflagged")
-_IN_SUBGROUPS = (*_IN_HEADLINE, "brier", "missed_among_examined")
+_IN_SUBGROUPS = ("sensitivity", "specificity", "auc", "brier", "missed_unflagged")
 _SMALL_GROUPS = (
     f"A measure is {NOT_ASSESSED} in a group that has too few patients, or none of a class that "
     "it needs. In a small group, even the interval is rough."
@@ -18,7 +18,7 @@ _SMALL_GROUPS = (
 def estimate_cell(task: Task, measures: Measures, name: str) -> Cell:
     term, estimate = TERMS[name], getattr(measures, name)
     if name == "missed_unflagged" and flagged_by_rule(task, measures):
-        return Cell(text="none by rule", note="no case was fully examined", tone="muted")
+        return Cell(text="none by rule", note="lacks an examination", tone="muted")
     tone: Tone = "plain" if estimate else "muted"
     return Cell(text=term.value(estimate), note=term.interval(estimate), tone=tone)
 
@@ -113,18 +113,28 @@ def flags_table(columns: dict[str, Measures]) -> Grid:
 
 
 def subgroups_table(task: Task, heading: str, subgroups: list[Subgroup]) -> Grid:
-    names = [name for name in measure_names(task) if name in _IN_SUBGROUPS]
     rows = [
         [
             Cell(text=group.name),
             Cell(text=f"{group.measures.rows:,}"),
-            *(estimate_cell(task, group.measures, name) for name in names),
+            *(estimate_cell(task, group.measures, name) for name in _IN_SUBGROUPS),
             _warned_cell(group.measures),
         ]
         for group in subgroups
     ]
-    labels = [TERMS[name].label for name in names]
+    labels = [TERMS[name].label for name in _IN_SUBGROUPS]
     return Grid(headings=[heading, "Cases", *labels, "Flagged"], rows=rows)
+
+
+def examined_table(task: Task, heading: str, subgroups: list[Subgroup]) -> Grid | None:
+    """Apart from `subgroups_table`, which fills a printed page's width."""
+    name = "missed_among_examined"
+    rows = [
+        [Cell(text=group.name), estimate_cell(task, group.measures, name)]
+        for group in subgroups
+        if group.measures.missed_among_examined
+    ]
+    return Grid(headings=[heading, TERMS[name].label], rows=rows) if rows else None
 
 
 def by_age(task: Task, quality: Quality) -> list[Block]:

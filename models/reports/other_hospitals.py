@@ -40,6 +40,7 @@ def _one_cohort(model: Model, result: OutsideResult) -> list[Block]:
         columns[result.beside.name] = result.beside.measures
     columns["In its own cohort"] = model.card.quality.overall
     source = f"{cohort.credit}; {cohort.source}; licence: {cohort.licence}"
+    flagged = f"{result.measures.flag_rates['case']:.0%} had a flag about the case"
     return [
         Subheading(text=cohort.name),
         Paragraph(
@@ -47,6 +48,6 @@ def _one_cohort(model: Model, result: OutsideResult) -> list[Block]:
             tone="good" if result.verdict == "holds" else "caution",
         ),
         measured.measures_grid(model.task, columns, _SHOWN),
-        facts({**measured.cohort_size(cohort), "Source": source}),
+        facts({**measured.cohort_size(cohort), "Flagged for review": flagged, "Source": source}),
         Bullets(items=[*cohort.faults, *cohort.set_aside]),
     ]

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 from scipy.stats import binom
 
+from models.measures.labelled import count_distinct
 from models.record import Floats, Ints, Mask, Record
 from models.tasks.task import Task
 from training.data.dataset import Dataset
@@ -94,11 +95,11 @@ class Fingerprints(Record):
         return np.asarray(by_class.any(axis=0))
 
     def _match(self, view: View, data: Dataset, cells: NDArray[np.uint64]) -> RowMatch | None:
-        hashes = _row_hashes(data.task, cells, data.labels, view.fields)
+        hashes = np.sort(_row_hashes(data.task, cells, data.labels, view.fields))
         by_class = np.array([view.chance.get(name, (0, 0)) for name in data.task.classes])
         chance, rare_chance = by_class[data.labels].mean(axis=0)
         # Neither a patient's other visits nor a file pasted twice is more evidence.
-        trials = min(len(np.unique(hashes)), len(np.unique(data.patients)))
+        trials = min(np.count_nonzero(np.diff(hashes)) + 1, count_distinct(data.patients))
 
         def by_chance(matched: float, expected: float) -> float:
             uncertainty = math.sqrt(expected * (1 - expected) / self.patients) + 1 / self.patients
@@ -115,7 +116,7 @@ class Fingerprints(Record):
 
         if chance > _MOST_CHANCE or not is_clear(matched=1, rare=1 - chance):
             return None
-        rare, common = (np.isin(hashes, _unpacked(h)).mean() for h in (view.rare, view.common))
+        rare, common = (_share_among(hashes, known) for known in (view.rare, view.common))
         share = max((rare + common - chance) / (1 - chance), 0)
         return RowMatch(float(share), float(chance), is_clear(rare + common, rare))
 
@@ -141,13 +142,20 @@ def _view(data: Dataset, cells: NDArray[np.uint64], fields: list[str]) -> View:
         _row_hashes(data.task, cells, data.labels, fields), return_inverse=True
     )
     span = data.patients.max() + 1
-    holders = np.bincount(np.unique(position * span + data.patients) // span)
+    pairs = np.sort(position * span + data.patients)
+    holders = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // span)
     chance = {}
     for label in np.unique(data.labels):
         others = holders[position[data.labels == label]] - 1
         chance[data.task.classes[label]] = ((others >= 1).mean(), (others == 1).mean())
     rare, common = distinct[holders == 1], distinct[holders > 1]
     return View(fields=fields, rare=_packed(rare), common=_packed(common), chance=chance)
+
+
+def _share_among(hashes: Hashes, packed: bytes) -> float:
+    """Both are sorted, which makes this many times as quick as `np.isin`."""
+    known = _unpacked(packed)
+    return float((known.searchsorted(hashes, "right") > known.searchsorted(hashes, "left")).mean())
 
 
 def _packed(hashes: Hashes) -> bytes:
@@ -173,7 +181,7 @@ def _cell_hashes(task: Task, values: Floats) -> NDArray[np.uint64]:
 
 
 def _row_hashes(task: Task, cells: NDArray[np.uint64], labels: Ints, fields: list[str]) -> Hashes:
-    total = cells[:, task.positions(fields)].sum(axis=1)
+    total = cells @ np.isin(task.field_names, fields).astype(np.uint64)
     return _mixed(total + _of_names(task.classes)[labels]).astype(np.uint32)
 
 

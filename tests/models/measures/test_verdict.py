@@ -124,3 +124,12 @@ def test_answers_that_were_really_given_are_judged_from_plain_arrays():
     risk = trained().predictor.predict(local.values).probabilities[:, 1]
     judged = judge(trained(), labelled(local.labels, risk / 10), "as answered")
     assert (judged.verdict, judged.local.overall.sensitivity.value) == (RECALIBRATE, 0)
+
+
+def test_misses_are_not_checked_where_a_rule_flags_every_healthy_answer(catalog):
+    def checked(examined):
+        answers = labelled([1] * 50, [0.1] * 50, warned=not examined, examined=examined)
+        checks = judge(catalog.model("glaucoma"), answers, "").checks
+        return [check.result for check in checks if check.name.startswith("Disease missed")]
+
+    assert (checked(examined=True), checked(examined=False)) == (["failed"], [])
