@@ -78,7 +78,8 @@ def read_labelled(
         notes.append(f"{counted(left_out, 'row')} of a class that was left out on purpose.")
     notes += faulty.notes(labels)
     if reader.plan.absent:
-        notes.append(f"The file has no column for: {', '.join(reader.plan.absent)}.")
+        absent = "; ".join(task.field(name).label for name in reader.plan.absent)
+        notes.append(f"The file has no column for: {absent}.")
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
     data = Dataset(
         task=task,
@@ -151,7 +152,7 @@ def _numbered(reader: CaseReader, patients: list[str]) -> Ints:
 def _impossible_values(task: Task, faults: FaultsByRow) -> list[str]:
     counts = Counter(fault.field for found in faults.values() for fault in found)
     return [
-        f"{counts[name]} value(s) of {name} past its limits, treated as gaps."
-        for name in task.field_names
-        if counts[name]
+        f"{counted(count, 'value')} of “{field.label}” past its limits, treated as missing."
+        for field in task.fields
+        if (count := counts[field.name])
     ]

@@ -9,6 +9,7 @@ from models.errors import Fault, InputError
 from models.record import Ints
 from models.tables.cases import CaseReader, CaseRows
 from models.tables.cells.codes import NO_CLASS
+from models.tables.columns.roles import ROLES
 from models.tables.report import counted
 
 _MOST_NAMED = 40
@@ -66,22 +67,28 @@ class FaultyRows:
 
     def notes(self, labels: Ints) -> list[str]:
         """For a model's card, so with no cell's text."""
+        places = {field.name: f" in “{field.label}”" for field in self._reader.task.inputs}
+        places |= {role: f" in the {role}" for role in ROLES if role not in places}
         causes = [
-            f"{counted(count, 'row')} with a fault{f' in {name}' if name else ''}: "
+            f"{counted(count, 'row')} with a fault{places.get(name or '', '')}: "
             f"{code.replace('_', ' ')}."
             for (name, code), count in self._causes.items()
         ]
         return [*causes, f"By class: {self._by_class(labels)}"] if causes else []
 
     def _by_class(self, labels: Ints) -> str:
-        """Faults are seldom spread evenly: a result under the limit is mostly a healthy one."""
-        classes = self._reader.task.classes
-        kept_by_class = np.bincount(labels[labels >= 0], minlength=len(classes)).tolist()
-        parts = [
-            f"{name} {dropped:,} dropped and {kept:,} kept ({dropped / (dropped + kept):.0%} lost)"
-            for at, (name, kept) in enumerate(zip(classes, kept_by_class, strict=True))
-            if (dropped := self._labels[at]) or kept
-        ]
-        if unlabelled := self._labels[NO_CLASS]:
-            parts.append(f"{unlabelled:,} dropped with no known class")
-        return f"{'; '.join(parts)}."
+        dropped = np.array([*self._labels.elements()], dtype=np.intp)
+        return lost_by_class(self._reader.task.classes, dropped, labels[labels >= 0])
+
+
+def lost_by_class(classes: list[str], dropped: Ints, kept: Ints) -> str:
+    """Takes rows' labels. Losses are seldom even: a result of <0.5 is mostly a healthy one."""
+    counts = (np.bincount(rows[rows >= 0], minlength=len(classes)) for rows in (dropped, kept))
+    parts = [
+        f"{name} {lost:,} dropped and {left:,} kept ({lost / (lost + left):.0%} lost)"
+        for name, lost, left in zip(classes, *counts, strict=True)
+        if lost or left
+    ]
+    if unlabelled := (dropped < 0).sum():
+        parts.append(f"{unlabelled:,} dropped with no known class")
+    return f"{'; '.join(parts)}."

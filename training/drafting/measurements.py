@@ -47,8 +47,8 @@ def read_measurements(heading: str, texts: pl.Series, reader: CellReader) -> Mea
     distinct = len(np.unique(column.present))
     unread = {row: texts[row].strip() for row, _ in faults}
     others = Counter(unread.values())
-    for text in filter(is_bound, list(others)):
-        number = reader.parse(re.sub(r"^[<>=≤≥\s]+", "", text), any_number)
+    for text in [text for text in others if is_bound(tidy(text))]:
+        number = reader.parse(tidy(text).lstrip("<>=≤≥ "), any_number)
         if isinstance(number, Fault):
             _require_clear_mark(heading, number)
         else:
@@ -141,13 +141,16 @@ def _outlying_codes(present: Floats) -> list[float]:
     if len(ordinary := distinct[~is_shaped]) < 2:
         return []
     low, high, codes = ordinary[0], ordinary[-1], []
-    for number, count in zip(distinct[is_shaped].tolist(), counts[is_shaped], strict=True):
+    shaped = zip(distinct[is_shaped].tolist(), counts[is_shaped], strict=True)
+    for number, count in sorted(shaped, key=lambda pair: abs(pair[0])):
         gap, span = max(low - number, number - high), high - low
         is_far = gap > max(span, 2) and (count > 1 or not 0 < number < 10)
         is_heaped = count >= 3 and gap > max(span / 4, 2)
         is_only_negative = count >= 3 and number < 0 <= low and span >= 10 and len(negatives) == 1
         if is_far or is_heaped or is_only_negative:
             codes.append(number)
+        else:  # Beside a true 98, 99 is no outlier.
+            low, high = min(low, number), max(high, number)
     return codes
 
 

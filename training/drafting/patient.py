@@ -101,6 +101,8 @@ def _evidence(candidate: Candidate, measurements: Floats) -> str | None:
     guess, cells = candidate.guess, candidate.cells
     if words(guess.heading) & _CODE_SYSTEMS or guess.unit:
         return None
+    if guess.values is not None and (guess.values % 1 > 0).any():
+        return None
     if not repeats_like_id(guess.heading, cells, measurements):
         return None
     first, last, rows = _extents(cells)

@@ -17,6 +17,7 @@ from models.store.model import Model
 from models.tables.report import Reading
 from training.data.dataset import Dataset
 from training.data.grouping import Grouping
+from training.data.skipped import lost_by_class
 from training.evaluation.answering import answer_rows
 from training.local.overlap import LearntRows, fitted_on, learnt_rows
 
@@ -119,8 +120,12 @@ def scorable_rows(model: Model, data: Dataset) -> Dataset:
         return data
     if not scorable.any():
         raise TrainingError("No row has enough of this task's fields to be scored.")
-    note = f"Rows with too few fields to be scored: {(~scorable).sum():,}."
-    return replace(data.rows(scorable), set_aside=[*data.set_aside, note])
+    notes = [
+        f"Rows with too few fields to be scored: {(~scorable).sum():,}.",
+        "Of those, by class: "
+        + lost_by_class(data.task.classes, data.labels[~scorable], data.labels[scorable]),
+    ]
+    return replace(data.rows(scorable), set_aside=[*data.set_aside, *notes])
 
 
 def often_missing(data: Dataset) -> list[str]:

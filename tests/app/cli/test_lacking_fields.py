@@ -12,25 +12,15 @@ from models.answers.documents import Refused, answer_cases
 from models.errors import TrainingError
 from models.store.catalog import load_catalog
 from models.tasks.task import SHIPPED_TASKS, Task, find_task
+from tests.support.commands import run
 from tests.support.data import as_cases, generated
 from tests.support.population import QUICK
 from tests.support.server import serving
 from tests.support.tables import as_csv, rows_of
-from training.evaluation.cross_validation import Protocol
 from training.train import train
 
 WELL = {"age": 50, "iop": 14, "md": -0.3, "psd": 1.5, "ght": "within-limits", "cct": 560}
 NERVE = {"rnfl_sit_mean": 110}
-
-
-def run(*arguments):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Protocol, "suited_to", lambda data: QUICK)
-        result = CliRunner().invoke(
-            cli, [*map(str, arguments)], env={"CLINFER_JOBS": "1"}, catch_exceptions=False
-        )
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def clinic(path, without):

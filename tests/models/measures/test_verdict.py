@@ -100,7 +100,7 @@ def test_rows_that_the_server_would_refuse_are_counted():
     local.values[:, 3] = np.nan
     validation = validate(trained(), local)
     assert validation.cohort.rows == validation.local.overall.rows == 193
-    assert validation.cohort.set_aside == ["Rows with too few fields to be scored: 7."]
+    assert validation.cohort.set_aside[0] == "Rows with too few fields to be scored: 7."
     assert any("Most cases lack delta" in warning for warning in validation.warnings)
 
 

@@ -1,11 +1,15 @@
+import re
+
 import numpy as np
+import openpyxl
 import pytest
 
 from models.errors import InputError
 from models.tables.options import ReadOptions
 from models.tasks.task import find_task
-from tests.support.data import data_file, public
+from tests.support.data import data_file, outside_file, public
 from training.data.labelled import read_labelled
+from training.data.outside import OUTSIDE_COHORTS
 from training.data.public import PUBLIC, load_public, read_table
 
 GOOD = "patient,age,md,ght,label\n007,60,-8,ONL,GLAUCOMA\n7,60,-2,,Normal\nb,50,,,healthy\n"
@@ -96,3 +100,157 @@ def test_a_copy_of_a_task_with_a_field_removed_reads_the_public_file():
 def test_the_raw_table_keeps_follow_up_times():
     table = read_table(data_file(PUBLIC["breast-recurrence"].name))
     assert (table.shape, table[:, 1].sum(), np.isnan(table).sum()) == ((198, 35), 47, 4)
+
+
+def test_skipping_shows_the_classes_dropped_beside_those_kept(read):
+    rows = ["50,<1,healthy"] * 3 + ["51,0,healthy", "60,-8,glaucoma", "61,-9,glaucoma", "62,-1,"]
+    text = "\n".join(["age,md,label", *rows])
+    by_class = (
+        "healthy 3 dropped and 1 kept (75% lost); glaucoma 0 dropped and 2 kept (0% lost); "
+        "1 dropped with no known class."
+    )
+    with pytest.raises(InputError) as error:
+        read(text)
+    summary, commonest, _ = str(error.value).splitlines()
+    assert summary.endswith(by_class)
+    assert commonest.startswith("Row 2 and 2 like it: Column 'md'")
+    assert f"By class: {by_class}" in read(text, skip_bad_rows=True).set_aside
+
+
+def test_a_class_can_be_left_out_on_purpose(read):
+    text = "age,md,label\n60,-8,glaucoma\n777,-2,Suspect\n50,0,healthy\n"
+    data = read(text, classes=["suspect="])
+    assert data.labels.tolist() == [1, 0]
+    assert "1 row of a class that was left out on purpose." in data.set_aside
+    with pytest.raises(InputError, match="Every row is left out"):
+        read(text, classes=["suspect=", "healthy=", "glaucoma="])
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "labels"),
+    [
+        ("Diagnosis OD,Diagnosis OS", ["glaucoma,healthy", "healthy,"], [1, 0, 0]),
+        ("Diagnosis", ["glaucoma", "healthy"], [1, 1, 0]),
+    ],
+)
+def test_both_sides_of_a_row_are_cases_of_one_patient(read, headings, cells, labels):
+    data = read(f"age,MD OD,MD OS,{headings}\n60,-8,-1,{cells[0]}\n50,0,,{cells[1]}\n")
+    np.testing.assert_array_equal(data.values[:, [0, 2]], [[60, -8], [60, -1], [50, 0]])
+    assert (data.labels.tolist(), data.patients.tolist()) == (labels, [0, 0, 1])
+
+
+def visits(heading, ids):
+    rows = [f"{ids.format(n // 3)},{40 + n // 3},{-n / 7:.2f},healthy" for n in range(90)]
+    return "\n".join([f"{heading},age,md,label", *rows])
+
+
+@pytest.mark.parametrize("heading", ["Krankenakte", "病历号", "reference"])
+def test_a_column_that_repeats_like_an_id_stops_the_command(read, heading):
+    text = visits(heading, "K{:04}")
+    with pytest.raises(InputError, match="epeats like an id"):
+        read(text)
+    assert read(text, map=[f"{heading}=patient"]).cohort().patients == 30
+    assert read(text, ignore=[heading]).cohort().patients == 90
+
+
+def test_with_no_patient_a_lesions_rows_stay_together(read):
+    assert read(visits("Lesion ID", "L{}")).cohort().patients == 30
+
+
+def test_copies_are_one_patient_even_under_new_row_numbers(read):
+    rows = [f"{40 + n % 37},{-n / 7:.2f},{n / 9:.2f},healthy" for n in range(50)] * 2
+    data = read("\n".join(["id,age,md,psd,label", *(f"{n},{row}" for n, row in enumerate(rows))]))
+    np.testing.assert_array_equal(data.patients[:50], data.patients[50:])
+    assert data.set_aside[-1].startswith("50 patients whose rows are copies")
+
+
+def test_repeat_visits_are_24_patients():
+    path = outside_file("CLINFER_CASES_DIR", "labelled/repeat-visits.csv")
+    assert read_labelled(find_task("glaucoma"), path).cohort().patients == 24
+
+
+R_HEADINGS = (
+    "Cl.thickness,Cell.size,Cell.shape,Marg.adhesion,Epith.c.size,Bare.nuclei,Bl.cromatin,"
+    "Normal.nucleoli,Mitoses,Class"
+)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "labels", "classes"),
+    [
+        (f"Id,{R_HEADINGS}", 0, ("benign", "malignant"), []),
+        (R_HEADINGS, 1, ("benign", "malignant"), []),
+        ("", 0, ("Benign", "Malignant"), []),
+        ("", 0, ("0", "1"), ["0=benign", "1=malignant"]),
+        ("", 1, ("2", "4"), []),
+    ],
+)
+@pytest.mark.parametrize("rows", [699, 300])
+def test_cytology_as_it_circulates(tmp_path, header, first, labels, classes, rows):
+    published = data_file(PUBLIC["breast-cytology"].name).read_text().split()
+    cells = [line.split(",") for line in published[:rows]]
+    lines = [",".join([*row[first:-1], labels["4" in row[-1]]]) for row in cells]
+    (path := tmp_path / "copy.csv").write_text("\n".join([header, *lines]).strip())
+    whole = public("breast-cytology")
+    data = read_labelled(whole.task, path, ReadOptions(classes=classes))
+    np.testing.assert_array_equal(data.values, whole.values[:rows])
+    np.testing.assert_array_equal(data.labels, whole.labels[:rows])
+    assert data.origin.is_public == (rows == 699)
+
+
+def test_coded_masses_under_a_header(tmp_path):
+    lines = data_file(PUBLIC["mammographic-mass"].name).read_text().split()
+    header, whole = "BI-RADS,Age,Shape,Margin,Density,Severity", public("mammographic-mass")
+    (path := tmp_path / "copy.csv").write_text("\n".join([header, *lines]))
+    np.testing.assert_array_equal(read_labelled(whole.task, path).values, whole.values)
+    path.write_text("\n".join([header, *lines[:100]]))
+    with pytest.raises(InputError, match="--published"):
+        read_labelled(whole.task, path)
+    data = read_labelled(whole.task, path, ReadOptions(published=True))
+    np.testing.assert_array_equal(data.values, whole.values[:100])
+
+
+def test_grape_is_read_as_it_is():
+    quadrants = {"S": "superior", "I": "inferior", "T": "temporal"}
+    options = ReadOptions(
+        sheet="Baseline",
+        map=[
+            "Category of Glaucoma=label",
+            *(f"OCT RNFL thickness {letter}=rnfl_{name}" for letter, name in quadrants.items()),
+        ],
+        absent=["all"],
+        missing=["/"],
+        classes=["OAG=glaucoma", "ACG=glaucoma"],
+    )
+    task = find_task("glaucoma")
+    data = read_labelled(task, data_file("grape.xlsx"), options)
+    (expected,) = (c.load(task) for c in OUTSIDE_COHORTS if c.file.name == "grape.xlsx")
+    np.testing.assert_array_equal(data.given, expected.given)
+    assert (data.cohort().patients, data.labels.sum()) == (144, 263)
+
+
+def test_cdd_cesm_is_read_whole_by_following_the_messages():
+    task, path = find_task("mammographic-mass"), data_file("cdd-cesm.xlsx")
+    options = ReadOptions(
+        sheet="mass_description",
+        map=["Mass density/enhancement pattern=density", "16=label"],
+        value=["margin:Speculated=spiculated", "birads:3$2=3"],
+    )
+    with pytest.raises(InputError) as error:
+        read_labelled(task, path, options)
+    sheet = openpyxl.load_workbook(path)["mass_description"]
+    headings = [cell.value for cell in sheet[1]]
+    named = re.findall(r"Row (\d+).*?: Column '(.+?)': .*--value '(\w+):", str(error.value))
+    gaps = [f"{field}:{sheet[row][headings.index(column)].value}=" for row, column, field in named]
+    data = read_labelled(task, path, ReadOptions(value=gaps).over(options))
+    assert (data.cohort().classes, data.cohort().patients) == (
+        {"benign": 126, "malignant": 184},
+        157,
+    )
+    np.testing.assert_array_equal(
+        data.values[2], task_values(task, 5, 45, "irregular", "spiculated", "high")
+    )
+
+
+def task_values(task, *sent):
+    return [field.parse(value) for field, value in zip(task.fields, sent, strict=True)]

@@ -6,14 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models.errors import InputError
-from models.tables.options import ReadOptions
 from models.tasks.validation import Validator
-from tests.support.tables import as_csv
+from tests.support.drafts import ROWS, Drafted
 from training.data.labelled import read_labelled
-from training.drafting.draft import Hints, draft_task
-from training.drafting.text import task_file
-
-ROWS = 120
 
 
 def clinic():
@@ -37,10 +32,8 @@ def clinic():
 
 
 def drafted(folder, columns, label="Result", **hints):
-    path = folder / "clinic.csv"
-    path.write_text(as_csv([columns, *zip(*columns.values(), strict=True)]), encoding="utf-8")
-    draft = draft_task(path, Hints(label, **hints), ReadOptions())
-    return draft, *task_file(draft, "diabetes"), path
+    result = Drafted.of(folder, columns, label, **hints)
+    return result.draft, result.text, result.task, result.path
 
 
 def test_ids_and_leaks_stay_out_and_the_file_says_why(tmp_path):
@@ -80,13 +73,13 @@ def test_the_user_can_overrule_a_guess(tmp_path):
     assert task.classes[1] == "Not diabetic"
 
 
-@pytest.mark.parametrize(
-    ("common", "rare", "positive"),
-    [("1", "0", "1"), ("malignant", "benign", "malignant"), ("yes", "x", "yes")],
-)
-def test_the_positive_class(tmp_path, common, rare, positive):
-    columns = {"size": clinic()["Base excess"], "Result": [common] * 80 + [rare] * 40}
-    assert drafted(tmp_path, columns)[2].classes[1] == positive
+def test_headings_in_another_script_are_named_by_position(tmp_path):
+    source = clinic()
+    columns = dict.fromkeys(["Größe", "Возраст (лет)", "r-収縮期"], source["Base excess"])
+    result = Drafted.of(tmp_path, columns | {"Result": source["Result"]})
+    assert result.task.field_names == ["grosse", "column_2", "column_3"]
+    assert "Rename them" in result.summary
+    assert result.data.values.shape == (ROWS, 3)
 
 
 @pytest.mark.parametrize(
