@@ -99,7 +99,7 @@ class Fingerprints(Record):
         by_class = np.array([view.chance.get(name, (0, 0)) for name in data.task.classes])
         chance, rare_chance = by_class[data.labels].mean(axis=0)
         # Neither a patient's other visits nor a file pasted twice is more evidence.
-        trials = min(np.count_nonzero(np.diff(hashes)) + 1, count_distinct(data.patients))
+        trials = min(int(np.count_nonzero(np.diff(hashes))) + 1, count_distinct(data.patients))
 
         def by_chance(matched: float, expected: float) -> float:
             uncertainty = math.sqrt(expected * (1 - expected) / self.patients) + 1 / self.patients
