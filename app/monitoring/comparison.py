@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from app.audit.chain import INPUT, SEQUENCE
-from app.audit.records import Filter, numbered
 from app.audit.store import Store
-from app.monitoring.reading import checked_inputs
+from app.monitoring.stored import checked_inputs, stored_column
 from models.answers.route import answer
 from models.errors import ClinferError
 from models.measures.checks import FEWEST_TO_CHECK
@@ -20,7 +18,7 @@ from models.measures.verdict import classes_short_of
 from models.monitoring.cases import Cases
 from models.monitoring.counts import flag_counts
 from models.monitoring.document import CandidateComparison
-from models.record import Floats, Mask
+from models.record import Floats, Ints, Mask
 from models.review.flags import any_raised
 from models.store.card import Estimate
 from models.store.model import Model
@@ -87,11 +85,9 @@ def _replay(store: Store, cases: Cases, model: Model, may_have_learnt: MayHaveLe
     columns = ("answer", "probabilities", "raised", "warned")
     new = replace(cases, **{name: np.zeros_like(getattr(cases, name)) for name in columns})
     answered, learnt, is_known = np.zeros(len(cases), bool), np.zeros(len(cases), bool), True
-    order, has_outcome = cases.sequence.argsort(), cases.has_outcome
-    sequences = cases.sequence[order]
-    for rows in filter(None, numbered(store, sequences.tolist(), Filter(kind="prediction"))):
-        at = order[sequences.searchsorted([row[SEQUENCE] for row in rows])]
-        checked = checked_inputs(model.validator, [row[INPUT] for row in rows], scoring=True)
+    has_outcomes = cases.has_outcome.any()
+    for at, inputs in stored_column(store, cases.sequence, "input"):
+        checked = checked_inputs(model.validator, inputs, scoring=True)
         answers, valid = answer(model.predictor, checked), at[checked.valid]
         answered[valid], new.answer[valid] = True, answers.answer
         new.probabilities[valid], new.raised[valid] = answers.probabilities, answers.raised
@@ -99,14 +95,15 @@ def _replay(store: Store, cases: Cases, model: Model, may_have_learnt: MayHaveLe
         from_elsewhere = cases.warned[valid] & ~any_raised(cases.raised[valid], about="case")
         new.warned[valid] = any_raised(answers.raised, about="case") | from_elsewhere
         # Any case may have been fitted on, with a label that never came to the trail.
-        if (held := may_have_learnt(checked.values) if has_outcome.any() else None) is None:
-            is_known = not has_outcome.any()
-        else:
-            learnt[at] = held
+        if has_outcomes and is_known:
+            held = may_have_learnt(checked.values)
+            is_known, learnt[at] = held is not None, False if held is None else held
     return _Replay(new, answered, learnt if is_known else None)
 
 
-def _on_outcomes(task: Task, given: Cases, new: Cases, learnt_patients: Any) -> dict[str, Any]:
+def _on_outcomes(
+    task: Task, given: Cases, new: Cases, learnt_patients: Ints | None
+) -> dict[str, Any]:
     """The rest of the comparison, on the patients that the candidate was not fitted on."""
     before, after = given.labelled(task), new.labelled(task)
     undecided = {"verdict": "too few cases to say", "cases_with_outcome": 0}

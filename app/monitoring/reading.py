@@ -21,21 +21,25 @@ from app.audit.errors import AuditError
 from app.audit.records import DAY_US, Filter, pages
 from app.audit.store import Store
 from app.monitoring.in_service import ServiceHistory
+from app.monitoring.stored import (
+    Gists,
+    checked_inputs,
+    parsed_together,
+    probabilities,
+    stored_column,
+)
 from models.monitoring.cases import ACCEPTED, NO_OUTCOME, OVERRIDDEN, Cases
-from models.record import Floats, Ints, Mask
+from models.record import Ints, Mask
 from models.review.flags import KINDS
-from models.tasks.field import Field
 from models.tasks.task import Task
-from models.tasks.validation import Checked, Validator
+from models.tasks.validation import Validator
 
 OUTCOME = "outcome"
 
 _COLUMNS = (
-    *("kind", "example", "sequence", "time_us", "model", "model_version", "groups"),
-    *("id", "prediction", "patient", "side", "lesion", "date", "input", "result"),
+    *("kind", "example", "sequence", "time_us", "groups", "id", "prediction"),
+    *("patient", "side", "lesion", "date", "input", "result"),
 )
-_FLAGS_START, _FLAGS_END = b',"review":[', b'],"scores":{'
-_MOST_FLAG_LISTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,15 +58,21 @@ class History:
 def read_history(store: Store, task: Task) -> History:
     reader = _Reader(task)
     with _no_collection():
-        for rows in pages(store, Filter(task=task.name), columns=_COLUMNS):
-            try:
+        try:
+            for rows in pages(store, Filter(task=task.name), columns=_COLUMNS):
                 reader.add(rows)
-            except (ValueError, KeyError, TypeError, AttributeError):
-                numbers = f"{rows[0][2]} to {rows[-1][2]}"
-                raise AuditError(
-                    f"One of records {numbers} is damaged. Run `clinfer audit verify`."
-                ) from None
-        return reader.finish(ServiceHistory(store, task.name))
+            history = reader.finish(ServiceHistory(store, task.name))
+            _add_probabilities(store, task, history.cases)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise AuditError("A record is damaged. Run `clinfer audit verify`.") from None
+    return history
+
+
+def _add_probabilities(store: Store, task: Task, cases: Cases) -> None:
+    known = np.flatnonzero(cases.has_outcome)
+    for positions, results in stored_column(store, cases.sequence[known], "result"):
+        cases.probabilities[known[positions]] = probabilities(results, task.classes)
+    cases.truth[np.isnan(cases.probabilities[:, 0])] = NO_OUTCOME  # Some were erased meanwhile.
 
 
 @contextmanager
@@ -73,27 +83,6 @@ def _no_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-
-
-def checked_inputs(validator: Validator, inputs: Sequence[bytes], scoring: bool = False) -> Checked:
-    """Stored inputs, a column at a time. A field that the task does not have is passed over."""
-    cases = orjson.loads(b"[%b]" % b",".join(inputs))
-    given = np.empty((len(cases), len(validator.task.inputs)))
-    sent = set().union(*cases)
-    for at, field in enumerate(validator.task.inputs):
-        name = field.name
-        given[:, at] = (
-            _numbers(field, [case.get(name) for case in cases]) if name in sent else np.nan
-        )
-    return validator.check(given, {}, require_enough=scoring)
-
-
-def _numbers(field: Field, sent: list[Any]) -> Floats:
-    if not field.categories and str not in set(map(type, sent)):
-        return np.array(sent, dtype=float)
-    parsed = {value: field.parse(value) for value in set(sent)}
-    numbers = {value: n if isinstance(n, int | float) else np.nan for value, n in parsed.items()}
-    return np.fromiter(map(numbers.__getitem__, sent), float, len(sent))
 
 
 def _case_keys(ids: Sequence[str], *whose: Sequence[str | None]) -> Ints:
@@ -107,10 +96,8 @@ class _Reader:
         self._task, self._validator = task, Validator(task)
         self._classes = {name: at for at, name in enumerate(task.classes)}
         self._groups: dict[str | None, int] = defaultdict(count().__next__)
-        self._models: dict[tuple[str, str], int] = defaultdict(count().__next__)
-        self._flag_lists: dict[bytes, int] = {}
+        self._gists = Gists()
         self._pages: dict[str, list[Any]] = defaultdict(list)
-        self._other_classes = 0
         self._add_predictions([])  # So that every column is there, even with no record.
         self._add_follow_ups(OUTCOME, [])
         self._add_follow_ups("feedback", [])
@@ -124,20 +111,12 @@ class _Reader:
 
     def _add_predictions(self, rows: list[Row]) -> None:
         column = _by_name(rows)
-        answers, flags = self._answers(column["result"])
-        classes = self._classes
-        fits = [answer["probabilities"].keys() == classes.keys() for answer in answers]
-        if not all(fits):
-            self._other_classes += fits.count(False)
-            self._add_predictions([row for row, fit in zip(rows, fits, strict=True) if fit])
-            return
         time_us = np.array(column["time_us"], dtype=np.intp)
         dates = np.array(column["date"], dtype="datetime64[D]")
         day = np.where(np.isnat(dates), time_us // DAY_US, dates.astype(np.intp))
         patients = column["patient"]
         key = _case_keys(column["id"], patients, column["side"], column["lesion"], column["date"])
-        named = np.fromiter(map(bool, patients), bool, len(rows))
-        models = zip(column["model"], column["model_version"], strict=True)
+        named = np.fromiter(patients, bool, len(rows))
         self._keep(
             key=key,
             sequence=np.array(column["sequence"], dtype=np.intp),
@@ -146,36 +125,13 @@ class _Reader:
             patient=np.where(named, np.fromiter(map(hash, patients), np.intp, len(rows)), key),
             named=named,
             groups=np.fromiter(map(self._groups.__getitem__, column["groups"]), np.int32),
-            version=np.fromiter(map(self._models.__getitem__, models), np.int32),
             values=checked_inputs(self._validator, column["input"]).values.astype(np.float32),
-            answer=np.array([classes[answer["class"]] for answer in answers], dtype=np.int16),
-            probabilities=np.array(
-                [[answer["probabilities"][name] for answer in answers] for name in classes]
-            ).T,
-            flags=np.array(flags, dtype=np.uint8),
+            gist=np.array(self._gists.of(column["result"]), dtype=np.int32),
         )
-
-    def _answers(self, results: Sequence[bytes]) -> tuple[list[Any], list[int]]:
-        """Each answer's keys that come before its flags, and its flags as bits.
-
-        Most of an answer is its flags' words, which recur, and scores, which are not needed. So it
-        is cut at its keys, which cannot occur in a string, where quotes are escaped.
-        """
-        heads, flags, known = [], [], self._flag_lists
-        if len(known) > _MOST_FLAG_LISTS:
-            known.clear()
-        for result in results:
-            head, _, rest = result.partition(_FLAGS_START)
-            listed = rest[: rest.index(_FLAGS_END)]
-            if (bits := known.get(listed)) is None:
-                bits = known[listed] = _flag_bits(orjson.loads(b"[%b]" % listed))
-            heads.append(head)
-            flags.append(bits)
-        return orjson.loads(b"[%b}]" % b"},".join(heads)) if heads else [], flags
 
     def _add_follow_ups(self, kind: str, rows: list[Row]) -> None:
         column = _by_name(rows)
-        results = orjson.loads(b"[%b]" % b",".join(column["result"]))
+        results = parsed_together(column["result"])
         # Feedback from before schema 2 names its prediction only in its result.
         ids = [
             id_ or result.get("prediction")
@@ -198,18 +154,18 @@ class _Reader:
         return np.concatenate(self._pages.pop(name))
 
     def finish(self, service: ServiceHistory) -> History:
-        key, sequence, day, time_us, version = map(
-            self._take, ("key", "sequence", "day", "time_us", "version")
-        )
-        names = np.array([name for name, _ in self._models], dtype=object)[version].tolist()
+        key, sequence, day, time_us = map(self._take, ("key", "sequence", "day", "time_us"))
+        gists, gist = list(self._gists.numbers), self._take("gist")
+        models = list(dict.fromkeys((each.model, each.version) for each in gists))
+        names = np.array([each.model for each in gists], dtype=object)[gist].tolist()
         in_service = np.array(service.were_in_service(sequence, names), dtype=bool)
-        chosen = np.flatnonzero(in_service)
-        chosen = chosen[_last_of_each(key[chosen])]
-        chosen = chosen[np.lexsort((chosen, day[chosen]))]
-        key, flags = key[chosen], self._take("flags")[chosen]
+        fits = np.array([each.classes == self._classes.keys() for each in gists], dtype=bool)[gist]
+        chosen = np.flatnonzero(in_service & fits)
+        chosen = np.sort(chosen[_last_of_each(key[chosen])])
+        chosen = chosen[day[chosen].argsort(kind="stable")]
+        key, gist = key[chosen], gist[chosen]
         outcome = _last_about(key, self._take("outcome_key"))
         feedback = _last_about(key, self._take("feedback_key"))
-        bits = np.unpackbits(flags[:, None], axis=1, count=len(KINDS) + 1, bitorder="little")
         cases = Cases(
             sequence=sequence[chosen],
             day=day[chosen],
@@ -217,19 +173,19 @@ class _Reader:
             patient=_numbered(self._take("patient")[chosen]),
             named=self._take("named")[chosen],
             groups=self._take("groups")[chosen],
-            version=version[chosen],
+            version=np.array([models.index(each[:2]) for each in gists], np.int32)[gist],
             values=self._values(chosen, len(sequence)),
-            answer=self._take("answer")[chosen],
-            probabilities=self._take("probabilities")[chosen],
-            raised=bits[:, :-1].astype(bool),
-            warned=bits[:, -1].astype(bool),
+            answer=np.array([self._classes.get(g.answer, 0) for g in gists], np.int16)[gist],
+            probabilities=np.full((len(chosen), len(self._classes)), np.nan),
+            raised=np.array([each.raised for each in gists], bool).reshape(-1, len(KINDS))[gist],
+            warned=np.array([each.warned for each in gists], bool)[gist],
             # Position -1, which is no record, finds the value that is added at the end.
             truth=np.append(self._take("truth"), NO_OUTCOME)[outcome],
             months=np.append(self._take("months"), np.nan)[outcome],
             feedback=np.append(self._take("feedback"), np.int8(-1))[feedback],
         )
         labels = [orjson.loads(text or "{}") for text in self._groups]
-        return History(cases, labels, [*self._models], time_us, in_service, self._other_classes)
+        return History(cases, labels, models, time_us, in_service, int((~fits).sum()))
 
     def _values(self, chosen: Ints, predictions: int) -> Any:
         """The largest column, put in order a page at a time, with each field's values together."""
@@ -247,13 +203,6 @@ class _Reader:
 def _by_name(rows: list[Row]) -> dict[str, Row]:
     columns = zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
     return dict(zip(_COLUMNS, columns, strict=True))
-
-
-def _flag_bits(flags: list[dict[str, Any]]) -> int:
-    """A bit for each of KINDS, then one for any flag about the case, as 0.1.0's all are."""
-    kinds = {(flag["code"], flag.get("about", "case")) for flag in flags}
-    raised = [*(kind in kinds for kind in KINDS), any(about == "case" for _, about in kinds)]
-    return sum(bit << at for at, bit in enumerate(raised))
 
 
 def _numbered(keys: Ints) -> Ints:

@@ -9,7 +9,8 @@ from typing import BinaryIO
 from app.audit.chain import SEQUENCE, as_entry
 from app.audit.records import Filter, moment, numbered
 from app.audit.store import Store
-from app.monitoring.reading import History, checked_inputs
+from app.monitoring.reading import History
+from app.monitoring.stored import checked_inputs
 from models.monitoring.cases import Cases
 from models.tables.cells.numbers import is_missing
 from models.tables.columns.roles import usual_role

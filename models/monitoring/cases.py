@@ -35,8 +35,9 @@ class Cases:
     """Positions in lists that the reader keeps: of sets of labels, and of models' versions."""
     values: Floats
     """(cases, fields), in single precision, with NaN for a gap."""
-    answer: Ints
     probabilities: Floats
+    """(cases, classes). They are read only for the cases with an outcome."""
+    answer: Ints
     raised: Mask
     warned: Mask
     """As in `LabelledAnswers`."""

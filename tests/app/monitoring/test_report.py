@@ -195,7 +195,7 @@ def test_wrong_risks_raise_an_alarm_that_ends_with_its_model(one_clinic):
     one_clinic.tell(*sorted(drawn_outcomes(answers), key=lambda outcome: outcome["label"]))
     assert one_clinic.monitor()["alarms"] == []
     one_clinic.tell(*drawn_outcomes(answers, odds=5))
-    reassured = one_clinic.ask(*[{"features": WELL}] * 15)
+    reassured = one_clinic.ask(*[{"features": WELL | {"cct": 550}}] * 15)
     one_clinic.tell(*({"prediction": answer["id"], "label": "glaucoma"} for answer in reassured))
     report = one_clinic.monitor()
     assert set(kinds(report)) == {("calibration", None), ("missed", None)}
