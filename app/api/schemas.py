@@ -141,8 +141,8 @@ class RecordWithOutcome(AuditRecord):
 
 
 class OutcomeReceipt(Schema):
-    status: Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded"]
-    """`superseded` is for one that a later one in the same request replaces."""
+    status: Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded", "example"]
+    """`superseded` is by a later one in the request. A made-up `example` is not stored."""
     id: str | None
     """The record of the outcome that now counts for the case."""
     prediction: str

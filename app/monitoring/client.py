@@ -63,9 +63,7 @@ class Monitor:
             self._checking = asyncio.create_task(self._check([*tasks]))
         with suppress(AuditUnavailableError, TimeoutError):  # The other metrics matter most then.
             async with asyncio.timeout(_SCRAPE_SECONDS):
-                return generate_latest(
-                    _Gauges(await asyncio.to_thread(read_all, self._trail.store))
-                )
+                return generate_latest(_Gauges(await self._trail.ask(read_all, self._trail.store)))
         return b""
 
     async def close(self) -> None:
@@ -75,7 +73,7 @@ class Monitor:
 
     async def _check(self, tasks: list[Task]) -> None:
         try:
-            if await asyncio.to_thread(take_turn, self._trail.store, CHECK_SECONDS):
+            if await self._trail.ask(take_turn, self._trail.store, CHECK_SECONDS):
                 await self._run(tasks, None)
         except (ClinferError, RuntimeError, OSError) as error:
             logger.error("The alarms could not be checked. %s", error)

@@ -1,14 +1,12 @@
-"""Reads a task's records in one pass, and makes cases of them.
+"""Reads a task's records, and makes cases of them.
 
 A case is one patient's side and lesion on one date, or a prediction that names nobody. Its answer
 is the last by the model in service. Its outcome and its feedback are the last about any of its
 predictions. Only numbers are kept of each record, so that a million fit in memory.
 """
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -17,29 +15,30 @@ import numpy as np
 import orjson
 
 from app.audit.db.database import Row
-from app.audit.errors import AuditError
-from app.audit.records import DAY_US, Filter, pages
-from app.audit.store import Store
+from app.audit.index import listed
+from app.audit.records import DAY_US, EVERYTHING, Filter, pages, select_records
+from app.audit.store import Store, read_head
+from app.monitoring.contents import Contents, read_meanwhile
 from app.monitoring.in_service import ServiceHistory
 from app.monitoring.stored import (
-    Gists,
-    checked_inputs,
+    Gist,
     parsed_together,
     probabilities,
+    reading_records,
     stored_column,
 )
-from models.monitoring.cases import ACCEPTED, NO_OUTCOME, OVERRIDDEN, Cases
+from models.monitoring.cases import ACCEPTED, NO_FEEDBACK, NO_OUTCOME, OVERRIDDEN, Cases
 from models.record import Ints, Mask
 from models.review.flags import KINDS
 from models.tasks.task import Task
-from models.tasks.validation import Validator
 
 OUTCOME = "outcome"
+_FEEDBACK = "feedback"
 
-_COLUMNS = (
-    *("kind", "example", "sequence", "time_us", "groups", "id", "prediction"),
-    *("patient", "side", "lesion", "date", "input", "result"),
-)
+_WHOSE = ("patient", "side", "lesion", "date")
+_NO_GIST = Gist("", "", frozenset(), "", (False,) * len(KINDS), False)
+_COLUMNS = ("kind", "example", "sequence", "time_us", "groups", "id", *_WHOSE)
+_FOLLOW_UP_COLUMNS = ("kind", "prediction", "result", *_WHOSE)
 
 
 @dataclass(frozen=True)
@@ -56,15 +55,12 @@ class History:
 
 
 def read_history(store: Store, task: Task) -> History:
-    reader = _Reader(task)
-    with _no_collection():
-        try:
-            for rows in pages(store, Filter(task=task.name), columns=_COLUMNS):
-                reader.add(rows)
-            history = reader.finish(ServiceHistory(store, task.name))
-            _add_probabilities(store, task, history.cases)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise AuditError("A record is damaged. Run `clinfer audit verify`.") from None
+    through, reader = read_head(store.database).sequence, _Reader(store, task)
+    with reading_records(), read_meanwhile(store, task, through) as contents:
+        for rows in pages(store, Filter(task=task.name), through=through, columns=_COLUMNS):
+            reader.add(rows)
+        history = reader.finish(contents(), ServiceHistory(store, task.name))
+        _add_probabilities(store, task, history.cases)
     return history
 
 
@@ -75,47 +71,36 @@ def _add_probabilities(store: Store, task: Task, cases: Cases) -> None:
     cases.truth[np.isnan(cases.probabilities[:, 0])] = NO_OUTCOME  # Some were erased meanwhile.
 
 
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles. Looking for cycles would double its time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-def _case_keys(ids: Sequence[str], *whose: Sequence[str | None]) -> Ints:
-    """Hashes of 64 bits, from the columns patient, side, lesion and date."""
-    cases = zip(ids, zip(*whose, strict=True), strict=True)
+def _case_keys(ids: Sequence[str], column: dict[str, Row]) -> Ints:
+    """Hashes of 64 bits. `ids` are those of the predictions."""
+    cases = zip(ids, zip(*(column[name] for name in _WHOSE), strict=True), strict=True)
     return np.array([hash(case if case[0] else id_) for id_, case in cases], dtype=np.intp)
 
 
 class _Reader:
-    def __init__(self, task: Task) -> None:
-        self._task, self._validator = task, Validator(task)
+    def __init__(self, store: Store, task: Task) -> None:
+        self._store, self._task = store, task
         self._classes = {name: at for at, name in enumerate(task.classes)}
         self._groups: dict[str | None, int] = defaultdict(count().__next__)
-        self._gists = Gists()
         self._pages: dict[str, list[Any]] = defaultdict(list)
         self._add_predictions([])  # So that every column is there, even with no record.
-        self._add_follow_ups(OUTCOME, [])
-        self._add_follow_ups("feedback", [])
+        self._add_follow_ups([])
 
     def add(self, rows: list[Row]) -> None:
         predictions = [row for row in rows if row[0] == "prediction" and not row[1]]
         self._add_predictions(predictions)
         if len(predictions) < len(rows):
-            for kind in (OUTCOME, "feedback"):
-                self._add_follow_ups(kind, [row for row in rows if row[0] == kind])
+            sequences = listed(row[2] for row in rows if row[0] in (OUTCOME, _FEEDBACK)) or "NULL"
+            query, _ = select_records(self._store, EVERYTHING, _FOLLOW_UP_COLUMNS)
+            sql = f"{query} AND sequence IN ({sequences}) ORDER BY sequence"
+            self._add_follow_ups(self._store.database.run(sql))
 
     def _add_predictions(self, rows: list[Row]) -> None:
-        column = _by_name(rows)
+        column = _by_name(rows, _COLUMNS)
         time_us = np.array(column["time_us"], dtype=np.intp)
         dates = np.array(column["date"], dtype="datetime64[D]")
         day = np.where(np.isnat(dates), time_us // DAY_US, dates.astype(np.intp))
-        patients = column["patient"]
-        key = _case_keys(column["id"], patients, column["side"], column["lesion"], column["date"])
+        key, patients = _case_keys(column["id"], column), column["patient"]
         named = np.fromiter(patients, bool, len(rows))
         self._keep(
             key=key,
@@ -125,26 +110,22 @@ class _Reader:
             patient=np.where(named, np.fromiter(map(hash, patients), np.intp, len(rows)), key),
             named=named,
             groups=np.fromiter(map(self._groups.__getitem__, column["groups"]), np.int32),
-            values=checked_inputs(self._validator, column["input"]).values.astype(np.float32),
-            gist=np.array(self._gists.of(column["result"]), dtype=np.int32),
         )
 
-    def _add_follow_ups(self, kind: str, rows: list[Row]) -> None:
-        column = _by_name(rows)
+    def _add_follow_ups(self, rows: list[Row]) -> None:
+        column = _by_name([row for row in rows if row[0] == OUTCOME], _FOLLOW_UP_COLUMNS)
         results = parsed_together(column["result"])
+        self._keep(
+            outcome_key=_case_keys(column["prediction"], column),
+            truth=np.array([self._classes.get(it["label"], NO_OUTCOME) for it in results], np.intp),
+            months=np.array([it["months"] for it in results], dtype=float),
+        )
+        column = _by_name([row for row in rows if row[0] == _FEEDBACK], _FOLLOW_UP_COLUMNS)
+        results = parsed_together(column["result"])
+        done = [OVERRIDDEN if it["outcome"] == "overridden" else ACCEPTED for it in results]
         # Feedback from before schema 2 names its prediction only in its result.
-        ids = [
-            id_ or result.get("prediction")
-            for id_, result in zip(column["prediction"], results, strict=True)
-        ]
-        keys = _case_keys(ids, *(column[name] for name in ("patient", "side", "lesion", "date")))
-        if kind == OUTCOME:
-            truth = [self._classes.get(result["label"], NO_OUTCOME) for result in results]
-            months = np.array([result.get("months") for result in results], dtype=float)
-            self._keep(outcome_key=keys, truth=np.array(truth, dtype=np.intp), months=months)
-        else:
-            done = [OVERRIDDEN if it["outcome"] == "overridden" else ACCEPTED for it in results]
-            self._keep(feedback_key=keys, feedback=np.array(done, dtype=np.int8))
+        keys = _case_keys([it.get("prediction") for it in results], column)
+        self._keep(feedback_key=keys, feedback=np.array(done, dtype=np.int8))
 
     def _keep(self, **columns: Any) -> None:
         for name, column in columns.items():
@@ -153,14 +134,19 @@ class _Reader:
     def _take(self, name: str) -> Any:
         return np.concatenate(self._pages.pop(name))
 
-    def finish(self, service: ServiceHistory) -> History:
+    def finish(self, contents: Contents, service: ServiceHistory) -> History:
         key, sequence, day, time_us = map(self._take, ("key", "sequence", "day", "time_us"))
-        gists, gist = list(self._gists.numbers), self._take("gist")
+        gists, gist = contents.gists, np.full(len(sequence), -1)
+        for page in contents.pages:
+            positions, rows = _common(sequence, page.sequence)
+            gist[positions] = page.gist[rows]
+        is_there = gist >= 0  # Unless it was erased between the two readings.
+        gists, gist = gists or [_NO_GIST], gist.clip(0)
         models = list(dict.fromkeys((each.model, each.version) for each in gists))
         names = np.array([each.model for each in gists], dtype=object)[gist].tolist()
         in_service = np.array(service.were_in_service(sequence, names), dtype=bool)
         fits = np.array([each.classes == self._classes.keys() for each in gists], dtype=bool)[gist]
-        chosen = np.flatnonzero(in_service & fits)
+        chosen = np.flatnonzero(in_service & fits & is_there)
         chosen = np.sort(chosen[_last_of_each(key[chosen])])
         chosen = chosen[day[chosen].argsort(kind="stable")]
         key, gist = key[chosen], gist[chosen]
@@ -174,7 +160,7 @@ class _Reader:
             named=self._take("named")[chosen],
             groups=self._take("groups")[chosen],
             version=np.array([models.index(each[:2]) for each in gists], np.int32)[gist],
-            values=self._values(chosen, len(sequence)),
+            values=self._values(contents, sequence, chosen),
             answer=np.array([self._classes.get(g.answer, 0) for g in gists], np.int16)[gist],
             probabilities=np.full((len(chosen), len(self._classes)), np.nan),
             raised=np.array([each.raised for each in gists], bool).reshape(-1, len(KINDS))[gist],
@@ -182,27 +168,33 @@ class _Reader:
             # Position -1, which is no record, finds the value that is added at the end.
             truth=np.append(self._take("truth"), NO_OUTCOME)[outcome],
             months=np.append(self._take("months"), np.nan)[outcome],
-            feedback=np.append(self._take("feedback"), np.int8(-1))[feedback],
+            feedback=np.append(self._take("feedback"), np.int8(NO_FEEDBACK))[feedback],
         )
         labels = [orjson.loads(text or "{}") for text in self._groups]
-        return History(cases, labels, models, time_us, in_service, int((~fits).sum()))
+        return History(cases, labels, models, time_us, in_service, int((~fits & is_there).sum()))
 
-    def _values(self, chosen: Ints, predictions: int) -> Any:
+    def _values(self, contents: Contents, sequence: Ints, chosen: Ints) -> Any:
         """The largest column, put in order a page at a time, with each field's values together."""
-        place = np.full(predictions, -1)
+        place = np.full(len(sequence), -1)
         place[chosen] = np.arange(len(chosen))
         values = np.empty((len(chosen), len(self._task.fields)), np.float32, order="F")
-        by_page, end = self._pages.pop("values"), predictions
-        while by_page:
-            page = by_page.pop()
-            places, end = place[end - len(page) : end], end - len(page)
-            values[places[places >= 0]] = page[places >= 0]
+        while contents.pages:
+            page = contents.pages.pop()
+            positions, rows = _common(sequence, page.sequence)
+            wanted = place[positions] >= 0
+            values[place[positions[wanted]]] = page.values[rows[wanted]]
         return values
 
 
-def _by_name(rows: list[Row]) -> dict[str, Row]:
-    columns = zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
-    return dict(zip(_COLUMNS, columns, strict=True))
+def _by_name(rows: list[Row], names: Sequence[str]) -> dict[str, Row]:
+    return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
+
+
+def _common(many: Ints, few: Ints) -> tuple[Ints, Ints]:
+    """Of two rising series of numbers: the positions in each of those that both have."""
+    positions = many.searchsorted(few)
+    rows = np.flatnonzero(positions < many.searchsorted(few, "right"))
+    return positions[rows], rows
 
 
 def _numbered(keys: Ints) -> Ints:

@@ -1,7 +1,8 @@
 """Turns a page of stored inputs or answers into columns, quickly enough for a million of them."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 import orjson
 
 from app.audit.db.database import Row
+from app.audit.errors import AuditError
 from app.audit.index import listed
 from app.audit.records import Filter, select_records
 from app.audit.store import Store
@@ -21,6 +23,18 @@ from models.tasks.validation import Checked, Validator
 _PROBABILITIES, _FLAGS, _SCORES = b',"probabilities":{', b',"review":[', b'],"scores":{'
 _MOST_REMEMBERED = 10_000
 _AT_ONCE = 2000
+
+
+@contextmanager
+def reading_records() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles. Looking for cycles would double its time."""
+    gc.disable()
+    try:
+        yield
+    except (ValueError, KeyError, TypeError):  # Their messages could quote a value.
+        raise AuditError("A record is damaged. Run `clinfer audit verify`.") from None
+    finally:
+        gc.enable()
 
 
 def stored_column(store: Store, sequences: Ints, column: str) -> Iterator[tuple[Ints, Row]]:
@@ -77,7 +91,7 @@ class Gist(NamedTuple):
 
 
 class Gists:
-    """Numbers answers by their gist. With its figures cut out an answer recurs, so few are parsed."""
+    """Numbers answers by their gist. Without its figures an answer recurs, so few are parsed."""
 
     def __init__(self) -> None:
         self.numbers: dict[Gist, int] = {}

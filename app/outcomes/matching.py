@@ -91,8 +91,6 @@ class CaseFinder:
             return Fault("prediction", "unknown_prediction", "No prediction has this id.")
         if entry.task != self._task.name:
             return Fault("prediction", "other_task", "That prediction is of another task.")
-        if entry.example:
-            return Fault("prediction", "example", "That is a made-up example, with no outcome.")
         for name in ("patient", "side", "lesion"):
             stated, stored = getattr(whose, name), getattr(entry, name)
             if stated and stored and stated != stored:

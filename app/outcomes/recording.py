@@ -18,7 +18,7 @@ from app.outcomes.outcome import Outcome
 from models.errors import Fault
 from models.tasks.task import Task
 
-Status = Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded"]
+Status = Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded", "example"]
 
 _RECORDS_AT_ONCE = 256
 _PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
@@ -39,7 +39,8 @@ class Sender(NamedTuple):
 @dataclass(frozen=True)
 class Receipt:
     status: Status
-    """`superseded` is for one that a later one in the same request replaces."""
+    """`superseded` is for one that a later one in the same request replaces. `example` is
+    for a made-up case, whose outcome is checked and not stored."""
     id: str | None
     """The record of the outcome that now counts for the case."""
     prediction: str
@@ -72,6 +73,8 @@ def record_outcomes(
     for at, outcome in usable.items():
         if isinstance(found := finder.find(outcome), Fault):
             results[at] = [found]
+        elif found.example:
+            results[at] = Receipt("example", None, found.id)
         else:
             predictions[at] = found
             by_case[case_key(found)].append(at)

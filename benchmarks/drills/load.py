@@ -1,4 +1,4 @@
-"""Callers that keep predicting, and remember every answer that they were given."""
+"""Callers that keep predicting and sending outcomes, and remember all that was acknowledged."""
 
 import asyncio
 import itertools
@@ -15,6 +15,7 @@ from app.audit.records import Filter, as_line, pages
 from app.audit.store import open_store
 from app.audit.upkeep.verification import verify
 from app.auth.keys import add_key
+from app.auth.principal import Right
 from models.store.catalog import load_catalog
 from tests.support.data import as_cases, generated
 from tests.support.server import eventually
@@ -22,6 +23,7 @@ from tests.support.server import eventually
 TASK = "breast-nuclei"
 CALLERS = 32
 NO_RESPONSE = 0
+OUTCOME_EVERY = 10
 
 
 class Finding(NamedTuple):
@@ -71,6 +73,8 @@ class Load:
         self.statuses = Counter()
         self.answers = {}
         """The probabilities that were given, by prediction id."""
+        self.outcomes = {}
+        """The prediction that each acknowledged outcome is about, by its id."""
         self._numbers = itertools.count()
         self._until = 0
 
@@ -102,20 +106,28 @@ class Load:
 
     async def _keep_calling(self):
         cases, writer = made_up_cases(), None
+        answer = None
         while (number := next(self._numbers)) <= self._until:
             case = {"task": TASK, "reference": str(number), "features": cases[number % len(cases)]}
+            path, sent = "/predict", case
+            if answer and number % OUTCOME_EVERY == 0:
+                outcome = {"prediction": answer["id"], "label": answer["class"]}
+                path, sent = "/outcomes", {"task": TASK, "outcomes": [outcome]}
             try:
                 async with asyncio.timeout(30):
                     if not writer:
                         reader, writer = await asyncio.open_connection(
                             "127.0.0.1", self.port, ssl=self._tls
                         )
-                    writer.write(post("/predict", orjson.dumps(case), self._key))
+                    writer.write(post(path, orjson.dumps(sent), self._key))
                     status, body = await read_response(reader)
             except OSError:
                 status, writer = NO_RESPONSE, writer and writer.close()
             self.statuses[status] += 1
-            if status == 200:
+            if status == 200 and path == "/outcomes":
+                [receipt] = orjson.loads(body)["results"]
+                self.outcomes[receipt.get("id")] = receipt.get("prediction")
+            elif status == 200:
                 answer = orjson.loads(body)
                 self.answers[answer["id"]] = answer["probabilities"]
             else:
@@ -124,7 +136,7 @@ class Load:
             writer.close()
 
     def check_trail(self, state, url=None):
-        """Whether the trail is intact and has each answer, once; and that in words."""
+        """Whether the trail is intact and has each answer and outcome, once; and that in words."""
         unseen, references = dict(self.answers), Counter()
         with open_store(state, url, create=False) as store:
             intact = not verify(store).problems
@@ -133,9 +145,13 @@ class Load:
                 references[record["reference"]] += 1
                 if unseen.get(record["id"]) == record["result"]["probabilities"]:
                     del unseen[record["id"]]
-        twice = references.total() - len(references)
+            rows = pages(store, Filter(kind="outcome"), columns=("id", "prediction"))
+            outcomes = dict(itertools.chain.from_iterable(rows))
+        unseen |= dict(self.outcomes.items() - outcomes.items())
+        twice = references.total() - len(references) + len(outcomes) - len(set(outcomes.values()))
         words = (
-            f"{len(self.answers):,} answered, {len(unseen):,} lost, {twice:,} stored twice; "
+            f"{len(self.answers):,} answered, {len(self.outcomes):,} outcomes acknowledged, "
+            f"{len(unseen):,} lost, {twice:,} stored twice; "
             f"the trail {'verifies' if intact else 'does not verify'}"
         )
         return bool(self.answers) and intact and not unseen and not twice, words
@@ -144,4 +160,4 @@ class Load:
 def new_key(folder, url=None):
     """For a server that `serving(folder)` will start."""
     with open_store(folder / "state", url) as store:
-        return add_key(store, "drill")
+        return add_key(store, "drill", rights=[Right.OUTCOMES])

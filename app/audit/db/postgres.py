@@ -44,9 +44,14 @@ class PostgreSQL(Database):
 
     def __init__(self, url: str) -> None:
         super().__init__()
+        self._url = url
         self._parameters: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
         self.name = f"PostgreSQL database {self._parameters.get('dbname', '')}".strip()
         self.types = {"int8": "bigint", "text": 'text COLLATE "C"', "bytea": "bytea"}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the same database, with connections of its own."""
+        return PostgreSQL, (self._url,)
 
     def connect(self) -> "PostgreSQLConnection":
         try:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,10 @@ class SQLite(Database):
         self._inodes = {str(self.path): path.stat().st_ino}
         self._keeper: SQLiteConnection | None = None
         self._keeper_lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the same file, with connections of its own."""
+        return partial(SQLite, shared=self.shared), (self.path,)
 
     @classmethod
     def create(cls, path: Path, *, shared: bool = True) -> "SQLite":

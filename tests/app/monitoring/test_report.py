@@ -55,6 +55,17 @@ def test_a_case_is_answered_last_by_the_model_in_service(clinic):
     ]
 
 
+def test_a_long_trail_read_by_two_processes_gives_the_same_report(clinic, monkeypatch):
+    clinic.tell(*drawn_outcomes(clinic.ask(*visits(40), {"example": True}, {})[:30]))
+    alone = clinic.monitor()
+    monkeypatch.setattr("app.monitoring.contents._LONG_TRAIL", 0)
+    assert clinic.monitor() | {"made": ""} == alone | {"made": ""}
+    with clinic.store.database.transaction() as connection:
+        connection.run("UPDATE audit_records SET input = ? WHERE sequence = 5", b'{"age":6')
+    with pytest.raises(ClinferError, match="damaged"):
+        clinic.monitor()
+
+
 def test_months_count_flags_gaps_and_overrides(clinic):
     cases = visits(64, a_day=1)  # The five in March are too few to stand alone.
     skipped = {"code": "skipped_result", "about": "case", "message": 'x],"scores":{', "fields": []}

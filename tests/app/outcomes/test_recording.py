@@ -1,5 +1,6 @@
 import pytest
 
+from app.audit.index import catch_up
 from app.audit.records import Filter
 from app.audit.upkeep.erasure import erase, find_for_erasure
 from app.outcomes import recording
@@ -61,7 +62,6 @@ def test_what_matches_no_case_or_several_is_not_guessed_at(clinic):
         ({"patient": "MRN2", "date": day(10 + 366)}, ("date", "no_case")),
         ({"prediction": "\0"}, ("prediction", "unknown_prediction")),
         ({"prediction": mass["id"]}, ("prediction", "other_task")),
-        ({"prediction": example["id"]}, ("prediction", "example")),
         ({"prediction": answer["id"], "patient": "MRN2"}, ("patient", "other_case")),
         ({"prediction": answer["id"], "date": day(9)}, ("date", "before_case")),
         ({"side": "left"}, ("patient", "missing")),
@@ -71,6 +71,7 @@ def test_what_matches_no_case_or_several_is_not_guessed_at(clinic):
     ]
     results = clinic.tell(*({"label": "glaucoma", "date": day(40)} | sent for sent, _ in expected))
     assert list(map(faults, results)) == [[fault] for _, fault in expected]
+    assert clinic.tell({"prediction": example["id"], "label": "healthy"})[0].status == "example"
     assert stored(clinic) == []
     at_the_edge = {"patient": "MRN2", "date": day(10 + 365), "label": "healthy"}
     assert clinic.tell(at_the_edge)[0].status == "recorded"
@@ -126,8 +127,6 @@ def test_outcomes_are_erased_with_their_patient_even_one_that_is_on_its_way(clin
 
 @pytest.mark.usefixtures("small_spans")
 def test_cases_are_found_through_the_index(clinic):
-    from app.audit.index import catch_up
-
     answers = clinic.ask(*({"patient": f"P{n}"} for n in range(20)), *[{}] * 20)
     sent = [{"patient": f"P{n}", "label": "healthy"} for n in range(20)]
     sent += [{"prediction": answer["id"], "label": "healthy"} for answer in answers[20:]]
