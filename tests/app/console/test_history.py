@@ -95,3 +95,46 @@ def test_it_is_accessible_and_fits_the_window(console, width):
     entries.get_by_role("button").click()
     expect(console.answer).to_be_visible()
     console.check_usable()
+
+
+def test_an_outcome_is_recorded_corrected_and_withdrawn(console, server):
+    def stored():
+        return server.client.get(f"/predictions/{record_id}").json()["outcome"]
+
+    console.open("-/history")
+    find(console, Reference="visit 4").get_by_role("button").click()
+    record_id = console.answer.locator(".record dd").first.inner_text()
+    shown = console.page.locator(".opened [role=status]").first
+    console.field("Confirmed diagnosis").select_option("healthy")
+    console.enter({"Confirmed on, if not today": "2999-01-01"})
+    console.click("Record the outcome")
+    expect(console.alert).to_contain_text("up to today")
+    console.enter({"Confirmed on, if not today": ""})
+    console.click("Record the outcome")
+    expect(shown).to_contain_text("Healthy, as of")
+    console.field("Confirmed diagnosis").select_option("glaucoma")
+    console.click("Correct the outcome")
+    expect(shown).to_contain_text("Glaucoma, as of")
+    assert stored()["label"] == "glaucoma"
+    assert "Outcome Glaucoma" in console.printed()[0]
+
+    console.click("Withdraw")
+    console.click("Withdraw it")
+    expect(shown).to_have_text("None is recorded.")
+    assert stored() is None
+
+
+def test_a_key_with_no_rights_is_offered_only_what_it_may_do(console, tmp_path):
+    with serving(tmp_path) as server:
+        server.client.post("/predict", json={"task": "glaucoma", "features": EYE})
+        key = server.add_key("clinic")
+        console.open("glaucoma/case", server.url)
+        console.give_key(key)
+        console.enter({"Patient ID": "MINE", "Age": "60", "Mean deviation (MD)": "-3"})
+        console.ask()
+        expect(console.page.locator(".tabs a")).to_have_count(3)
+        console.follow("History")
+        expect(console.page.get_by_text("1 answer in all")).to_be_visible()
+        console.click("MINE")
+        expect(console.page.get_by_text("None is recorded")).to_be_visible()
+        expect(console.field("Confirmed diagnosis")).to_have_count(0)

@@ -1,6 +1,7 @@
 // Whose case it is: the patient, the side and the like, which are stored but never scored.
 
 import { h } from "../ui/dom.js";
+import { dateInput } from "../ui/period.js";
 import { select, textInput } from "../ui/widgets.js";
 import { Entry } from "./entry.js";
 import { visible } from "./typing.js";
@@ -28,7 +29,7 @@ export const identifiers = () =>
     ["patient", new Identifier("Patient ID", textInput())],
     ["side", new Identifier("Side", select(SIDES))],
     ["lesion", new Identifier("Lesion, if several", textInput())],
-    ["date", new Identifier("Examined on, if not today", h("input", { type: "date" }))],
+    ["date", new Identifier("Examined on, if not today", dateInput())],
     ["reference", new Identifier("Your reference", textInput())],
   ]);
 

@@ -3,6 +3,7 @@
 import { answerPanel } from "../answer/panel.js";
 import { getCard, getRecord } from "../service/api.js";
 import { callout } from "../ui/widgets.js";
+import { outcomePanel } from "./outcome.js";
 
 /** Stands in for a task that the service no longer has, with what the answer itself says. */
 const removedTask = ({ task, result }) => ({
@@ -24,17 +25,19 @@ export async function loadRecord(id, tasks, signal) {
     question: { ...record, features: record.input },
     answer: record.result,
     card: inService ? await getCard(record.task, record.model, signal) : null,
+    outcome: record.outcome,
     stored: true,
     time: record.time,
     caller: record.user ?? record.caller,
   };
 }
 
-export function recordPanel(consultation, { actions, below }) {
+export function recordPanel(consultation, { actions, mayRecordOutcome }) {
   const retired = callout(
     "plain",
     "The model that gave this answer is no longer served",
     "Its answer and values are as they were stored. Labels and units are today’s.",
   );
+  const below = !consultation.question.example && outcomePanel(consultation, mayRecordOutcome);
   return answerPanel(consultation, { actions, below, notice: !consultation.card && retired });
 }

@@ -2,20 +2,13 @@
 
 import { visible } from "../case/typing.js";
 import { h } from "../ui/dom.js";
+import { Period } from "../ui/period.js";
 import { labelled, select, textInput } from "../ui/widgets.js";
-
-/** When a day starts where the user is, which is how they count days. */
-function startOfDay(date, daysLater = 0) {
-  const start = new Date(`${date}T00:00`);
-  start.setDate(start.getDate() + daysLater);
-  return start.toISOString();
-}
 
 export class SearchForm {
   #patient = textInput();
   #reference = textInput();
-  #from = h("input", { type: "date", max: "9999-12-30" });
-  #to = h("input", { type: "date", max: "9999-12-30" });
+  #period = new Period("Answered from");
   #task;
 
   constructor(tasks, onSearch) {
@@ -24,14 +17,12 @@ export class SearchForm {
       event.preventDefault();
       onSearch();
     };
-    const oninput = () => this.#to.setAttribute("min", this.#from.value);
     this.element = h(
       "form",
-      { class: "panel options search", role: "search", autocomplete: "off", onsubmit, oninput },
+      { class: "panel options in-line", role: "search", autocomplete: "off", onsubmit },
       labelled("Patient ID", this.#patient),
       labelled("Reference", this.#reference),
-      labelled("Answered from", this.#from),
-      labelled("Up to and including", this.#to),
+      this.#period.fields,
       labelled("Task", this.#task),
       h("button", { class: "primary" }, "Find"),
     );
@@ -42,10 +33,9 @@ export class SearchForm {
     const filters = {
       patient: visible(this.#patient.value),
       reference: visible(this.#reference.value),
-      since: this.#from.value && startOfDay(this.#from.value),
-      until: this.#to.value && startOfDay(this.#to.value, 1),
+      ...this.#period.bounds,
       task: this.#task.value,
     };
-    return Object.fromEntries(Object.entries(filters).filter(([, value]) => value));
+    return filters;
   }
 }

@@ -12,6 +12,7 @@ export function historyView(tasks, session) {
     const reason = "This service keeps no audit trail, so there are no answers to find.";
     return [heading("History"), panel("Nothing is stored", h("p", {}, reason))];
   }
+  const mayRecordOutcome = session.rights.includes("outcomes");
   const results = h("div", { tabindex: -1 });
   const form = new SearchForm(tasks, () => {
     search();
@@ -35,7 +36,7 @@ export function historyView(tasks, session) {
     opened.load({
       meanwhile: waiting("Opening the answer…"),
       work: (signal) => loadRecord(record.id, tasks, signal),
-      render: (consultation) => recordPanel(consultation, { actions: back() }),
+      render: (consultation) => recordPanel(consultation, { actions: back(), mayRecordOutcome }),
       recover: (error) =>
         panel(
           "The answer",
