@@ -26,7 +26,9 @@ def test_the_console_and_the_printable_card_say_the_same(console, browser, catal
         assert words(console.page) == words(printable) != []
 
 
-def test_every_printed_sheet_of_a_card_has_its_version(console, browser, catalog):
+def test_a_printed_card_fits_the_paper_and_has_its_version_on_every_sheet(
+    console, browser, catalog
+):
     model = catalog.model("glaucoma")
     console.open("glaucoma/card")
     expect(console.page.locator(".plot").first).to_be_visible()
@@ -35,6 +37,9 @@ def test_every_printed_sheet_of_a_card_has_its_version(console, browser, catalog
         for sheets in (console.printed(), printed(printable)):
             assert len(sheets) > 1
             assert all(model.version in sheet for sheet in sheets)
+    console.page.emulate_media(media="print")
+    console.page.set_viewport_size({"width": 690, "height": 1000})  # A4, less its margins.
+    assert console.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.mark.parametrize("view", ["card", "file"])

@@ -236,3 +236,10 @@ def test_an_answer_is_asked_for_again_and_says_whether_it_was_stored(console, tm
         assert not re.search(r"[0-9a-f-]{26,}", text)
         console.follow("Model card")
         expect(console.page.locator(".running-head")).to_contain_text("kmeans-tree")
+
+
+def test_a_class_that_the_assessment_settles_is_explained(console):
+    console.open("mammographic-mass/case")
+    console.enter({"BI-RADS assessment": "4c", AGE: "30"})
+    assert console.ask()["threshold"] == 0
+    expect(console.answer).to_contain_text("“malignant” whatever the probability")

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from models.reports.glossary import FLAGS
+from models.review.flags import CODES
 from models.tasks.field import Field
 
 ANY_NUMBER = Field(name="md", label="Mean deviation", unit="dB", min=-1e9, max=1e9)
@@ -94,3 +96,8 @@ def test_work_that_finishes_late_is_not_shown(page):
         return slot.element.textContent;
     }"""
     assert page.evaluate(script) == "newest"
+
+
+def test_flags_have_the_names_that_the_card_gives_them(page):
+    for code in CODES:
+        assert call(page, "answer/flags", "flagName", {"code": code}) == FLAGS[code].label

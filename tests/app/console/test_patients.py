@@ -58,6 +58,14 @@ def test_overtyping_an_answered_case_as_another_is_questioned(answered):
     assert len(answered.predictions) == 1
 
 
+def test_another_age_and_pressure_under_the_same_reference_are_questioned(answered):
+    answered.enter({AGE: "40", IOP: "15"})
+    answered.click("Get the answer")
+    answered.click("Remove them")
+    expect(answered.field(MD)).to_have_value("")
+    assert typed(answered) == ["40", "15"]
+
+
 def test_the_other_eye_keeps_only_the_patient_and_age(answered):
     answered.enter({PATIENT: "MRN-1"})
     answered.field("Side").select_option("right")

@@ -50,6 +50,10 @@ function thresholdInWords(task, answer) {
   const [negative, positive] = task.classes.map((name) => `“${words(name)}”`);
   const share = answer.probabilities[task.classes[1]];
   const reached = answer.class === task.classes[1];
+  if (answer.threshold === 0) {
+    const reason = `With this assessment, the answer is ${positive} whatever the probability.`;
+    return h("p", { class: "aside" }, reason);
+  }
   const cut = percent(answer.threshold);
   const side = `${cut === percent(share) ? "just " : ""}${reached ? "above" : "below"}`;
   const rule = `This model answers ${positive} from a threshold of ${cut}, and this case is ${side} it.`;

@@ -2,7 +2,6 @@
 
 import { fieldOf, meanOfParts } from "../task/fields.js";
 import { fill, h } from "../ui/dom.js";
-import { counted } from "../ui/format.js";
 import { button, callout, note, titleBar } from "../ui/widgets.js";
 import { FieldRow } from "./field.js";
 import { identifiers } from "./identity.js";
@@ -182,7 +181,7 @@ export class CaseForm {
     );
     this.#example = null;
     for (const [name] of madeUp) this.#rows.get(name).reset();
-    const removed = `The example’s ${counted(madeUp.length, "value")} went. Check those that you typed.`;
+    const removed = "The example’s values were removed. Check any that you typed.";
     fill(this.#notice, callout("plain", "This is now a real case", removed));
   }
 

@@ -6,6 +6,15 @@ import { select, textInput } from "../ui/widgets.js";
 import { Entry } from "./entry.js";
 import { visible } from "./typing.js";
 
+/** By their names in a request, and as a column of a file. */
+export const IDENTIFIER_NAMES = new Map([
+  ["patient", "Patient ID"],
+  ["side", "Side"],
+  ["lesion", "Lesion"],
+  ["date", "Date of the examination"],
+  ["reference", "Your reference"],
+]);
+
 const SIDES = [
   ["", "Not stated"],
   ["right", "Right"],

@@ -1,17 +1,10 @@
 // Names for what a column can be read as, and a file's faults in a clinician's words.
 
+import { IDENTIFIER_NAMES } from "../case/identity.js";
 import { fieldOf } from "../task/fields.js";
 
-/** What a column can be besides a field, by its name in the service. */
-export const ROLES = new Map([
-  ["patient", "Patient ID"],
-  ["side", "Side"],
-  ["lesion", "Lesion"],
-  ["date", "Date of the examination"],
-  ["reference", "Your reference"],
-]);
-
-export const targetLabel = (task, name) => fieldOf(task, name)?.label ?? ROLES.get(name) ?? name;
+export const targetLabel = (task, name) =>
+  fieldOf(task, name)?.label ?? IDENTIFIER_NAMES.get(name) ?? name;
 
 export function faultInWords(task, { field, code, message, display }) {
   if (code === "body_too_large") return "It is too large to send. Split it into smaller files.";

@@ -12,7 +12,7 @@ const cell = ({ text, note: detail, tone }) => [
 const BLOCKS = {
   subheading: ({ text }) => h("h3", {}, text),
   paragraph: ({ text, tone }) => h("p", { class: `tone-${tone}` }, withCommands(text)),
-  bullets: ({ items }) => bullets(items),
+  bullets: ({ items }) => bullets(items.map(withCommands)),
   facts: ({ items }) => facts(items),
   figures: ({ items }) =>
     facts(

@@ -1,9 +1,10 @@
 // Each column of a file, with its first values and the choice of what it is.
 
+import { IDENTIFIER_NAMES } from "../../case/identity.js";
 import { fieldOf, inputsOf } from "../../task/fields.js";
 import { h } from "../../ui/dom.js";
 import { button, note, select } from "../../ui/widgets.js";
-import { ROLES, targetLabel } from "../wording.js";
+import { targetLabel } from "../wording.js";
 
 const UNDECIDED = "?";
 const SIDES = [
@@ -17,7 +18,7 @@ const CAN_BE_OVERRULED = ["wrong_unit", "unlike_field"];
 
 function targetChoice(task, column, isUndecided, attributes) {
   const withUnit = ({ name, label, unit }) => [name, unit ? `${label}, ${unit}` : label];
-  const roles = [...ROLES].filter(([name]) => !fieldOf(task, name));
+  const roles = [...IDENTIFIER_NAMES].filter(([name]) => !fieldOf(task, name));
   const likely = column.read_as ? [] : column.could_be.map((name) => fieldOf(task, name));
   const others = inputsOf(task).filter((field) => !likely.includes(field));
   const group = (label, options) =>
