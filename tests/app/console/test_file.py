@@ -3,9 +3,11 @@ import io
 import re
 
 import pytest
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from app.limits import MAX_UPLOAD_BYTES
+from tests.support.console import Console
 from tests.support.server import serving
 
 CLINIC = b"""reference;age;iop;md;psd;ght;Ward
@@ -61,6 +63,19 @@ def test_the_template_can_be_filled_in_and_dropped(console):
     expect(console.page.get_by_text("<b>mine</b>.csv, scored by")).to_be_visible()
     expect(console.page.locator(".failures tbody tr")).to_have_count(100)
     expect(console.page.get_by_text("These are the first 100")).to_be_visible()
+
+
+def test_in_a_german_browser_a_workbook_and_the_template_come_with_semicolons(browser, server):
+    workbook, content = Workbook(), io.BytesIO()
+    workbook.active.append(["iop", "md"])
+    workbook.active.append([25, -9.5])
+    workbook.save(content)
+    with browser.new_page(locale="de-DE") as page:
+        console = Console(page, server.url)
+        console.open("glaucoma/file")
+        assert "reference;" in console.download("blank template").path().read_text("utf-8")
+        console.upload(content.getvalue(), "eyes.xlsx")
+        assert "25;-9,5;glaucoma;" in console.download("the results").path().read_text("utf-8")
 
 
 def test_progress_has_a_count_and_cancel_stops_the_work(console, tmp_path):

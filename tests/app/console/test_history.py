@@ -134,7 +134,7 @@ def test_a_key_with_no_rights_is_offered_only_what_it_may_do(console, tmp_path):
         console.ask()
         expect(console.page.locator(".tabs a")).to_have_count(3)
         console.follow("History")
-        expect(console.page.get_by_text("1 answer in all")).to_be_visible()
+        assert find(console).count() == 1
         console.click("MINE")
         expect(console.page.get_by_text("None is recorded")).to_be_visible()
         expect(console.field("Confirmed diagnosis")).to_have_count(0)

@@ -1,7 +1,7 @@
 import pytest
-from models.monitoring.fields import BASELINE_CASES
 from playwright.sync_api import expect
 
+from models.monitoring.fields import BASELINE_CASES
 from models.tasks.field import as_features
 from tests.support.data import generated
 from tests.support.server import serving
@@ -34,7 +34,7 @@ def test_an_alarm_is_shown_and_acknowledged(console, server):
     for width in (390, 1366):
         console.page.set_viewport_size({"width": width, "height": 900})
         console.check_usable()
-    assert all("Monitoring report" in sheet for sheet in console.printed())
+    assert [sheet for sheet in console.printed() if "Monitoring report" not in sheet] == []
     button = console.page.get_by_role("button", name="Acknowledge: Intraocular pressure")
     button.click()
     expect(console.page.locator(".report")).to_contain_text("by local")

@@ -129,7 +129,7 @@ export class CaseForm {
   }
 
   #unused() {
-    const unused = this.#task.unused ?? [];
+    const { unused } = this.#task;
     return (
       unused.length > 0 &&
       h(

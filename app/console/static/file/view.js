@@ -88,8 +88,9 @@ export function fileView(task) {
     match();
   }
 
-  function score() {
-    const sent = upload();
+  function score(preview) {
+    const sent = { ...upload(), isWorkbook: preview.sheets.length > 0 };
+    const retry = () => score(preview);
     const stopped =
       "Nothing more is scored. Cases that were scored already stay in any audit trail.";
     const { meanwhile, ...watchers } = progress(file, () =>
@@ -103,7 +104,7 @@ export function fileView(task) {
         await scoreFile(sent, { ...watchers, signal }),
       ],
       render: ([card, result]) => panel("The results", summary(sent, card, result, back)),
-      recover: (error) => panel("The results", problem(refusalOf(task, file, error), score), back),
+      recover: (error) => panel("The results", problem(refusalOf(task, file, error), retry), back),
     });
     bringIntoView(outcome.element);
   }

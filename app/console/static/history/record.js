@@ -2,6 +2,7 @@
 
 import { answerPanel } from "../answer/panel.js";
 import { getCard, getRecord } from "../service/api.js";
+import { h } from "../ui/dom.js";
 import { callout } from "../ui/widgets.js";
 import { outcomePanel } from "./outcome.js";
 
@@ -12,6 +13,7 @@ const removedTask = ({ task, result }) => ({
   classes: Object.keys(result.probabilities),
   fields: [],
   parts: [],
+  unused: [],
   not_for: [],
 });
 
@@ -38,6 +40,8 @@ export function recordPanel(consultation, { actions, mayRecordOutcome }) {
     "The model that gave this answer is no longer served",
     "Its answer and values are as they were stored. Labels and units are today’s.",
   );
+  const title = h("p", { class: "task-of" }, consultation.task.title);
+  const notice = [title, !consultation.card && retired];
   const below = !consultation.question.example && outcomePanel(consultation, mayRecordOutcome);
-  return answerPanel(consultation, { actions, below, notice: !consultation.card && retired });
+  return answerPanel(consultation, { actions, below, notice });
 }

@@ -2,7 +2,7 @@
 
 import { bringIntoView, fill, h } from "../ui/dom.js";
 import { Slot } from "../ui/slot.js";
-import { button, heading, panel, problem, waiting } from "../ui/widgets.js";
+import { button, heading, note, panel, problem, waiting } from "../ui/widgets.js";
 import { loadRecord, recordPanel } from "./record.js";
 import { searchResults } from "./results.js";
 import { SearchForm } from "./search.js";
@@ -13,16 +13,19 @@ export function historyView(tasks, session) {
     return [heading("History"), panel("Nothing is stored", h("p", {}, reason))];
   }
   const mayRecordOutcome = session.rights.includes("outcomes");
-  const results = h("div", { tabindex: -1 });
-  const form = new SearchForm(tasks, () => {
-    search();
-    bringIntoView(results);
-  });
+  // Nothing is listed unasked: it would show patients whom the user has no need to see.
+  const results = h(
+    "div",
+    { tabindex: -1 },
+    note("Leave everything blank for the newest answers."),
+  );
+  const form = new SearchForm(tasks, search);
   const finding = h("div", { class: "stack" }, form.element, results);
   const opened = new Slot(h("div", { class: "result opened", tabindex: -1 }));
 
   function search() {
     fill(results, searchResults(form.query, tasks, open));
+    bringIntoView(results);
   }
 
   function open(record, opener = document.activeElement) {
@@ -47,7 +50,6 @@ export function historyView(tasks, session) {
     bringIntoView(opened.element);
   }
 
-  search();
   const scope = session.rights.includes("records")
     ? "Every answer that this service has given."
     : `The answers that were asked for as “${session.user ?? session.name}”.`;

@@ -4,6 +4,9 @@ import { parseJson, request, ServiceError } from "./http.js";
 
 const LINES = "application/x-ndjson";
 
+/** Where that is so, spreadsheets expect semicolons between cells. */
+const usesDecimalComma = () => (1.5).toLocaleString(navigator.language).includes(",");
+
 async function send(path, { task, model, file, choices }, more, options) {
   // A browser will not read a file that has changed since it was chosen, nor a folder.
   await file
@@ -32,7 +35,9 @@ export async function scoreFile(upload, { onUpload, onCount, signal }) {
     const line = lastLine(text);
     if (line.total) onCount(line);
   }
-  const more = { messages: true, dialect: "source" };
+  // A workbook has no separator of its own to keep.
+  const dialect = upload.isWorkbook && usesDecimalComma() ? "semicolon" : "source";
+  const more = { messages: true, dialect };
   const options = { expect: LINES, onUpload, onText, signal };
   const { result, errors } = lastLine(await send("predict/file", upload, more, options));
   if (result) return result;
@@ -48,8 +53,7 @@ export const writeProfile = (choices, signal) =>
 export const readProfile = async (file, signal) =>
   parseJson(await request("predict/file/profile", { body: file, signal }));
 
-/** Where numbers have a decimal comma, spreadsheets expect semicolons. */
 export function getTemplate(task, signal) {
-  const delimiter = (1.5).toLocaleString().includes(",") ? "semicolon" : "comma";
+  const delimiter = usesDecimalComma() ? "semicolon" : "comma";
   return request(`tasks/${task}/template?delimiter=${delimiter}`, { expect: "text/csv", signal });
 }

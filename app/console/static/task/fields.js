@@ -2,7 +2,7 @@
 
 import { counted, number, titled } from "../ui/format.js";
 
-export const inputsOf = (task) => [...task.fields, ...task.parts, ...(task.unused ?? [])];
+export const inputsOf = (task) => [...task.fields, ...task.parts, ...task.unused];
 
 export const fieldOf = (task, name) => inputsOf(task).find((field) => field.name === name);
 

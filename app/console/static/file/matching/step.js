@@ -64,7 +64,7 @@ export class MatchingStep {
   #status = h("span", { class: "note", role: "status" });
   #score;
   #upload;
-  // A promise of whether the file can be scored with the latest choices.
+  // A promise of the preview of the latest choices, or of null if they leave something open.
   #settled;
   #work = new AbortController();
 
@@ -84,7 +84,6 @@ export class MatchingStep {
     this.#settled = this.#read(this.#work.signal);
   }
 
-  /** Gives whether the file can be scored as it is. */
   async #read(signal) {
     let [preview, error] = [NOTHING_READ, null];
     try {
@@ -92,15 +91,16 @@ export class MatchingStep {
     } catch (failure) {
       error = failure;
     }
-    if (signal.aborted) return false;
+    if (signal.aborted) return null;
     this.#show(preview, error);
-    return !error && !preview.questions.length;
+    return error || preview.questions.length ? null : preview;
   }
 
   // A choice that was typed is made on leaving its control, and so by this very click.
   async #scoreIfSettled(onScore) {
     const settled = this.#settled;
-    if ((await settled) && settled === this.#settled && this.element.isConnected) return onScore();
+    const preview = await settled;
+    if (preview && settled === this.#settled && this.element.isConnected) return onScore(preview);
     const open = this.#body.querySelector(".asked:has(.question), .callout");
     open?.scrollIntoView({ block: "center" });
     open?.querySelector("select")?.focus();
