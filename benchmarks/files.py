@@ -83,7 +83,7 @@ def commands(data, folder, sizes, repeats):
     for size in sizes:
         source = write_rows(data, size, folder / "rows.csv")
         rival = [sys.executable, "-c", RIVAL, fitted, source, out]
-        own_seconds, own_classes = None, None
+        our_seconds, our_classes = None, None
         for name, command in {
             "clinfer score": [CLINFER, "score", TASK, source, "--out", out, "--overwrite"],
             "pandas + scikit-learn, cells as numbers": rival,
@@ -91,11 +91,11 @@ def commands(data, folder, sizes, repeats):
         }.items():
             wall, cpu, peak = np.median([measured(*command) for _ in range(repeats)], axis=0)
             classes = pl.read_csv(out, columns=["class"]).to_series()
-            if own_classes is None:
-                own_seconds, own_classes = wall, classes
-            if len(classes) != size or (classes == own_classes).sum() < 0.9 * size:
+            if our_classes is None:
+                our_seconds, our_classes = wall, classes
+            if len(classes) != size or (classes == our_classes).sum() < 0.9 * size:
                 raise SystemExit(f"{name} lost rows, or does not agree with clinfer.")
-            figures = f"{wall:.1f}", f"{cpu:.1f}", f"{peak:.0f}", f"{wall / own_seconds:.1f}×"
+            figures = f"{wall:.1f}", f"{cpu:.1f}", f"{peak:.0f}", f"{wall / our_seconds:.1f}×"
             rows.append([f"{size:,}", name, *figures])
     print_table(["Rows", "Program", "Seconds", "CPU seconds", "Peak MB", "Against clinfer"], rows)
 
@@ -105,10 +105,10 @@ def peak_mb(pid):
     try:
         status = Path(f"/proc/{pid}/status").read_text()
         lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
-        own = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
     except (OSError, IndexError):  # It has just ended.
         return 0
-    return own + sum(peak_mb(child) for children in lists for child in children.split())
+    return peak + sum(peak_mb(child) for children in lists for child in children.split())
 
 
 def alongside(server, single, work):

@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -58,15 +59,20 @@ def score(
     with file.open("rb") as source, _destination(out, file, overwrite) as destination:
         reader = CaseReader(served.task, source, reading, model=served)
         result = ScoredTable.of(served, reader, messages, dialect)
-        result.write_header(destination, for_spreadsheet=out is not None)
-        hidden = not sys.stderr.isatty()
-        with typer.progressbar(length=1000, label="Scoring", file=sys.stderr, hidden=hidden) as bar:
+        progress = typer.progressbar(
+            length=1000, label="Scoring", file=sys.stderr, hidden=not sys.stderr.isatty()
+        )
+        with progress as bar, ThreadPoolExecutor(1) as writer:
+            written = writer.submit(result.write_header, destination, out is not None)
             for cases in reader:
                 answers = answer(served.predictor, cases.checked, worded=messages)
-                result.write_rows(destination, result.unanswered(reader, cases), answers)
+                rows = result.unanswered(reader, cases)
+                written.result()  # One chunk is written while the next is read and scored.
+                written = writer.submit(result.write_rows, destination, rows, answers)
                 first_failed = sorted(cases.checked.faults)[: _ERRORS_SHOWN - len(errors)]
                 errors += [reader.describe(cases, at) for at in first_failed]
                 bar.update(round(cases.rows.progress * 1000) - bar.pos)
+            written.result()
     typer.echo("\n".join([*reader.reading().lines(), *_summary(result.tally, errors)]), err=True)
     if result.tally.failed:
         raise typer.Exit(SOME_ROWS_FAILED)

@@ -22,7 +22,7 @@ from models.tables.files.table import open_table
 from models.tables.notes import plan_notes
 from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Plan, Purpose, field_headings
-from models.tables.report import ColumnRead, Note, Reading, counted
+from models.tables.report import ColumnRead, Reading, ReadingNote, counted
 from models.tables.sides import SideWords
 from models.tables.subjects import SubjectReader, Subjects
 from models.tasks.spelling import key
@@ -214,10 +214,10 @@ class CaseReader:
         notes = [*plan_notes(plan), *self._subjects.notes()]
         if hidden:
             text = f"The sheet has {counted(hidden, 'hidden row')}, read like the others."
-            notes.append(Note(f"{text} Delete any that should be left out."))
+            notes.append(ReadingNote(f"{text} Delete any that should be left out."))
         if skipped:
             notes.append(
-                Note(f"Skipped {counted(skipped, 'side')} with no value in its own columns.")
+                ReadingNote(f"Skipped {counted(skipped, 'side')} with no value in its own columns.")
             )
         return Reading(
             columns=columns,

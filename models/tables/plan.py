@@ -14,7 +14,7 @@ from models.tables.cells.numbers import CellReader, Codes
 from models.tables.columns.headings import FieldHeadings
 from models.tables.columns.identifiers import about_repeating_ids
 from models.tables.columns.likeness import training_spreads
-from models.tables.columns.matching import Columns, Match, Matcher, Matching
+from models.tables.columns.matching import Match, Matcher, Matching, TableColumns
 from models.tables.columns.naming import ColumnNames
 from models.tables.columns.questions import Questioner, absent_fields
 from models.tables.columns.roles import LABEL, LESION, MONTHS, PATIENT, REFERENCE
@@ -65,7 +65,7 @@ class Plan:
         self.names = ColumnNames(table.header, stand_ins)
         self._values = ValueCodes(task, options)
         side_words = SideWords(self.names.headings, self._values.sides)
-        self.columns = Columns(self.names, table.header.tiers, sample, side_words)
+        self.columns = TableColumns(self.names, table.header.tiers, sample, side_words)
         self.matching = matching = self._matching(has_fields)
         self.extra = {name: self._extra_column(name) for name in extra}
         """The other columns that the caller asked for, by name."""

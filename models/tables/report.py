@@ -17,7 +17,7 @@ class Described(Record):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Note(NamedTuple):
+class ReadingNote(NamedTuple):
     text: str
     display: str | None = None
     """Where `text` names options or fields: the same in words for a clinician."""

@@ -19,7 +19,7 @@ from models.tables.columns.identifiers import has_rounded_ids
 from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
 from models.tables.plan import Plan, Purpose
-from models.tables.report import Note, counted
+from models.tables.report import ReadingNote, counted
 from models.tasks.field import Field
 from models.tasks.validation import FaultsByRow
 
@@ -183,10 +183,12 @@ class SubjectReader:
         )
         return Fault(LABEL, "unknown_class", message, option="class", choices=tuple(classes))
 
-    def notes(self) -> Iterator[Note]:
+    def notes(self) -> Iterator[ReadingNote]:
         for (column, fault), count in self._passed_over.items():
             unused = f"'{self._plan.names.shown(column)}' was not used in {counted(count, 'row')}:"
-            yield Note(f"{unused} {fault.message}", f"{unused} {fault.display or fault.message}")
+            yield ReadingNote(
+                f"{unused} {fault.message}", f"{unused} {fault.display or fault.message}"
+            )
 
 
 def _checked(name: str, text: str) -> str | Fault | None:

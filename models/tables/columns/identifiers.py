@@ -9,7 +9,7 @@ import polars as pl
 from models.errors import Fault
 from models.record import Floats, Ints
 from models.tables.cells.numbers import MISSING, as_numbers
-from models.tables.columns.matching import Columns, Matching
+from models.tables.columns.matching import Matching, TableColumns
 from models.tables.columns.roles import PATIENT, is_headed_as_id, usual_role
 
 _FEWEST_PATIENTS = 8
@@ -78,7 +78,9 @@ def _are_one_persons(groups: Ints, measurements: Floats) -> bool:
     return False
 
 
-def about_repeating_ids(columns: Columns, matching: Matching, unread: list[int]) -> list[Fault]:
+def about_repeating_ids(
+    columns: TableColumns, matching: Matching, unread: list[int]
+) -> list[Fault]:
     """A question for each unread column that would make fewer patients of the rows."""
     sample, patient = columns.sample, matching.role(PATIENT)
     if patient:

@@ -83,7 +83,7 @@ def _of_side(matches: list[Match], side: Side | None) -> dict[str, Match]:
 
 
 @dataclass(frozen=True)
-class Columns:
+class TableColumns:
     """What is known of a table's columns before they are matched."""
 
     names: ColumnNames
@@ -97,7 +97,7 @@ class Columns:
 
 
 class Matcher:
-    def __init__(self, task: Task, headings: FieldHeadings, columns: Columns) -> None:
+    def __init__(self, task: Task, headings: FieldHeadings, columns: TableColumns) -> None:
         self._task, self._headings, self._columns = task, headings, columns
         self._names, self._header = columns.names, columns.names.headings
         # A site's task may have a field called `side` or `months`.

@@ -14,7 +14,7 @@ from models.errors import Fault
 from models.identity import Side
 from models.tables.cells.numbers import CellReader, as_numbers
 from models.tables.columns.likeness import ColumnValues, Spread
-from models.tables.columns.matching import Columns, Match, Matching
+from models.tables.columns.matching import Match, Matching, TableColumns
 from models.tables.columns.roles import SIDE, is_headed_as_id, usual_role
 from models.tables.options import ReadOptions, as_typed
 from models.tasks.field import Field
@@ -39,7 +39,7 @@ class Questioner:
     def __init__(
         self,
         task: Task,
-        columns: Columns,
+        columns: TableColumns,
         matching: Matching,
         options: ReadOptions,
         spreads: dict[str, Spread],

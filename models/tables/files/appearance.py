@@ -112,7 +112,7 @@ class _Package:
     """A ZIP file of XML parts. Its names may differ in case and slashes from the links to them."""
 
     def __init__(self, file: BinaryIO, limits: SheetLimits) -> None:
-        self._archive = zipfile.ZipFile(file)
+        self._archive, self._most_bytes = zipfile.ZipFile(file), limits.unpacked_bytes
         self._parts = {p.filename.replace("\\", "/").lower(): p for p in self._archive.infolist()}
         unpacked = sum(part.file_size for name, part in self._parts.items() if "media/" not in name)
         self._check_size(unpacked, limits.unpacked_bytes)
@@ -128,6 +128,12 @@ class _Package:
         self._check_size(part.file_size, _MAX_INDEX_BYTES)
         with self._archive.open(part) as content:
             return ElementTree.parse(content).getroot()
+
+    def read(self, name: str) -> bytes:
+        part = self._parts[name.lower()]
+        self._check_size(part.file_size, self._most_bytes)
+        with self._archive.open(part) as content:
+            return content.read(part.file_size)  # Bounded, since the stated size may be false.
 
     def scan(self, name: str, parser: expat.XMLParserType) -> None:
         with self._archive.open(self._parts[name.lower()]) as content:
@@ -162,11 +168,31 @@ def _xlsx_sheets(package: _Package, limits: SheetLimits) -> Callable[[str], Appe
 
     @cache
     def appearance(name: str) -> Appearance:
+        sheet = package.read(links[sheet_links[name]])
+        if not formats and _is_plain(sheet, max(lengths, default=0), limits):
+            return Appearance(is_empty=False)
         scan = _XlsxScan(formats, lengths, limits)
-        package.scan(links[sheet_links[name]], scan.parser)
+        scan.parser.Parse(sheet, True)
         return scan.shown
 
     return appearance
+
+
+def _is_plain(sheet: bytes, longest_text: int, limits: SheetLimits) -> bool:
+    """Whether the scan, which takes longer than reading does, could find nothing. If in doubt, no.
+
+    That is a sheet with values, no formula, nothing hidden, and every cell well within the limits.
+    """
+    if b"<v>" not in sheet or b"hidden" in sheet or re.search(rb"[<:]f[\s/>]|:c[\s/>]", sheet):
+        return False
+    columns = re.findall(rb'<c r="([A-Z]{1,3})[0-9]{1,7}"', sheet)
+    if not columns or len(columns) < len(re.findall(rb"<c[\s/>]", sheet)):
+        return False
+    width = max(_column_index(letters.decode()) for letters in set(columns)) + 1
+    height = max(map(int, set(re.findall(rb'<c r="[A-Z]+([0-9]+)', sheet))))
+    has_room_for_text = sheet.count(b'"s"') * longest_text <= limits.unpacked_bytes
+    is_small = width <= MAX_COLUMNS and width * height <= limits.cells
+    return is_small and has_room_for_text and b"'s'" not in sheet
 
 
 def _xlsx_formats(styles: ElementTree.Element) -> dict[str | None, str]:

@@ -132,9 +132,7 @@ def _cells(sheet: calamine.CalamineSheet, shown: Appearance) -> pl.DataFrame:
     for (row, column), code in shown.formats.items():
         if row < height and column < width:
             rows[row][column] = _formatted(rows[row][column], code)
-    columns = (
-        pl.Series([_text(cells[at]) for cells in rows], dtype=pl.String) for at in range(width)
-    )
+    columns = (pl.Series(list(map(_text, c)), dtype=pl.String) for c in zip(*rows, strict=True))
     return pl.DataFrame({str(at): column for at, column in enumerate(columns)})
 
 
