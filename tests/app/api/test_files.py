@@ -49,7 +49,10 @@ def test_every_route_gives_the_same_answers(server, catalog, tmp_path, name):
             )
             probabilities = {c: float(row[f"probability_{c}"]) for c in task.classes}
             assert probabilities == pytest.approx(answer["probabilities"], abs=1e-12)
-            assert row["review"] == "; ".join(flag["code"] for flag in answer["review"])
+            codes = dict.fromkeys(flag["code"] for flag in answer["review"])
+            about_case = [flag["code"] for flag in answer["review"] if flag["about"] == "case"]
+            assert (row["review"], row["review_case"]) == ("; ".join(codes), "; ".join(about_case))
+            assert float(row["threshold"]) == answer["threshold"]
             filled = dict(item.split("=") for item in row["imputed"].split("; ") if item)
             assert {k: type(v)(filled.pop(k)) for k, v in answer["imputed"].items()} == answer[
                 "imputed"
