@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from models.record import Floats, Ints, Mask
 from models.scorers.additive import AdditiveScorer, basis
 from training.estimators.base import ScorerClassifier
-from training.estimators.constrained import fit_constrained
+from training.estimators.parts.constrained import fit_constrained
 
 _UNBOUNDED = 1e12
 _EVIDENCE_ROUNDS = 8

@@ -8,11 +8,11 @@ from models.record import Floats, Ints
 from models.scorers.fish_forest import FishForestScorer
 from training.data.dataset import MIN_PATIENTS
 from training.estimators.base import ScorerClassifier
-from training.estimators.forest import ForestGrower
-from training.estimators.search import inner_folds, sample_rows
-from training.estimators.selection import select_columns
-from training.estimators.smote import Resampler, weighted_smote
-from training.estimators.swarm import Swarm
+from training.estimators.parts.forest import ForestGrower
+from training.estimators.parts.search import inner_folds, sample_rows
+from training.estimators.parts.selection import select_columns
+from training.estimators.parts.smote import Resampler, weighted_smote
+from training.estimators.parts.swarm import Swarm
 
 # (trees, depth). Serving time grows with both.
 BOUNDS = ((5, 50), (2, 10))

@@ -10,10 +10,10 @@ from sklearn.kernel_approximation import Nystroem
 from models.record import Floats, Ints
 from models.scorers.h_svm import HSvmScorer
 from training.estimators.base import ScorerClassifier
-from training.estimators.clusters import centres_of
-from training.estimators.linear_svm import fit_linear_svm
-from training.estimators.search import inner_folds
-from training.estimators.ward import ClassTrees
+from training.estimators.parts.clusters import centres_of
+from training.estimators.parts.linear_svm import fit_linear_svm
+from training.estimators.parts.search import inner_folds
+from training.estimators.parts.ward import ClassTrees
 
 Counts = Literal["theta"] | int | tuple[int, ...]
 Settings = tuple[Counts, float, float]

@@ -8,8 +8,8 @@ from sklearn.utils import gen_batches
 from models.record import Floats, Ints
 from models.scorers.kmeans_knn_svm import KMeansKnnSvmScorer
 from training.estimators.base import ScorerClassifier
-from training.estimators.clusters import kmeans
-from training.estimators.linear_svm import fit_linear_svm
+from training.estimators.parts.clusters import kmeans
+from training.estimators.parts.linear_svm import fit_linear_svm
 
 _ROWS_AT_ONCE = 128
 _ROUNDING = 1e-9

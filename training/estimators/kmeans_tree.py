@@ -9,9 +9,9 @@ from models.record import Floats, Ints
 from models.scorers.kmeans_tree import KMeansTreeScorer
 from training.data.dataset import MIN_PATIENTS
 from training.estimators.base import ScorerClassifier
-from training.estimators.clusters import centres_of, kmeans, without_small_clusters
-from training.estimators.gain_ratio import grow_tree
-from training.estimators.search import sample_rows
+from training.estimators.parts.clusters import centres_of, kmeans, without_small_clusters
+from training.estimators.parts.gain_ratio import grow_tree
+from training.estimators.parts.search import sample_rows
 
 _CLUSTER_COUNTS = range(3, 8)
 # Exact centres, set against the stored class means, could leave one patient's row as the remainder.

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from models.record import Floats, Ints
 from models.scorers.trees import Trees
-from training.estimators.gain_ratio import grow_tree
-from training.estimators.trees import Split, lay_out
+from training.estimators.parts.gain_ratio import grow_tree
+from training.estimators.parts.trees import Split, lay_out
 
 # C4.5 prefers the simpler tree unless it expects this many more errors.
 _SLACK = 0.1

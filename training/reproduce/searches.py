@@ -12,8 +12,8 @@ from models.scorers.fish_forest import FishForestScorer
 from training.data.dataset import Dataset
 from training.estimators.base import ScorerClassifier
 from training.estimators.fish_forest import BOUNDS, FishForestClassifier, ForestTrials
-from training.estimators.forest import ForestGrower
-from training.estimators.swarm import Bulletin, Swarm
+from training.estimators.parts.forest import ForestGrower
+from training.estimators.parts.swarm import Bulletin, Swarm
 from training.reproduce.engine import trial
 from training.reproduce.preparation import standardised
 from training.reproduce.results import Trial

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from training.estimators.fish_forest import BOUNDS, FishForestClassifier, ForestTrials
-from training.estimators.forest import ForestGrower
-from training.estimators.search import inner_folds, sample_rows
-from training.estimators.selection import select_columns, without_redundant
-from training.estimators.smote import weighted_smote
+from training.estimators.parts.forest import ForestGrower
+from training.estimators.parts.search import inner_folds, sample_rows
+from training.estimators.parts.selection import select_columns, without_redundant
+from training.estimators.parts.smote import weighted_smote
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from models.tasks.task import find_task
 from tests.support.data import as_cases, generated
-from training.estimators.gain_ratio import best_split, grow_tree, information
 from training.estimators.kmeans_tree import KMeansTreeClassifier
+from training.estimators.parts.gain_ratio import best_split, grow_tree, information
 from training.fitting.predictor import fit_predictor
 from training.methods import METHODS
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from training.estimators.linear_svm import fit_linear_svm
+from training.estimators.parts.linear_svm import fit_linear_svm
 
 
 def test_the_fit_reaches_the_optimum():

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from models.record import Floats, Ints
 from training.data.public import load_public
 from training.estimators.fish_forest import FishForestClassifier
-from training.estimators.smote import Resampler, weighted_smote
+from training.estimators.parts.smote import Resampler, weighted_smote
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.preparation import standardised, unscaled
 from training.reproduce.report import (

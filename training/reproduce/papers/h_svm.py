@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from training.data.public import load_public
 from training.estimators.h_svm import HSvmClassifier
-from training.estimators.ward import ClassTrees, WardTree
+from training.estimators.parts.ward import ClassTrees, WardTree
 from training.reproduce.engine import Bench, Entrant
 from training.reproduce.preparation import standardised, unscaled
 from training.reproduce.report import (

@@ -21,8 +21,8 @@ from models.record import Floats, Ints
 from models.scorers.kmeans_tree import KMeansTreeScorer
 from training.data.dataset import Dataset
 from training.data.public import load_public
-from training.estimators.clusters import centres_of
 from training.estimators.kmeans_tree import KMeansTreeClassifier
+from training.estimators.parts.clusters import centres_of
 from training.fitting.predictor import fit_pipeline
 from training.methods import find_method
 from training.reproduce.c45 import C45Classifier

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.data import public
 from training.estimators.h_svm import HSvmClassifier
-from training.estimators.ward import ClassTrees, theta
+from training.estimators.parts.ward import ClassTrees, theta
 
 
 def blobs(centres_by_class, rows=20):

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from models.inference.encoding import Scaler
 from training.estimators.additive import AdditiveClassifier
-from training.estimators.constrained import fit_constrained
+from training.estimators.parts.constrained import fit_constrained
 from training.fitting.monotone import agreeing_precision
 
 GENERATOR = np.random.default_rng(0)

@@ -11,8 +11,8 @@ from sklearn.preprocessing import minmax_scale
 from models.record import Floats, Ints
 from models.scorers.h_svm import Patterns
 from training.data.dataset import MIN_PATIENTS
-from training.estimators.clusters import UNASSIGNED, centres_of, without_small_clusters
-from training.estimators.search import sample_rows
+from training.estimators.parts.clusters import UNASSIGNED, centres_of, without_small_clusters
+from training.estimators.parts.search import sample_rows
 
 _MOST_PATTERNS = 30
 _BOUNDS_STEP = 0.5  # In standard deviations.

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from training.estimators.swarm import Swarm
+from training.estimators.parts.swarm import Swarm
 
 SQUARE = ((0, 100), (0, 100))
 HERE = np.array([0.5, 0.5])

@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from models.record import Floats, Ints
 from models.scorers.fish_forest import FishForestScorer
-from training.estimators.smote import Resampler
-from training.estimators.trees import Split, lay_out
+from training.estimators.parts.smote import Resampler
+from training.estimators.parts.trees import Split, lay_out
 
 _IN_BAG = 0.632  # The share of the rows that a bootstrap sample holds.
 _STEPS_PER_DEVIATION = 16

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.estimators.smote import quotas, weighted_smote
+from training.estimators.parts.smote import quotas, weighted_smote
 
 
 def test_rows_far_from_their_class_get_more_new_rows():

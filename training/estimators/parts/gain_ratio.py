@@ -5,7 +5,7 @@ from scipy.special import xlogy
 
 from models.record import Floats, Ints
 from models.scorers.trees import Trees
-from training.estimators.trees import Split, lay_out
+from training.estimators.parts.trees import Split, lay_out
 
 _ROUNDING = 1e-9
 

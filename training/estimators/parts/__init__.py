@@ -1,0 +1,1 @@
+"""The algorithms that the methods are built from."""
