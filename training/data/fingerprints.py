@@ -7,6 +7,7 @@ import math
 import zlib
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -24,6 +25,9 @@ PUBLIC_FINGERPRINTS = Path(__file__).parent / "public_fingerprints"
 
 _MOST_BLOCKS = 10
 _FEWEST_FIELDS_ALONE = 3
+_MOST_VARIED = 5
+# Each view takes four bytes a row, so a larger data set gets only the main ones.
+_MOST_ROWS_FOR_EVERY_VIEW = 20_000
 _DROPPED_BITS = 10  # Of float32's 23, which leaves about four significant digits.
 _FALSE_ALARM_RATE = 1e-4
 _RARE_ROWS_FALSE_ALARM_RATE = 0.01
@@ -31,6 +35,8 @@ _RARE_ROWS_FALSE_ALARM_RATE = 0.01
 _MOST_CHANCE = 0.7
 
 Hashes = NDArray[np.uint32]
+Cells = NDArray[np.uint64]
+"""(rows, fields): a hash of each value."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class View(Record):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     fields: list[str]
+    in_whole_numbers: bool = False
+    """So that a file is still known when it was saved with fewer decimals."""
     rare: Annotated[bytes, Field(repr=False)]
     """The hashes that only one patient has."""
     common: Annotated[bytes, Field(repr=False)]
@@ -64,21 +72,35 @@ class Fingerprints(Record):
 
     patients: int
     views: list[View]
+    narrow_views: list[View] = []
+    """For a file that lacks so many columns that none of `views` can tell."""
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        cells = _cell_hashes(data.task, data.values)
-        views = [_view(data, cells, fields) for fields in _field_sets(data.task)]
-        return cls(patients=len(np.unique(data.patients)), views=views)
+        cells, main_sets = _cells_by_rounding(data), _field_sets(data.task)
+        views = [_view(data, cells, fields) for fields in main_sets]
+        narrow_views = []
+        if len(data.labels) <= _MOST_ROWS_FOR_EVERY_VIEW:
+            has_decimals = (cells[False] != cells[True]).any(axis=0)
+            views += [
+                _view(data, cells, fields, in_whole_numbers=True)
+                for fields in main_sets
+                if has_decimals[data.task.positions(fields)].any()
+            ]
+            narrow_views = [_view(data, cells, fields) for fields in _narrow_field_sets(data)]
+        return cls(patients=len(np.unique(data.patients)), views=views, narrow_views=narrow_views)
 
     def match(self, data: Dataset) -> RowMatch | None:
         """By the view that finds most. None where the fields cannot tell a copy from chance."""
+        return self._best_match(self.views, data) or self._best_match(self.narrow_views, data)
+
+    def _best_match(self, views: list[View], data: Dataset) -> RowMatch | None:
         columns = zip(data.task.field_names, data.values.T, strict=True)
         filled = {name for name, values in columns if not np.isnan(values).all()}
-        if not (views := [view for view in self.views if filled.issuperset(view.fields)]):
+        if not (views := [view for view in views if filled.issuperset(view.fields)]):
             return None
-        cells = _cell_hashes(data.task, data.values)
-        matches = [match for view in views if (match := self._match(view, data, cells))]
+        cells = _cells_by_rounding(data)
+        matches = filter(None, (self._match(v, data, cells[v.in_whole_numbers]) for v in views))
         return max(matches, key=lambda match: (match.is_clear, match.share), default=None)
 
     def may_hold(self, task: Task, values: Floats) -> Mask | None:
@@ -94,7 +116,7 @@ class Fingerprints(Record):
         by_class = np.isin(_row_hashes(task, cells, classes, whole.fields), known)
         return np.asarray(by_class.any(axis=0))
 
-    def _match(self, view: View, data: Dataset, cells: NDArray[np.uint64]) -> RowMatch | None:
+    def _match(self, view: View, data: Dataset, cells: Cells) -> RowMatch | None:
         hashes = np.sort(_row_hashes(data.task, cells, data.labels, view.fields))
         by_class = np.array([view.chance.get(name, (0, 0)) for name in data.task.classes])
         chance, rare_chance = by_class[data.labels].mean(axis=0)
@@ -137,9 +159,22 @@ def _field_sets(task: Task) -> list[list[str]]:
     return [list(fields) for fields in dict.fromkeys(map(tuple, sets)) if fields]
 
 
-def _view(data: Dataset, cells: NDArray[np.uint64], fields: list[str]) -> View:
+def _narrow_field_sets(data: Dataset) -> list[list[str]]:
+    """All but any two of a few fields, and any three of the most varied."""
+    names = data.task.field_names
+    variety = [len(np.unique(column)) for column in data.values.T]
+    varied = sorted(np.argsort(variety, kind="stable")[-_MOST_VARIED:])
+    sets = [*combinations([names[at] for at in varied], _FEWEST_FIELDS_ALONE)]
+    if _FEWEST_FIELDS_ALONE + 2 < len(names) <= _MOST_BLOCKS:
+        sets += combinations(names, len(names) - 2)
+    return [list(fields) for fields in sets]
+
+
+def _view(
+    data: Dataset, cells: dict[bool, Cells], fields: list[str], in_whole_numbers: bool = False
+) -> View:
     distinct, position = np.unique(
-        _row_hashes(data.task, cells, data.labels, fields), return_inverse=True
+        _row_hashes(data.task, cells[in_whole_numbers], data.labels, fields), return_inverse=True
     )
     span = data.patients.max() + 1
     pairs = np.sort(position * span + data.patients)
@@ -149,7 +184,13 @@ def _view(data: Dataset, cells: NDArray[np.uint64], fields: list[str]) -> View:
         others = holders[position[data.labels == label]] - 1
         chance[data.task.classes[label]] = ((others >= 1).mean(), (others == 1).mean())
     rare, common = distinct[holders == 1], distinct[holders > 1]
-    return View(fields=fields, rare=_packed(rare), common=_packed(common), chance=chance)
+    return View(
+        fields=fields,
+        in_whole_numbers=in_whole_numbers,
+        rare=_packed(rare),
+        common=_packed(common),
+        chance=chance,
+    )
 
 
 def _share_among(hashes: Hashes, packed: bytes) -> float:
@@ -166,8 +207,14 @@ def _unpacked(packed: bytes) -> Hashes:
     return np.frombuffer(packed, "<u4")
 
 
-def _cell_hashes(task: Task, values: Floats) -> NDArray[np.uint64]:
-    """(rows, fields). They go by names, so a new order of fields or categories changes none."""
+def _cells_by_rounding(data: Dataset) -> dict[bool, Cells]:
+    """By whether the values are rounded to whole numbers, as a spreadsheet would round them."""
+    whole = np.trunc(data.values + np.copysign(0.5, data.values))
+    return {False: _cell_hashes(data.task, data.values), True: _cell_hashes(data.task, whole)}
+
+
+def _cell_hashes(task: Task, values: Floats) -> Cells:
+    """They go by names, so a new order of fields or categories changes none."""
     cells = np.empty(values.shape, dtype=np.uint64)
     for column, field in enumerate(task.fields):
         known = np.nan_to_num(values[:, column])
@@ -180,7 +227,7 @@ def _cell_hashes(task: Task, values: Floats) -> NDArray[np.uint64]:
     return cells
 
 
-def _row_hashes(task: Task, cells: NDArray[np.uint64], labels: Ints, fields: list[str]) -> Hashes:
+def _row_hashes(task: Task, cells: Cells, labels: Ints, fields: list[str]) -> Hashes:
     total = cells @ np.isin(task.field_names, fields).astype(np.uint64)
     return _mixed(total + _of_names(task.classes)[labels]).astype(np.uint32)
 

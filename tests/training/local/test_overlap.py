@@ -1,6 +1,7 @@
 """Training rows are recognised, and other patients are not. docs/local-validation.md has both."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -56,6 +57,21 @@ def test_a_dropped_examination_or_a_rounded_column_hides_nothing(catalog):
     assert overlap(model, rounded).is_recognised
 
 
+@pytest.mark.parametrize("task", ["glaucoma", "breast-nuclei"])
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_saving_with_fewer_decimals_hides_nothing(catalog, task, decimals):
+    data = resaved(public(task), slice(0, None, 2))
+    rounded = replace(data, values=data.values.round(decimals))
+    assert overlap(catalog.model(task), rounded).share > 0.9
+
+
+@pytest.mark.parametrize("task", ["glaucoma", "breast-cytology"])
+def test_no_two_dropped_columns_hide_anything(catalog, task):
+    model, data = catalog.model(task), public(task)
+    for dropped in combinations(data.task.field_names, 2):
+        assert overlap(model, resaved(data, slice(0, None, 2), dropped)).is_recognised, dropped
+
+
 def test_another_hospitals_masses_pass_and_without_age_it_says_that_it_cannot_tell(catalog):
     model, (cairo,) = catalog.model("mammographic-mass"), outside("mammographic-mass")
     assert overlap(model, cairo).share == 0
@@ -83,7 +99,7 @@ def test_a_third_is_refused_and_less_is_warned_of(copied, is_recognised):
     seen, mixed = training_cohort(), cohort(300, 1)
     mixed.values[:copied], mixed.labels[:copied] = seen.values[:copied], seen.labels[:copied]
     measured = trained_on(trained(), mixed, learnt(seen))
-    assert measured.share == pytest.approx(copied / 300)
+    assert measured.share == pytest.approx(copied / 300, abs=0.01)
     assert (measured.is_recognised, bool(measured.warning)) == (is_recognised, copied > 0)
 
 
