@@ -51,6 +51,7 @@ class CodeMap(Record):
     related_fields: dict[str, str] = {}
     organs: dict[str, Token] = {}
     organ_words: dict[Token, list[Token]] = {}
+    field_words: dict[str, list[Token]] = {}
     unit_texts: dict[str, str] = {}
     codes: ByCode[Meaning] = {}
     values: dict[str, ByCode[str | StrictFloat]] = {}
@@ -109,10 +110,8 @@ def load_code_map(path: Path | None, catalog: Catalog) -> CodeMap:
         lesion_tasks=shipped.lesion_tasks + site.lesion_tasks,
         related_fields=shipped.related_fields | site.related_fields,
         organs=shipped.organs | site.organs,
-        organ_words={
-            organ: shipped.organ_words.get(organ, []) + site.organ_words.get(organ, [])
-            for organ in shipped.organ_words | site.organ_words
-        },
+        organ_words=_joined(shipped.organ_words, site.organ_words),
+        field_words=_joined(shipped.field_words, site.field_words),
         unit_texts=shipped.unit_texts | site.unit_texts,
         codes=_merged(shipped.codes, site.codes),
         values={
@@ -130,6 +129,10 @@ def _merged(first: ByCode[T], second: ByCode[T]) -> ByCode[T]:
     return {system: first.get(system, {}) | second.get(system, {}) for system in first | second}
 
 
+def _joined(first: dict[str, list[str]], second: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {key: first.get(key, []) + second.get(key, []) for key in first | second}
+
+
 def _entries(table: ByCode[T]) -> dict[str, T]:
     return {f"{system}|{code}": it for system, codes in table.items() for code, it in codes.items()}
 
@@ -142,7 +145,7 @@ def mistakes(part: CodeMap, whole: CodeMap, catalog: Catalog) -> Iterator[str]:
     for task in set(part.lesion_tasks) - catalog.tasks.keys():
         yield f"lesion_tasks: there is no task '{task}'."
     named = [*part.signed_fields, *part.values, *(m.field for m in _entries(part.codes).values())]
-    named += [*part.related_fields, *part.related_fields.values()]
+    named += [*part.related_fields, *part.related_fields.values(), *part.field_words]
     for name in sorted(set(named) - fields.keys()):
         yield f"No task has a field '{name}'. GET /tasks lists the fields."
     for code, meaning in _entries(part.codes).items():

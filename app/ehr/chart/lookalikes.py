@@ -4,6 +4,7 @@ Nothing is ever scored on such a guess. It only keeps an older value from passin
 """
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from app.ehr.chart import units
@@ -11,7 +12,7 @@ from app.ehr.chart.codemap import CodeMap, look_up
 from app.ehr.chart.findings import Reported
 from app.ehr.chart.places import Place
 from models.errors import Fault
-from models.tasks.field import Field
+from models.tasks.field import Field, fold
 from models.tasks.task import Task
 
 _number_and_unit = re.compile(r"[<>= ]*(-?[0-9]{1,9}(?:[.,][0-9]{1,9})?)([^0-9]{1,30})").fullmatch
@@ -31,7 +32,11 @@ class FieldGuesser:
             unit = self._codes.unit_spelt(written[2])
             reported = Reported(float(written[1].replace(",", ".")), reported.codes, unit)
         fields, values = self._fields, self._codes.values
-        named = [field for field, names in self._names if names.search(text)]
+        named = [
+            field
+            for field, names in self._names
+            if names.search(text) and not _has_false_friend(field, text)
+        ]
         fitting = (
             [field for field in named if _could_hold(field, reported)]
             or [field for field in fields if look_up(values.get(field.name, {}), reported.codes)]
@@ -48,30 +53,45 @@ class FieldGuesser:
 
     @cached_property
     def _organ_words(self) -> re.Pattern[str]:
-        """A word in capitals must stand alone. Any other need only begin a word."""
-        patterns = (
-            f"{re.escape(word)}(?![A-Za-z])" if word.isupper() else f"(?i:{re.escape(word)})"
-            for word in [self._organ, *self._codes.organ_words.get(self._organ, [])]
-        )
-        return re.compile(f"(?<![A-Za-z])(?:{'|'.join(patterns)})")
+        return _any_of(map(_as_word, [self._organ, *self._codes.organ_words.get(self._organ, [])]))
 
     @cached_property
     def _names(self) -> list[tuple[Field, re.Pattern[str]]]:
-        return [(field, _any_name_of(field)) for field in self._fields]
+        words = self._codes.field_words
+        return [
+            (field, _any_of([_as_name(field), *map(_as_word, words.get(field.name, []))]))
+            for field in self._fields
+        ]
 
 
-def _any_name_of(field: Field) -> re.Pattern[str]:
-    """Whatever the spacing: "BI-RADS" names birads."""
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(f"(?<![A-Za-z])(?:{'|'.join(patterns)})")
+
+
+def _as_word(word: str) -> str:
+    """A word in capitals must stand alone. Any other need only begin a word."""
+    return f"{re.escape(word)}(?![A-Za-z])" if word.isupper() else f"(?i:{re.escape(word)})"
+
+
+def _as_name(field: Field) -> str:
+    """Any of its names, whatever the spacing: "BI-RADS" names birads."""
     names = [field.name, field.label, *field.aliases]
     patterns = filter(None, ("[ _-]?".join(filter(str.isalnum, name)) for name in names))
-    return re.compile(f"(?<![a-z])(?:{'|'.join(patterns)})(?![a-z])", re.IGNORECASE)
+    return f"(?i:{'|'.join(patterns)})(?![A-Za-z])"
+
+
+def _has_false_friend(field: Field, text: str) -> bool:
+    """Every mammogram's report gives the breast's density, which is not the mass's."""
+    return any(fold(friend) in fold(text) for friend in field.false_friends)
 
 
 def _could_hold(field: Field, reported: Reported) -> bool:
     if reported.unit:
         return units.factor(reported.unit, field) is not None
+    if reported.codes:  # Beside a measurement, a code says how it was made.
+        return not field.unit
     has_number = not field.categories and any(map(str.isdigit, str(reported.plain)))
-    return has_number or bool(reported.codes) or not isinstance(field.parse(reported.plain), Fault)
+    return has_number or not isinstance(field.parse(reported.plain), Fault)
 
 
 def _is_within_limits(field: Field, reported: Reported) -> bool:

@@ -8,6 +8,7 @@ Json = dict[str, Any]
 
 MEDIA_TYPE = "application/fhir+json"
 UCUM = "http://unitsofmeasure.org"
+LOINC = "http://loinc.org"
 SNOMED = "http://snomed.info/sct"
 HL7_EXTENSIONS = "http://hl7.org/fhir/StructureDefinition"
 

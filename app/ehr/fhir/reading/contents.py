@@ -8,7 +8,7 @@ from app import limits
 from app.ehr.chart.dates import Window
 from app.ehr.chart.notes import Notes, Origin, Reason
 from app.ehr.fhir.reading import shapes
-from app.ehr.fhir.reading.searches import Gap, gap_in_bundle, gap_in_outcome
+from app.ehr.fhir.reading.searches import Gap, gap_in_bundle, gap_in_outcome, is_redacted
 from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError, TooLargeError
 
@@ -48,7 +48,8 @@ class Contents:
     def add(self, sent: Any, path: str, url: str = "") -> None:
         match resource_type(sent):
             case "Observation":
-                self.observations.append(_held(shapes.Observation, sent, path, url))
+                self.observations.append(observation := _held(shapes.Observation, sent, path, url))
+                self._add_contained(observation.resource.get("contained", []), observation.origin)
             case "Patient":
                 self.patients.append(_held(shapes.Patient, sent, path, url))
             case "QuestionnaireResponse":
@@ -62,9 +63,25 @@ class Contents:
             case str(kind) if _is_type_name(kind) and kind.lower() not in _READ:
                 self.others.append(other := _held(shapes.OtherResource, sent, path, url))
                 self.notes.add(_NOT_READ, other.origin)
+                self._add_contained(other.resource.get("contained", []), other.origin)
             case _:  # A misspelt Observation must not pass for some other kind of resource.
                 message = "Send a resource, with its resourceType spelt exactly as in FHIR."
                 raise InputError([Fault(path, "wrong_shape", message)])
+
+    def _add_contained(self, contained: list[dict[str, Any]], container: Origin) -> None:
+        """A report or a panel may hold its results, which are known only by its name."""
+        for at, sent in enumerate(contained):
+            if resource_type(sent) == "Observation":
+                self._count(1, container.path)
+                origin = container.part(f"contained[{at}]")
+                observation = checked(shapes.Observation, sent, origin.path)
+                self.observations.append(Held(observation, origin, ""))
+
+    def _count(self, resources: int, path: str) -> None:
+        self._entries += resources
+        if self._entries > limits.MAX_FHIR_RESOURCES:
+            message = f"Send at most {limits.MAX_FHIR_RESOURCES:,} resources."
+            raise TooLargeError([Fault(path, "too_many_resources", message)])
 
     def _add_bundle(self, bundle: shapes.Bundle, path: str) -> None:
         if bundle.get("type") == "history":
@@ -72,16 +89,15 @@ class Contents:
             raise InputError([Fault(f"{path}.type", "history_bundle", message)])
         entries, before = bundle.get("entry", []), len(self.observations)
         limit_depth(path, ".entry[")
-        self._entries += len(entries)
-        if self._entries > limits.MAX_FHIR_RESOURCES:
-            message = f"Send at most {limits.MAX_FHIR_RESOURCES:,} resources."
-            raise TooLargeError([Fault(path, "too_many_resources", message)])
+        self._count(len(entries), path)
         for at, entry in enumerate(entries):
             if str(entry.get("response", {}).get("status")).startswith(("4", "5")):
                 self.gaps.append(Gap("failed", _unnamed(f"{path}.entry[{at}]")))
             if "resource" in entry:
                 place = f"{path}.entry[{at}].resource"
                 self.add(entry["resource"], place, entry.get("fullUrl", ""))
+        if is_redacted(bundle):
+            self.gaps.append(Gap("withheld", _unnamed(path)))
         if gap := gap_in_bundle(bundle):
             page = [held.resource for held in self.observations[before:]]
             self.gaps.append(Gap(gap, _unnamed(path), page))

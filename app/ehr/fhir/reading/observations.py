@@ -14,6 +14,7 @@ from app.ehr.fhir.reading.values import (
     NO_SUBJECT,
     WITHDRAWN,
     codes_of,
+    concept_of,
     effective,
     reported_value,
     texts_of,
@@ -21,6 +22,7 @@ from app.ehr.fhir.reading.values import (
 
 _BODY_SITE = f"{terms.HL7_EXTENSIONS}/bodySite"
 _IDENTITY = ("id", "identifier", "description", "location", "locationQualifier")
+_LATERALITY = {(terms.LOINC, "20228-3"), (terms.SNOMED, "272741003")}
 _FINISHED = ("final", "amended", "corrected")
 _UNFINISHED = Reason("status", "Skipped: its status is not final, amended or corrected.")
 _FOCUS = Reason("focus", "Skipped: it has a focus, so it may not be about the patient.")
@@ -33,7 +35,8 @@ def read_observations(contents: Contents, codes: CodeMap) -> Iterator[CodedResul
         when, unfit = effective(observation), _why_unfit(held)
         withdrawn = observation.get("status") in WITHDRAWN
         contained = sites.contained_in(held)
-        shared = sites.of_observation(observation, contained)
+        shared = sites.of_observation(observation, contained).joined(sites.laterality(observation))
+        shared = shared.joined(worded_place(*texts_of(observation.get("method", {}))))
         parts: list[tuple[shapes.Component, Origin]] = [
             (component, held.origin.part(f"component[{at}]"))
             for at, component in enumerate(observation.get("component", []))
@@ -95,6 +98,14 @@ class _BodySites:
             }
             place = place.joined(self._qualified(qualifier))
         return place.joined(self.linked(observation, contained))
+
+    def laterality(self, observation: shapes.Observation) -> Place:
+        """The side, where a component of its own gives it."""
+        place = NOWHERE
+        for component in observation.get("component", []):
+            if _LATERALITY.intersection(codes_of(component.get("code", {}))):
+                place = place.joined(self._named(concept_of(component)))
+        return place
 
     def linked(
         self, element: shapes.Element | shapes.Concept, contained: dict[str, Place]

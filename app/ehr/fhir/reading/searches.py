@@ -59,6 +59,12 @@ def _withholds(issue: shapes.Issue) -> bool:
     )
 
 
+def is_redacted(bundle: shapes.Bundle) -> bool:
+    """FHIR's security label for a Bundle from which the server took some results."""
+    labels = bundle.get("meta", {}).get("security", [])
+    return any(label.get("code") == "REDACTED" for label in labels)
+
+
 def gap_in_bundle(bundle: shapes.Bundle) -> GapKind | None:
     relations = {link.get("relation", "").lower() for link in bundle.get("link", [])}
     if relations & {"previous", "prev"}:

@@ -92,6 +92,7 @@ class FormItem(Element, total=False):
 
 class Meta(TypedDict, total=False):
     tag: Many[Coding]
+    security: Many[Coding]
 
 
 class Resource(Element, total=False):
@@ -112,6 +113,7 @@ class Observation(Finished, Component, total=False):
     effectiveInstant: str
     effectivePeriod: Period
     bodySite: Concept
+    method: PlainConcept
     component: Many[Component]
 
 
@@ -140,6 +142,7 @@ class BodyStructure(Resource, total=False):
 
 
 class OtherResource(Resource, total=False):
+    contained: Many[dict[str, Any]]
     subject: Any
     patient: Any
 
@@ -171,6 +174,7 @@ class BundleEntry(TypedDict, total=False):
 
 
 class Bundle(Resource, total=False):
+    meta: Meta
     type: str
     total: int
     link: Many[Link]

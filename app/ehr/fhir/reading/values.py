@@ -42,10 +42,10 @@ def _one_value(element: shapes.Valued, codes: CodeMap) -> Reported:
 
 def _unit(quantity: shapes.Quantity, codes: CodeMap) -> str | None:
     """`code` is what counts. Many systems send only `unit`, or a code that is not quite UCUM."""
-    if "code" not in quantity:
-        return codes.unit_spelt(quantity["unit"]) if "unit" in quantity else None
-    if quantity.get("system", terms.UCUM) != terms.UCUM:
-        return ""
+    if "code" not in quantity and "unit" not in quantity:
+        return None
+    if "code" not in quantity or quantity.get("system", terms.UCUM) != terms.UCUM:
+        return codes.unit_spelt(quantity.get("unit", ""))
     code = quantity["code"]
     return code if units.is_known(code) else codes.unit_spelt(code) or code
 

@@ -62,6 +62,10 @@ def test_a_pressure_with_its_side_in_its_site_replaces_an_older_one(server, code
         (unmapped(0, "", "Tonometry", valueQuantity=quantity(60, "mm[Hg]", comparator=">")), "iop"),
         (unmapped(0, "", "Tonometry", valueQuantity=None, valueString="38 mm Hg"), "iop"),
         (unmapped(0, "", "IOP", valueQuantity=None, valueString="38/40"), "iop"),
+        (unmapped(0, "", "Applanation tonometry", valueQuantity={"value": 38}), "iop"),
+        (unmapped(0, "", "Tonometry", valueQuantity=None, valueString="OD 38, OS 40"), "iop"),
+        (unmapped(38, "mm[Hg]", "Pressure", method={"text": "Goldmann"}), "iop"),
+        (unmapped(-14, "dB", "HVF 24-2 MD"), "md"),
         (unmapped(-14, "dB", bodySite=site("right eye")), "md"),
         (unmapped(0.45, "mm", bodySite=site("right eye")), "cct"),
         (unmapped(52, "um", bodySite=site("right eye")), "rnfl_sit_mean"),
@@ -97,11 +101,37 @@ def test_a_newer_unmapped_result_of_the_organ_flags_the_answer(server, result, f
         unmapped(38, "mm[Hg]", "IOP", status="entered-in-error"),
         unmapped(38, "mm[Hg]", bodySite=site("left eye")),
         unmapped(0, "", "Eyelids", valueQuantity=None, valueString="normal"),
+        unmapped(0, "", "IOP method", valueQuantity=None, valueCodeableConcept=concept(LOCAL, "3")),
     ],
 )
 def test_one_that_is_unrelated_or_no_newer_does_not(server, result):
     card = cards(server, hook(*NORMAL, result))[0]
     assert (card["summary"].split(":")[0], card["indicator"]) == ("Right eye", "info")
+
+
+@pytest.mark.parametrize(
+    "container", [{"resourceType": "DiagnosticReport"}, observation({"text": "Tonometry"})]
+)
+def test_a_result_that_a_report_or_a_panel_contains_is_not_passed_over(server, container):
+    whole = container | {"id": "c", "contained": [eye("iop", 38)]}
+    assert send(server, whole).inputs["right"]["iop"] == 38
+    unowned = container | {"id": "c", "contained": [eye("iop", 38, subject=None)]}
+    [card] = cards(server, hook(*NORMAL, unowned))
+    assert card["summary"].startswith("Needs review (skipped result")
+
+
+def test_a_component_can_give_the_side_or_contradict_it(server):
+    left = [{"code": concept(LOINC, "20228-3"), "valueCodeableConcept": site("left")}]
+    assert send(server, eye("iop", 38, component=left)).refusal == ["conflicting_sides"]
+    sideless = eye("iop", 38, component=left) | {"code": concept(LOINC, "56844-4")}
+    inputs = send(server, *normal_eye("left", effectiveDateTime=JUNE), sideless).inputs
+    assert (inputs["right"]["iop"], inputs["left"]["iop"]) == (14, 38)
+
+
+def test_the_density_of_the_breast_is_no_newer_density_of_the_mass(server):
+    breast = observation({"text": "Breast density"}, valueCodeableConcept=concept(LOCAL, "c"))
+    sent = bundle(patient(), mass("birads", "397143007"), mass("shape", "84360004"), breast)
+    assert "unmapped_result" not in Reply(server.client, sent, MASS).codes()
 
 
 def test_an_unmapped_result_alone_raises_no_card(server):
@@ -235,5 +265,10 @@ def test_a_site_that_cannot_contradict_the_code_changes_nothing(server, resource
 )
 def test_usual_spellings_of_a_unit_are_read(server, field, value, spellings, meant):
     for spelling in spellings:
-        for sent in ({"value": value, "unit": spelling}, quantity(value, spelling)):
+        in_words = {"value": value, "unit": spelling}
+        for sent in (
+            in_words,
+            in_words | {"system": LOCAL, "code": "7"},
+            quantity(value, spelling),
+        ):
             assert send(server, eye(field, 0, valueQuantity=sent)).inputs["right"][field] == meant

@@ -90,6 +90,12 @@ def test_results_that_were_withheld_flag_the_answer_and_its_record(server, outco
     assert server.client.post(GLAUCOMA, json=hook(outcome)).status_code == 412
 
 
+def test_a_search_that_is_labelled_as_redacted_flags_the_answer(server):
+    label = concept("http://terminology.hl7.org/CodeSystem/v3-ObservationValue", "REDACTED")
+    [card] = cards(server, hook(observations=page(*NORMAL, meta={"security": label["coding"]})))
+    assert card["summary"].startswith("Needs review (skipped result")
+
+
 def panel(*parts):
     components = [{key: part[key] for key in ("code", "valueQuantity")} for part in parts]
     return observation({"text": "Panel"}, component=components, effectiveDateTime=days_ago(1))
