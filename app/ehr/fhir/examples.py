@@ -4,7 +4,7 @@ from app.ehr.chart.dates import today
 from app.ehr.fhir import terms
 from app.ehr.fhir.terms import Json
 
-_LOINC, _DICOM = "http://loinc.org", "http://dicom.nema.org/resources/ontology/DCM"
+_DICOM = "http://dicom.nema.org/resources/ontology/DCM"
 _MADE_UP = {"tag": [terms.MADE_UP]}
 _SUBJECT = {"reference": "Patient/made-up"}
 _RIGHT_EYE = {
@@ -47,7 +47,7 @@ def bundle(kind: str = "collection") -> Json:
     for name, (code, value, unit) in _RIGHT_EYE.items():
         quantity = {"value": value, "system": terms.UCUM, "code": unit}
         resources.append(
-            _observation(f"{name}-right", _concept(_LOINC, code), valueQuantity=quantity)
+            _observation(f"{name}-right", _concept(terms.LOINC, code), valueQuantity=quantity)
         )
     for name, (code, meaning) in _SPICULATED_MASS.items():
         resources.append(
