@@ -45,7 +45,8 @@ def read_measurements(heading: str, texts: pl.Series, reader: CellReader) -> Mea
         _require_clear_mark(heading, fault)
     column = Measurements(values[:, 0], unit)
     distinct = len(np.unique(column.present))
-    unread = {row: texts[row].strip() for row, _ in faults}
+    rows = pl.Series([row for row, _ in faults], dtype=pl.Int64)
+    unread = dict(zip(rows, texts.gather(rows).str.strip_chars(), strict=True))
     others = Counter(unread.values())
     for text in [text for text in others if is_bound(tidy(text))]:
         number = reader.parse(tidy(text).lstrip("<>=≤≥ "), any_number)

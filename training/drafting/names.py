@@ -167,7 +167,9 @@ def _settles(heading: str, well: str, ill: str) -> bool:
     if fold(well).endswith(fold(ill)) and _NEGATION.fullmatch(fold(well)[: -len(fold(ill))]):
         return not _is_good_news(ill)
     good, bad = fold(good), fold(bad)
-    if (good in _WELL - _NO or bad in _ILL) and bad not in _NO:
+    if bad in _WELL | _NO:
+        return False
+    if good in _WELL - _NO or bad in _ILL:
         return True
     is_yes_or_no = (good in _NO and len(good) > 1) or (bad in _YES and len(bad) > 1)
     is_yes_or_no |= (good, bad) in [*_CODED_PAIRS, ("-", "+")] or (good in _NO and bad in _YES)

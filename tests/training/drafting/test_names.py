@@ -38,7 +38,7 @@ def test_names_that_settle_the_disease(well, ill):
             ("gesund", "krank"),
             ("normal", "benign"),
         ),
-        *(("union", "nonunion"), ("survivor", "non-survivor")),
+        *(("union", "nonunion"), ("negative", "normal"), ("survivor", "non-survivor")),
     ],
 )
 def test_other_names_are_asked_about(names):
