@@ -43,7 +43,7 @@ def _twins_by_chance(codes: Ints, gaps: Mask, labels: Ints, pattern: Ints) -> Fl
     def sharing(column: Ints) -> Ints:
         """How many rows of each row's class have its value."""
         cell = column * (labels.max() + 1) + labels
-        return np.bincount(cell)[cell]
+        return np.asarray(np.bincount(cell)[cell])
 
     equal = sharing(pattern)
     others = np.bincount(labels)[labels] - equal + 0.5
