@@ -11,6 +11,7 @@ from models.errors import Fault
 MAX_PATIENT_LENGTH = 128
 MAX_LABEL_LENGTH = 64  # A lesion, and a group's name or value.
 MAX_GROUPS = 8
+EXAMPLE_REFERENCE = "Made-up example"  # Marks an uploaded row as no patient's.
 
 Side = Literal["left", "right"]
 

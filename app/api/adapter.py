@@ -3,7 +3,8 @@
 from functools import partial
 
 from app import limits
-from app.api import console, docs, files, monitoring, operations, predictions, records, tasks
+from app.api import console, files, monitoring, operations, predictions, records, tasks
+from app.api.docs import routes as docs
 from app.http.adapter import Adapter
 from app.runtime import Runtime
 

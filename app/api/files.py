@@ -10,6 +10,7 @@ import orjson
 import pydantic
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.params import Depends
+from fastapi.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from app.core.service import CASES_AT_ONCE
@@ -81,7 +82,7 @@ def _only_those_of(query: type[pydantic.BaseModel]) -> list[Depends]:
     "/predict/file",
     tags=["Predictions"],
     response_class=CsvResponse,
-    responses={200: {"headers": _DESCRIBED}, **problems(400)},
+    responses={200: {"headers": _DESCRIBED}, **problems(400, 431)},
     openapi_extra=_BODY,
     dependencies=_only_those_of(UploadQuery),
 )
@@ -121,7 +122,7 @@ async def predict_file(
     "/predict/file/preview",
     tags=["Predictions"],
     response_model=Preview,
-    responses=problems(400),
+    responses=problems(400, 431),
     openapi_extra=_BODY,
     dependencies=_only_those_of(PreviewQuery),
 )
@@ -144,14 +145,14 @@ async def preview_file(
 @router.get(
     "/predict/file/profile",
     tags=["Predictions"],
-    response_class=Response,
-    responses={200: {"content": {"application/toml": {"schema": {"type": "string"}}}}},
+    response_class=PlainTextResponse,  # Client generators do not know application/toml.
+    responses=problems(431),
     dependencies=_only_those_of(ReadOptions),
 )
 async def write_profile(options: Annotated[ReadOptions, Query()]) -> Response:
-    """These reading options as a profile, which the commands take with `--profile`."""
+    """These reading options as a profile in TOML, which the commands take with `--profile`."""
     headers = _attachment("profile.toml")
-    return Response(options.as_profile(), headers=headers, media_type="application/toml")
+    return PlainTextResponse(options.as_profile(), headers=headers)
 
 
 @router.post(

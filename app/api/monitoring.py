@@ -34,8 +34,8 @@ Until = Annotated[str | None, Query(description="Only cases up to, and not inclu
 By = Annotated[str | None, Query(description="Also report by this name in the cases' `groups`.")]
 
 
-def _body(schema: dict[str, Any], example: dict[str, Any]) -> dict[str, Any]:
-    content = {"application/json": {"schema": schema, "example": example}}
+def _body(schema: dict[str, Any]) -> dict[str, Any]:
+    content = {"application/json": {"schema": schema}}
     return {"requestBody": {"required": True, "content": content}}
 
 
@@ -61,11 +61,7 @@ def _need_trail(runtime: Runtime) -> None:
     openapi_extra=_body(
         shapes.OUTCOMES.schema(
             outcomes={"items": shapes.OUTCOME.schema(), "maxItems": limits.MAX_OUTCOMES}
-        ),
-        {
-            "task": "glaucoma",
-            "outcomes": [{"patient": "made-up-1", "side": "left", "label": "glaucoma"}],
-        },
+        )
     ),
 )
 async def post_outcomes(runtime: CurrentRuntime, call: CurrentCall) -> Response:
@@ -132,7 +128,7 @@ async def get_monitoring_report(
     "/tasks/{task}/monitoring/acknowledge",
     dependencies=[needs(Right.MONITORING), only_parameters()],
     responses=problems(400, 404),
-    openapi_extra=_body(shapes.ACKNOWLEDGEMENT.schema(), {"alarm": "shift-iop-1234"}),
+    openapi_extra=_body(shapes.ACKNOWLEDGEMENT.schema()),
 )
 async def acknowledge_alarm(runtime: CurrentRuntime, call: CurrentCall, task: str) -> Signature:
     """Say that an alarm has been seen. It stays in reports, and no longer counts in the metrics."""

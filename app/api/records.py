@@ -24,8 +24,7 @@ router = APIRouter(tags=["Records"], responses=GUARDED)
 
 _BY_ID = "/predictions/{id}"
 _PUT_IN_BODY = "This route takes no query, so that no patient's id is in a URL. Use the body."
-_EXAMPLE = {"task": "glaucoma", "since": "2026-01-01", "limit": 10}
-_BODY = {"schema": shapes.SEARCH.schema(), "example": _EXAMPLE}
+_BODY = {"schema": shapes.SEARCH.schema()}
 
 
 @router.get(_BY_ID, response_model=schemas.RecordWithOutcome, responses=problems(404))

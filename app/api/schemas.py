@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from models.errors import Fault
 from models.monitoring.document import Alarm
 from models.reports.blocks import Report
 from models.tasks.task import Task
@@ -11,13 +12,6 @@ from models.tasks.task import Task
 
 class Schema(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
-
-
-class Fault(Schema):
-    field: str | None
-    code: str
-    message: str
-    """What is wrong and how to mend it. It never repeats a value."""
 
 
 class Problem(Schema):

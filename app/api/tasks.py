@@ -10,6 +10,7 @@ from models.reports.blocks import Report
 from models.reports.card import card_report
 from models.store.card import Card
 from models.store.catalog import Catalog
+from models.store.model import Model
 from models.tasks.field import Field
 from models.tasks.task import Task
 
@@ -29,7 +30,7 @@ class ModelCard(Card):
     """By class: how often a case of that class may have it left out of the plausible set."""
 
 
-def _describe(catalog: Catalog, task: Task) -> schemas.TaskDescription:
+def describe_task(catalog: Catalog, task: Task) -> schemas.TaskDescription:
     models = catalog.models[task.name]
     return schemas.TaskDescription(
         **task.model_dump(exclude={"default_model"}),
@@ -43,26 +44,29 @@ def _describe(catalog: Catalog, task: Task) -> schemas.TaskDescription:
 async def list_tasks(runtime: CurrentRuntime) -> schemas.TaskList:
     """Every task, with its fields, units, limits, classes and models."""
     catalog = runtime.service.catalog
-    return schemas.TaskList(tasks=[_describe(catalog, task) for task in catalog.tasks.values()])
+    return schemas.TaskList(tasks=[describe_task(catalog, task) for task in catalog.tasks.values()])
 
 
 @router.get("/tasks/{task}", responses=problems(404))
 async def get_task(runtime: CurrentRuntime, task: str) -> schemas.TaskDescription:
     """One task."""
     with named_in_path():
-        return _describe(runtime.service.catalog, runtime.service.catalog.task(task))
+        return describe_task(runtime.service.catalog, runtime.service.catalog.task(task))
 
 
 @router.get("/tasks/{task}/models/{model}", responses=problems(404))
 async def get_model_card(runtime: CurrentRuntime, task: str, model: str) -> ModelCard:
     """What a model is for, what it learnt from, and how well it did on held-out patients."""
     with named_in_path():
-        served = runtime.service.catalog.model(task, model)
+        return model_card(runtime.service.catalog.model(task, model))
+
+
+def model_card(served: Model) -> ModelCard:
     definition = served.task
     return ModelCard(
         **dict(served.card),
-        task=task,
-        model=model,
+        task=definition.name,
+        model=served.name,
         model_version=served.version,
         notice=NOTICE,
         intended_use=definition.intended_use,

@@ -96,6 +96,7 @@ _MEANINGS = {
     412: "Part of the prefetch was not fetched.",
     413: "The request is past a stated limit.",
     422: "The input cannot be used. `errors` names every fault.",
+    431: "The URL and headers are past their limit.",
     503: "The service is busy, or cannot write its audit trail. Try again.",
 }
 

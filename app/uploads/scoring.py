@@ -10,6 +10,7 @@ import numpy as np
 from app.core.service import Call, Case, Service
 from app.uploads.client import CancelledUploadError, IsWanted, UploadReader
 from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
+from models.identity import EXAMPLE_REFERENCE
 from models.review.flags import Flag, any_raised
 from models.store.model import Model
 from models.tasks.field import as_features
@@ -54,6 +55,8 @@ async def score_upload(
                 Case(call, as_features(model.task.inputs, row), reference, identity=identity)
                 for row, reference, identity in rows
             ]
+            for case in cases:
+                case.example = case.reference == EXAMPLE_REFERENCE and not case.identity.patient
             checked = model.validator.check(batch.given, {})
             answers, _ = await service.predict_checked(model, cases, checked)
             for at in np.flatnonzero(any_raised(answers.raised, about="model")).tolist():

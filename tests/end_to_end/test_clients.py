@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from app.api.docs.requests import PLACEHOLDER_ID
+from tests.support.openapi import examples_in
 from tests.support.server import serving
 
 CASE = {"task": "glaucoma", "features": {"age": 60, "md": -8}}
@@ -60,8 +62,7 @@ def test_a_generated_client_can_call_every_route(server, tmp_path, monkeypatch):
 
     def example(operation):
         [content] = operations[operation]["requestBody"]["content"].values()
-        examples = [it["value"] for it in content.get("examples", {}).values()]
-        return examples[0] if examples else {"task": "glaucoma"}
+        return json.loads(json.dumps(examples_in(content)[0]).replace(PLACEHOLDER_ID, answer.id))
 
     def call(operation, **arguments):
         module = import_module(f"generated.api.{modules[operation]}.{operation}")
@@ -86,17 +87,17 @@ def test_a_generated_client_can_call_every_route(server, tmp_path, monkeypatch):
         good, bad = call("predict_batch", body=batch).results
         assert (good.class_, bad.errors[0].code) == ("glaucoma", "out_of_range")
         table = b"age,iop,md,psd,ght,cct,rnfl_sit_mean\n60,20,-8,7,,540,70\n"
-        scored = call("predict_file", task="glaucoma", body=types.File(io.BytesIO(table)))
+        task = models.PredictFileTask.GLAUCOMA
+        scored = call("predict_file", task=task, body=types.File(io.BytesIO(table)))
         assert "glaucoma" in scored.splitlines()[1]
 
         # Any other route: its own example as the body, and these for its parameters.
-        values = {"task": "glaucoma", "service": "glaucoma", "model": "additive"}
+        values = {"task": task, "service": "glaucoma", "model": models.PredictFileModel.ADDITIVE}
         for operation in sorted(operations.keys() - statuses.keys() | {"get_task"}):
             names = {it["name"] for it in operations[operation].get("parameters", [])}
             arguments = {name: values[name] for name in names & values.keys()}
-            if "application/octet-stream" in operations[operation].get("requestBody", {}).get(
-                "content", {}
-            ):
-                arguments["body"] = types.File(io.BytesIO(table))
+            content = operations[operation].get("requestBody", {}).get("content", {})
+            if file := content.get("application/octet-stream"):
+                arguments["body"] = types.File(io.BytesIO(file["example"].encode()))
             call(operation, **arguments)
-    assert statuses == dict.fromkeys(operations, 200)
+    assert statuses == dict.fromkeys(operations, 200) | {"acknowledge_alarm": 404}  # There is none.

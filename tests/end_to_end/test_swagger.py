@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from playwright.sync_api import expect
 
 from models.notice import NOTICE
 from tests.support.browser import behind_prefix, chromium
+from tests.support.openapi import operations_of
 from tests.support.server import serving
 
 
@@ -30,16 +32,25 @@ def test_each_example_runs_in_swagger_with_a_key_behind_a_prefix(tmp_path, catal
     assert [to for to in requested if not to.startswith((url, "data:", "blob:"))] == []
 
 
-def test_every_json_example_in_the_schema_works(server):
-    tried = 0
-    for path in ("/predict", "/predict/batch"):
-        body = server.client.get("/openapi.json").json()["paths"][path]["post"]["requestBody"]
-        for example in body["content"]["application/json"]["examples"].values():
-            response = server.client.post(path, json=example["value"])
-            assert response.is_success
-            assert "errors" not in response.text
-            tried += 1
-    assert tried == 10
+def test_every_route_runs_at_the_press_of_execute(tmp_path):
+    with serving(tmp_path) as server, chromium() as browser:
+        operations = operations_of(server.client.get("/openapi.json").json())
+        page = browser.new_page()
+        page.set_default_timeout(90_000)
+        page.goto(f"{server.url}/docs")
+        for operation in operations.values():
+            block = page.locator(f".opblock[id$='-{operation.id}']")
+            block.locator(".opblock-summary-control").click()
+            expect(block.locator(".responses-table")).to_be_visible(timeout=90_000)
+            assert not re.search('additionalProp|": "string"', block.inner_text()), operation.id
+            block.get_by_role("button", name="Execute").click()
+            live = block.locator(".live-responses-table .response")
+            status = live.locator(".response-col_status").inner_text()
+            if operation.id == "acknowledge_alarm":  # A new site has none.
+                assert "unknown_alarm" in live.inner_text()
+            else:
+                assert (status, '"errors"' in live.inner_text()) == ("200", False), operation.id
+            block.locator(".opblock-summary-control").click()
 
 
 def test_schemathesis_finds_no_5xx_and_nothing_undocumented(tmp_path):

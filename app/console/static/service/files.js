@@ -46,7 +46,7 @@ export async function scoreFile(upload, { onUpload, onCount, signal }) {
 
 export const writeProfile = (choices, signal) =>
   request(`predict/file/profile?${new URLSearchParams(choices.entries)}`, {
-    expect: "application/toml",
+    expect: "text/plain",
     signal,
   });
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
-from app.api.openapi import openapi_document
+from app.api.docs.openapi import openapi_document
 from app.http.adapter import Adapters
 from app.http.context import CurrentRuntime, provided
 

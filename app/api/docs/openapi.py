@@ -2,24 +2,39 @@
 
 import re
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from app import limits
 from app.api import schemas, shapes
+from app.api.docs.refusals import add_refusal_examples
+from app.api.docs.requests import Json, add_request_examples
+from app.api.docs.responses import add_response_examples
 from app.http.adapter import Adapters
 from models.notice import NOTICE
 from models.store.catalog import Catalog
 from models.tasks.field import Field
 from models.tasks.task import Task
 
-Json = dict[str, Any]
-
 _SECURITY = {
     "Bearer": {"type": "http", "scheme": "bearer", "description": "From `clinfer keys add`."},
     "ApiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+_INTRODUCTION = (
+    "To try a case, open `POST /predict` and choose an example. Every route has one that you can "
+    "execute as it stands. Cases marked `example` are made up, and count in no report.\n\n"
+    "Where keys are in use, give yours under Authorize. If you have signed in to the console, "
+    "you need none."
+)
+_TAGS = {
+    "Predictions": "One case, many, or a spreadsheet",
+    "Records": "Stored predictions",
+    "Outcomes and monitoring": "What turned out to be true, and how the models are doing",
+    "Tasks": "Fields, classes, models and their cards",
+    "FHIR R4": "Predictions from a record system's resources",
+    "CDS Hooks": "Cards in a patient's chart",
+    "Operations": "Health, metrics and your own access",
 }
 
 
@@ -30,7 +45,8 @@ def openapi_document(
         title="clinfer",
         version=version("clinfer"),
         summary="Diagnostic inference for breast cancer and glaucoma.",
-        description=f"**{NOTICE}**\n\nTo try a case, open `POST /predict` and choose an example.",
+        description=f"**{NOTICE}**\n\n{_INTRODUCTION}",
+        tags=[{"name": name, "description": text} for name, text in _TAGS.items()],
         routes=api.routes,
         # Client generators misread a relative address. Swagger UI fills in its own.
         servers=[{"url": public_url}] if public_url else None,
@@ -40,11 +56,17 @@ def openapi_document(
     components["securitySchemes"] = _SECURITY
     problem = schemas.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
     components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
-    for path, operations in document["paths"].items():
-        is_public = adapters.for_path(path).is_public(path)
-        for operation in operations.values():
+    operations = {}
+    for path, by_method in document["paths"].items():
+        adapter = adapters.for_path(path)
+        for operation in by_method.values():
+            operations[operation["operationId"]] = operation
+            is_public = adapter.is_public(path)
             operation["security"] = [] if is_public else [{name: []} for name in _SECURITY]
+            add_refusal_examples(path, operation, adapter, catalog)
     _add_request_bodies(document, catalog)
+    add_request_examples(operations, catalog)
+    add_response_examples(operations)
     _constants_to_enums(components["schemas"])
     return document
 
@@ -81,26 +103,16 @@ def _add_request_bodies(document: Json, catalog: Catalog) -> None:
         cases = {"items": case, "maxItems": limits.MAX_BATCH_CASES}
         batch[task.name] = named(task, "Batch", shapes.BATCH.schema(cases=cases, **task_and_model))
     paths = document["paths"]
-    paths["/predict"]["post"]["requestBody"] = _body(
-        single, {t.name: (t.title, {"features": t.example}) for t in served}
-    )
-    paths["/predict/batch"]["post"]["requestBody"] = _body(
-        batch, {t.name: (t.title, {"cases": [{"features": t.example}]}) for t in served}
-    )
+    paths["/predict"]["post"]["requestBody"] = _body(single)
+    paths["/predict/batch"]["post"]["requestBody"] = _body(batch)
 
 
-def _body(by_task: dict[str, str], examples: dict[str, tuple[str, Json]]) -> Json:
-    content = {
-        "schema": {
-            "oneOf": [{"$ref": reference} for reference in by_task.values()],
-            "discriminator": {"propertyName": "task", "mapping": by_task},
-        },
-        "examples": {
-            task: {"summary": f"{title} (a made-up case)", "value": {"task": task, **rest}}
-            for task, (title, rest) in examples.items()
-        },
+def _body(by_task: dict[str, str]) -> Json:
+    schema = {
+        "oneOf": [{"$ref": reference} for reference in by_task.values()],
+        "discriminator": {"propertyName": "task", "mapping": by_task},
     }
-    return {"required": True, "content": {"application/json": content}}
+    return {"required": True, "content": {"application/json": {"schema": schema}}}
 
 
 def _object(properties: Json) -> Json:
@@ -116,10 +128,15 @@ def _features(task: Task) -> Json:
 
 
 def _field(field: Field) -> Json:
-    unit = f" In {field.unit}." if field.unit else ""
-    description = f"{field.label}. {field.help}".strip() + unit
+    words = [*field.categories, *field.qualified]
+    meanings = "; ".join(
+        f"`{word}`: {field.labels[word]}" for word in words if word in field.labels
+    )
+    sentences = [f"{field.label}.", field.help, field.unit and f"In {field.unit}."]
+    description = " ".join(filter(None, [*sentences, meanings and f"{meanings}."]))
     schema: Json = {"title": field.label, "description": description}
     if field.categories:
-        return schema | {"type": ["string", "null"], "enum": [*field.categories, None]}
+        return schema | {"type": ["string", "null"], "enum": [*words, None]}
     kind = "integer" if field.whole else "number"
-    return schema | {"type": [kind, "null"], "minimum": field.min, "maximum": field.max}
+    number = {"type": [kind, "null"], "minimum": field.min, "maximum": field.max}
+    return schema | ({"anyOf": [number, {"type": "string", "enum": words}]} if words else number)
