@@ -88,7 +88,7 @@ class ColumnValues:
     def is_serial(self) -> bool:
         """Numbers with leading zeros, or the rows' own numbers."""
         padded = sum(
-            text.isdigit() and text.startswith("0") and len(text) > 1 for text in self.texts
+            text.isdigit() and text.startswith("0") and len(text) > 2 for text in self.texts
         )
         counted = self._first.str.strip_chars().cast(pl.Int64, strict=False).to_list()
         counts_rows = len(counted) > 2 and any(
