@@ -46,6 +46,7 @@ def erase(
     """List a person's records, then erase them for good. Verify and old anchors still pass."""
     from app.audit.store import open_store
     from app.audit.upkeep import erasure
+    from app.monitoring.state import forget_baselines
 
     if (patient is None) == (not reference):
         raise typer.BadParameter("name one person, with either --patient or --reference.")
@@ -62,6 +63,7 @@ def erase(
             typer.echo("Nothing was erased. To erase these records, add --yes.", err=True)
             raise typer.Exit(1)
         typer.echo(f"Records erased: {erasure.erase(store, dossier, operator())}")
+        forget_baselines(store)
         if scrub:
             _scrub(store, dossier.traces())
         else:
@@ -122,6 +124,13 @@ def mention_similar(dossier: "Dossier") -> None:
             err=True,
         )
         _show([repr(reference) for reference in similar])
+    if similar := sorted(dossier.similar_patients):
+        typer.echo(
+            "Not included: patients whom a record system named by an id that ends in this one. "
+            "If one is this person, give it as --patient too.",
+            err=True,
+        )
+        _show([repr(patient) for patient in similar])
 
 
 def _show(lines: list[str]) -> None:

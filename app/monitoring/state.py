@@ -11,6 +11,7 @@ from app.audit.db.database import Connection, Database
 from app.audit.entry import event, now_us
 from app.audit.records import moment
 from app.audit.store import Store, extend
+from app.audit.upkeep.verification import read_start
 from models.errors import Fault, InputError
 from models.monitoring.cusum import Kind
 from models.monitoring.document import BaselineInUse, Signature
@@ -111,6 +112,19 @@ def keep_check(store: Store, task: str, check: LastCheck) -> None:
             _write(connection, _CHECKS, task, check.model_dump_json().encode())
 
 
+def forget_baselines(store: Store) -> None:
+    """After an erasure: a kept mean, less the cases that remain, would give the erased one's value.
+
+    The next check works them out anew. One whose cases were purged cannot be, and stays.
+    """
+    with store.database.transaction() as connection:
+        purged_through = read_start(connection).sequence
+        for (task,) in connection.run("SELECT name FROM audit_state WHERE topic = ?", _CHECKS):
+            last = _read(connection, _CHECKS, task, LastCheck)
+            if last.baseline and last.baseline.oldest_sequence > purged_through:
+                _write(connection, _CHECKS, task, _updated(last, {"baseline": None, "through": 0}))
+
+
 def take_turn(store: Store, seconds: float) -> bool:
     """Whether this process, of all workers and replicas, is the one to check now."""
     with store.database.transaction() as connection:
@@ -152,5 +166,5 @@ def set_baseline(
         extend(connection, digested([event("baseline_set", actor, details)._replace(task=task)]))
 
 
-def _updated(decisions: Decisions, changes: dict[str, object]) -> bytes:
-    return decisions.model_copy(update=changes).model_dump_json().encode()
+def _updated(stored: Record, changes: dict[str, object]) -> bytes:
+    return stored.model_copy(update=changes).model_dump_json().encode()

@@ -31,7 +31,7 @@ _SETTINGS = f"""
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
-_PERSONAL_TABLES = ("audit_records", "audit_names", "audit_spans")
+_PERSONAL_TABLES = ("audit_records", "audit_names", "audit_spans", "audit_state")
 _LOG_REMAINS = (
     "PostgreSQL's write-ahead log may hold the old rows until it is overwritten. To clear it now, "
     "an administrator sets wal_recycle = off, then runs: SELECT pg_switch_wal(); CHECKPOINT;"

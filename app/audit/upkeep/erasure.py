@@ -33,6 +33,8 @@ class Dossier:
     """By number, without their input and result."""
     similar_references: set[str] = field(default_factory=set)
     """Those that contain the name, on predictions with no patient. They may be anybody's."""
+    similar_patients: set[str] = field(default_factory=set)
+    """Such as `Patient/123` beside `123`, as FHIR names them where no record number is set."""
     _read_through: int = BEFORE_ANY
     _ids: set[str] = field(default_factory=set)
     _linked_references: set[str] = field(default_factory=set)
@@ -41,12 +43,15 @@ class Dossier:
         """Read the records that are new since the last call: all of them, and not the index."""
         names = [storable(name) for name in ([self.patient] if self.patient else self.references)]
         alike = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
+        qualified = tuple(f"{mark}{name}" for mark in "/|" for name in names)
         last = read_head(store.database).sequence
         for row in self._candidates(store, names, last):
             entry = as_entry(row)
             direct = entry.patient if self.patient else entry.reference
             if direct in names or self._follows_from_theirs(entry):
                 self._add(row[SEQUENCE], entry)
+            elif entry.patient and entry.patient.endswith(qualified):
+                self.similar_patients.add(entry.patient)
             elif entry.reference and not entry.patient and alike.search(entry.reference):
                 self.similar_references.add(entry.reference)
         self._read_through = last

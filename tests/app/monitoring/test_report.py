@@ -6,6 +6,7 @@ import pytest
 
 from app.audit.entry import follow_up
 from app.audit.upkeep.erasure import erase, find_for_erasure
+from app.monitoring.state import read_check
 from models.errors import ClinferError
 from tests.support.audit import exported
 from tests.support.clinic import Clinic, day, drawn_outcomes, visits
@@ -199,6 +200,16 @@ def test_a_baseline_can_be_set_and_outlives_a_purge(one_clinic):
     report = clinic.monitor()
     assert (report["cases"], report["baseline"]["first"]) == (30, day(63))
     assert kinds(report) == [("gaps", "psd")]
+
+
+def test_no_kept_mean_holds_a_person_who_was_erased(one_clinic):
+    one_clinic.ask(*visits(504))
+    one_clinic.monitor()
+    with_them = read_check(one_clinic.store, "glaucoma").baseline.summary
+    assert one_clinic.place.run("audit", "erase", "--patient", "MRN7", "--yes").exit_code == 0
+    assert read_check(one_clinic.store, "glaucoma").baseline is None
+    assert one_clinic.monitor()["baseline"]["ready"]
+    assert read_check(one_clinic.store, "glaucoma").baseline.summary != with_them
 
 
 def test_wrong_risks_raise_an_alarm_that_ends_with_its_model(one_clinic):
