@@ -14,6 +14,8 @@ import numpy as np
 
 from models.record import Floats, Ints, Mask
 
+_MOST_REMEMBERED, _MOST_GAPS = 128, 32
+
 
 @dataclass(slots=True)
 class Gaps:
@@ -48,8 +50,19 @@ class Gaussian:
         self._padded = padded(precision, spare=1)
         self._columns = np.arange(self._width)
         self._spares = self._columns + self._width
+        self._of_lone_cases: dict[bytes, Gaps] = {}
 
     def gaps(self, missing: Mask) -> Gaps:
+        if len(missing) != 1:
+            return self._work_out(missing)
+        # A lone case cannot share this work with its batch, and a site has few patterns of gaps.
+        if (gaps := self._of_lone_cases.get(pattern := missing.tobytes())) is None:
+            gaps = self._work_out(missing)
+            if len(self._of_lone_cases) < _MOST_REMEMBERED and gaps.columns.size <= _MOST_GAPS:
+                self._of_lone_cases[pattern] = gaps
+        return gaps
+
+    def _work_out(self, missing: Mask) -> Gaps:
         starts = np.ones(len(missing), dtype=bool)
         (missing[1:] != missing[:-1]).any(axis=1, out=starts[1:])
         patterns = missing[starts]

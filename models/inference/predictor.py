@@ -12,7 +12,7 @@ from models.inference.pipeline import Pipeline
 from models.inference.typicality import Typicality
 from models.record import Floats, Ints, Mask, Record
 from models.review.checklist import Checklist, Concerns
-from models.review.flags import KINDS, any_raised
+from models.review.flags import KINDS, Flag, any_raised
 from models.scorers.centroid import CentroidScorer
 from models.tasks.task import Task
 
@@ -69,6 +69,11 @@ class Predictor(Record):
     @cached_property
     def checklist(self) -> Checklist:
         return Checklist(self.task)
+
+    @cached_property
+    def flags_in_words(self) -> dict[object, Flag]:
+        """What `review.wording` remembers of this model."""
+        return {}
 
     @cached_property
     def scarce_classes(self) -> list[int]:
@@ -158,6 +163,7 @@ class Predictor(Record):
     def _flag_healthy_answers(self, predictions: Predictions) -> None:
         raised, concerns = predictions.raised, predictions.concerns
         healthy = predictions.answer == self.task.healthy_index
-        raised[:, _NOT_RULED_OUT] = healthy & concerns.forbid_ruling_out(len(healthy))
+        if concerns.signs is not None or concerns.lacking is not None:
+            raised[:, _NOT_RULED_OUT] = healthy & concerns.forbid_ruling_out(len(healthy))
         if self.flags_every_healthy_answer:
             raised[:, _NEVER_RULED_OUT] = healthy

@@ -1,7 +1,7 @@
 """Puts a batch's flags into words. They name fields, and never give a value."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from models.inference.calibration import patients_needed
 from models.inference.predictor import Predictions, Predictor
 from models.record import Mask
-from models.review.flags import KINDS, Flag, FlagKind
+from models.review.flags import AMBIGUOUS, ATYPICAL, KINDS, NOT_RULED_OUT, Flag, FlagKind
 from models.tasks.field import Field
 from models.tasks.task import Task
 
 _MOST_MISFITS_NAMED = 4
+_MOST_REMEMBERED = 1024
 
 
 class Sentence(NamedTuple):
@@ -25,22 +26,43 @@ class Sentence(NamedTuple):
 
 
 Reasons = list[Sentence]
+Marks = tuple[bool, ...]
 
 
 def worded_flags(predictor: Predictor, predictions: Predictions) -> list[list[Flag]]:
-    """Each case's flags."""
+    """Each case's flags. Cases share them, so none may be changed."""
     flags: list[list[Flag]] = [[] for _ in range(len(predictions.answer))]
-    for position in np.flatnonzero(predictions.raised.any(axis=0)).tolist():
-        kind, rows = KINDS[position], predictions.raised[:, position].nonzero()[0].tolist()
-        worded: Iterable[Flag]
-        if kind.about == "model":
-            worded = repeat(flag_for(kind, [Sentence(_OF_MODEL[kind.code](predictor))]))
-        else:
-            reasons = _OF_CASE[kind.code](predictor, predictions, rows)
-            worded = map(flag_for, repeat(kind), reasons)
-        for row, flag in zip(rows, worded, strict=False):
-            flags[row].append(flag)
+    for kind, raised in zip(KINDS, predictions.raised.T.tolist(), strict=True):
+        if any(raised):
+            rows = list(compress(range(len(raised)), raised))
+            for row, flag in zip(rows, _flags(kind, predictor, predictions, rows), strict=True):
+                flags[row].append(flag)
     return flags
+
+
+def _flags(
+    kind: FlagKind, predictor: Predictor, predictions: Predictions, rows: list[int]
+) -> Iterable[Flag]:
+    if kind.about == "model":
+        return [_remembered(predictor, kind)] * len(rows)
+    if kind.code == ATYPICAL:
+        return (flag_for(kind, reasons) for reasons in _atypical(predictor, predictions, rows))
+    concerns = predictions.concerns
+    marks = (
+        [predictions.plausible] if kind.code == AMBIGUOUS else [concerns.signs, concerns.lacking]
+    )
+    by_row = zip(*(map(tuple, _marked(some, rows)) for some in marks), strict=True)
+    return (_remembered(predictor, kind, *row_marks) for row_marks in by_row)
+
+
+def _remembered(predictor: Predictor, kind: FlagKind, *marks: Marks) -> Flag:
+    """Most flags are one of a few, which take longer to word than their case takes to score."""
+    memory = predictor.flags_in_words
+    if (flag := memory.get((kind, marks))) is None:
+        if len(memory) >= _MOST_REMEMBERED:
+            memory.clear()
+        flag = memory[kind, marks] = flag_for(kind, _REASONS[kind](predictor, *marks))
+    return flag
 
 
 def flag_for(kind: FlagKind, reasons: Reasons) -> Flag:
@@ -74,18 +96,15 @@ def _marked(marks: Mask | None, rows: list[int]) -> Iterable[list[bool]]:
     return [[]] * len(rows) if marks is None else marks.take(rows, axis=0).tolist()
 
 
-def _ambiguous(
-    predictor: Predictor, predictions: Predictions, rows: list[int]
-) -> Iterator[Reasons]:
-    for plausible in _marked(predictions.plausible, rows):
-        names = list(compress(predictor.task.classes, plausible))
-        if len(names) > 1:
-            text = f"The fields given do not settle it: {_listed(names)} are each plausible."
-        elif names:
-            text = f"The case is borderline: {names[0]} is plausible, and this answer is doubtful."
-        else:
-            text = "The case is borderline: it is not typical of any class."
-        yield [Sentence(text)]
+def _ambiguous(predictor: Predictor, plausible: Marks) -> Reasons:
+    names = list(compress(predictor.task.classes, plausible))
+    if len(names) > 1:
+        text = f"The fields given do not settle it: {_listed(names)} are each plausible."
+    elif names:
+        text = f"The case is borderline: {names[0]} is plausible, and this answer is doubtful."
+    else:
+        text = "The case is borderline: it is not typical of any class."
+    return [Sentence(text)]
 
 
 def _atypical(predictor: Predictor, predictions: Predictions, rows: list[int]) -> Iterator[Reasons]:
@@ -160,23 +179,17 @@ def _misfits(predictor: Predictor, predictions: Predictions, rows: list[int]) ->
     return named
 
 
-def _not_ruled_out(
-    predictor: Predictor, predictions: Predictions, rows: list[int]
-) -> Iterator[Reasons]:
-    task, concerns = predictor.task, predictions.concerns
-    signs, needs = task.review.warning_signs, task.review.ruling_out_needs
-    for abnormal, absent in zip(
-        _marked(concerns.signs, rows), _marked(concerns.lacking, rows), strict=True
-    ):
-        reasons = []
-        if names := list(compress(signs, abnormal)):
-            fields = [task.field(name) for name in names]
-            reasons.append(Sentence("Disease cannot be ruled out with an abnormal ", fields, "."))
-            advice = dict.fromkeys(signs[name].advice for name in names)
-            reasons += [Sentence(text) for text in advice if text]
-        if names := list(compress(needs, absent)):
-            reasons.append(Sentence(f"Disease cannot be ruled out without {_listed(names)}."))
-        yield reasons
+def _not_ruled_out(predictor: Predictor, abnormal: Marks, absent: Marks) -> Reasons:
+    task, reasons = predictor.task, []
+    signs = task.review.warning_signs
+    if names := list(compress(signs, abnormal)):
+        fields = [task.field(name) for name in names]
+        reasons.append(Sentence("Disease cannot be ruled out with an abnormal ", fields, "."))
+        advice = dict.fromkeys(signs[name].advice for name in names)
+        reasons += [Sentence(text) for text in advice if text]
+    if names := list(compress(task.review.ruling_out_needs, absent)):
+        reasons.append(Sentence(f"Disease cannot be ruled out without {_listed(names)}."))
+    return reasons
 
 
 def too_little_evidence(predictor: Predictor) -> str:
@@ -200,5 +213,9 @@ def why_not_ruled_out(predictor: Predictor) -> str:
     )
 
 
-_OF_CASE = {"ambiguous": _ambiguous, "atypical": _atypical, "not_ruled_out": _not_ruled_out}
-_OF_MODEL = {"ambiguous": too_little_evidence, "not_ruled_out": why_not_ruled_out}
+_REASONS: dict[FlagKind, Callable[..., Reasons]] = {
+    FlagKind(AMBIGUOUS, "case"): _ambiguous,
+    FlagKind(AMBIGUOUS, "model"): lambda predictor: [Sentence(too_little_evidence(predictor))],
+    FlagKind(NOT_RULED_OUT, "case"): _not_ruled_out,
+    FlagKind(NOT_RULED_OUT, "model"): lambda predictor: [Sentence(why_not_ruled_out(predictor))],
+}

@@ -5,7 +5,8 @@ the whole matrix at once.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -16,7 +17,8 @@ from models.record import Floats, Mask
 from models.tasks.names import KnownNames
 from models.tasks.task import Task
 
-_NEEDS_NO_PARSING = frozenset({float, int, type(None)})
+_NUMBERS = frozenset({float, int})
+_NUMBERS_AND_GAPS = _NUMBERS | {type(None)}
 
 Features = Mapping[str, object]
 FaultsByRow = dict[int, list[Fault]]
@@ -49,6 +51,7 @@ class Validator:
         self.task = task
         self._names = task.input_names
         self._blank: dict[str, object] = dict.fromkeys(self._names, math.nan)
+        self._pack = struct.Struct(f"{len(self._names)}d").pack
         self._position = {name: index for index, name in enumerate(self._names)}
         self._all_numbers = not any(field.categories for field in task.inputs)
         self._low, self._high = np.array([field.limits for field in task.inputs], float).T.copy()
@@ -67,30 +70,30 @@ class Validator:
 
     def read(self, cases: Sequence[Features]) -> Checked:
         """Validate cases that are given as a value by name."""
-        try:
-            return self._read(cases, numbers_as_sent=self._all_numbers)
-        except OverflowError:  # An integer too long for a float, which parsing refuses.
-            return self._read(cases, numbers_as_sent=False)
-
-    def _read(self, cases: Sequence[Features], numbers_as_sent: bool) -> Checked:
         faults: FaultsByRow = {}
-        cells: list[object] = []
-        blank, width = self._blank, len(self._names)
         names = KnownNames(self._names, self.task.inputs)
-        for row, features in enumerate(cases):
-            in_order = {**blank, **features}
-            if not (
-                numbers_as_sent
-                and len(in_order) == width
-                and _NEEDS_NO_PARSING.issuperset(map(type, features.values()))
-            ):
-                in_order = self._parse(features, names, row, faults)
-            cells += in_order.values()
-        return self.check(np.fromiter(cells, float, len(cells)).reshape(-1, width), faults)
+        rows = [
+            self._numbers_as_sent(features) or self._parse(features, names, row, faults)
+            for row, features in enumerate(cases)
+        ]
+        inputs = np.frombuffer(bytearray().join(rows)).reshape(-1, len(self._names))
+        return self.check(inputs, faults)
 
-    def _parse(
-        self, features: Features, names: KnownNames, row: int, faults: FaultsByRow
-    ) -> dict[str, object]:
+    def _numbers_as_sent(self, features: Features) -> bytes | None:
+        """The packed row of a case that needs no parsing, which most of a numeric task's are."""
+        if not self._all_numbers:
+            return None
+        numbers: Iterable[object] = {**self._blank, **features}.values()
+        if not _NUMBERS.issuperset(map(type, features.values())):
+            if not _NUMBERS_AND_GAPS.issuperset(map(type, features.values())):
+                return None
+            numbers = [math.nan if number is None else number for number in numbers]
+        try:
+            return self._pack(*numbers)
+        except struct.error:  # An unknown name, or an integer too long for a float.
+            return None
+
+    def _parse(self, features: Features, names: KnownNames, row: int, faults: FaultsByRow) -> bytes:
         numbers = self._blank.copy()
         case_faults = [] if features.keys() <= numbers.keys() else names.faults(features)
         for field in self.task.inputs:
@@ -101,7 +104,7 @@ class Validator:
                 numbers[field.name] = number
         if case_faults:
             faults[row] = case_faults
-        return numbers
+        return self._pack(*numbers.values())
 
     def check(self, inputs: Floats, faults: FaultsByRow, require_enough: bool = True) -> Checked:
         """Validate a (cases, task.inputs) matrix of parsed values, adding to `faults`.
