@@ -52,7 +52,12 @@ def stored_model(store: Store, version: str) -> Model:
 
 
 def task_in_service(store: Store, name: str) -> Task:
-    """As the model that last answered it has it, so a command needs no folder of models."""
+    """As the model in service has it, from the trail, so a command needs no folder of models."""
+    for row in newest(store, Filter(kind="models_loaded"), 1):
+        loaded = parsed(row[ID], row[RESULT])
+        version = loaded.get("models", {}).get(name, {}).get(loaded["defaults"].get(name))
+        if version and store.model_file(version):  # It is stored with its first answer.
+            return stored_model(store, version).task
     if rows := newest(store, Filter(kind="prediction", task=name), 1):
         return stored_model(store, rows[0][MODEL_VERSION]).task
     catalog = load_catalog()

@@ -9,7 +9,7 @@ from models.monitoring.outcomes import well_followed
 from models.store.card import Verdict
 from models.tasks.task import Task
 
-_RECALIBRATE_ON = "`clinfer outcomes export` writes the file for that."
+_RECALIBRATE_ON = "The file for that comes from `clinfer outcomes export`."
 
 
 def follow_up_of(task: Task, cases: Cases) -> FollowUp:

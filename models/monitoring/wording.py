@@ -31,7 +31,7 @@ def alarm_words(task: Task, change: Change, since: str) -> AlarmWords:
         f"From about {since}, {change.observed:.0%} of {change.count:,} cases with an outcome were "
         f"“{change.category}”, where the model's risks came to {change.expected:.0%}.",
         "Check that the outcomes are right, and that one kind is not reported sooner or more "
-        f"often than another. If so, tell clinicians, run {export} and recalibrate on it.",
+        f"often than another. Then tell clinicians, run {export} and recalibrate on it.",
     )
 
 

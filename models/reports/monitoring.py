@@ -9,6 +9,7 @@ from models.monitoring.follow_up import incompleteness
 from models.reports import measured
 from models.reports.blocks import (
     Block,
+    Bullets,
     Cell,
     Facts,
     Grid,
@@ -64,7 +65,7 @@ def _period(monitoring: Monitoring) -> str:
 
 
 def _share(count: int, total: int) -> Cell:
-    return Cell(text=f"{count / total:.1%}" if total else "none", note=f"{count:,}")
+    return Cell(text=f"{count / total:.1%}", note=f"{count:,}") if total else Cell(text="none")
 
 
 def _summary(monitoring: Monitoring) -> ReportSection:
@@ -118,7 +119,9 @@ def _alarms(task: Task, monitoring: Monitoring) -> ReportSection:
 
 
 def _course(alarm: Alarm) -> str:
-    return f"Raised on {alarm.raised}; " + (f"over by {alarm.ended}" if alarm.ended else "it lasts")
+    return f"Raised on {alarm.raised}; " + (
+        f"over by {alarm.ended}" if alarm.ended else "not over yet"
+    )
 
 
 def _acknowledgement(alarm: Alarm) -> str:
@@ -169,7 +172,7 @@ def _counts_table(task: Task, heading: str, rows: Sequence[Counts]) -> Grid:
             *(_share(row.answered[name], row.cases) for name in classes),
             _share(row.flags["case"], row.cases),
             _share(row.cases_with_outcome, row.cases),
-            Cell(text=f"{row.overridden:,}", note=f"of {row.accepted + row.overridden:,}"),
+            _share(row.overridden, row.accepted + row.overridden),
         ]
         for row in rows
     ]
@@ -231,11 +234,11 @@ def _follow_up(monitoring: Monitoring) -> ReportSection:
             follow_up.sensitivity_at_worst
         ),
     }
-    stated = facts({name: None if at is None else f"{at:.1%}" for name, at in bounds.items()})
+    stated = [f"{name}: {at:.1%}." for name, at in bounds.items() if at is not None]
     return section(
         "Who has an outcome",
         Grid(headings=["Answer", "Cases", "With an outcome"], rows=rows),
-        stated if stated.items else None,
+        Bullets(items=stated) if stated else None,
         Paragraph(
             text="With no outcomes, nothing here says whether the answers were right. Send them to "
             f"POST /outcomes, or use `clinfer outcomes import {monitoring.task} FILE`.",
@@ -293,7 +296,7 @@ def _by_group(task: Task, monitoring: Monitoring) -> ReportSection:
         _caveat(monitoring) if has_results else None,
         measured.subgroups_table(task, heading, subgroups) if has_results else None,
         muted(
-            f"No figure is of fewer than {FEWEST_IN_SUBGROUP} patients. Small groups are pooled or "
+            f"Groups of fewer than {FEWEST_IN_SUBGROUP} patients are pooled or "
             "not assessed, with the next smallest where subtraction would give them away."
         ),
     )

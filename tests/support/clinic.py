@@ -54,8 +54,9 @@ def drawn_outcomes(answers, odds=1, seed=0):
 
 
 class Clinic:
-    def __init__(self, place, store, task="glaucoma"):
-        self.place, self.store, self.task = place, store, catalog().task(task)
+    def __init__(self, place, store, task="glaucoma", models=None):
+        self.catalog = models or catalog()
+        self.place, self.store, self.task = place, store, self.catalog.task(task)
         self.serve("additive")
 
     def serve(self, model):
@@ -77,11 +78,11 @@ class Clinic:
             )
             for sent in requests
         ]
-        served = catalog().model(self.task.name, model or self.default)
+        served = self.catalog.model(self.task.name, model or self.default)
 
         async def answered():
             async with started(self.store) as trail:
-                return await Service(catalog(), trail, Metrics()).predict(served, cases)
+                return await Service(self.catalog, trail, Metrics()).predict(served, cases)
 
         return [result.answer for result in asyncio.run(answered())]
 
