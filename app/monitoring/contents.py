@@ -11,13 +11,14 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.audit.db.database import Database
 from app.audit.errors import AuditError
 from app.audit.records import Filter, pages
 from app.audit.store import Store
 from app.monitoring.stored import Gist, Gists, checked_inputs, reading_records
-from models.record import Floats, Ints
+from models.record import Ints
 from models.tasks.task import Task
 from models.tasks.validation import Validator
 
@@ -27,7 +28,7 @@ _LONG_TRAIL = 150_000
 class ContentPage(NamedTuple):
     sequence: Ints
     gist: Ints
-    values: Floats
+    values: NDArray[np.float32]
 
 
 class Contents(NamedTuple):
