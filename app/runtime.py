@@ -9,14 +9,13 @@ from app.audit.store import OFF, open_store
 from app.audit.trail import Trail
 from app.auth.keys import Keyring
 from app.core.batcher import Batcher
-from app.core.reloading import Reloader, folder_state
+from app.core.reloading import ModelSources, Reloader
 from app.core.service import Service
 from app.core.workload import HeavyWork
 from app.monitoring.client import Monitor
 from app.settings import Settings
 from app.telemetry.metrics import Metrics
 from app.telemetry.requests import RequestLog
-from models.store.catalog import load_catalog
 
 if TYPE_CHECKING:
     from app.auth.sign_in.sessions import Sessions
@@ -25,16 +24,16 @@ if TYPE_CHECKING:
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        loaded = folder_state(settings.models)  # First, so that a change while loading is noticed.
-        catalog = load_catalog(settings.models, settings.default_models)
+        sources = ModelSources.read(settings)  # First, so that a wrong folder makes no store.
         self.store = open_store(settings.state, settings.audit)
+        sources = sources.with_registry(self.store)
         self.keyring = Keyring(self.store)
         self.trail = Trail(self.store, enabled=settings.audit != OFF)
         self.sessions = _sessions(settings, self.trail)
-        self.service = Service(catalog, self.trail, Metrics())
+        self.service = Service(sources.offer.catalog(), self.trail, Metrics())
         self.batcher = Batcher(self.service)
         self.request_log = RequestLog(self.service.metrics, settings.log_requests)
-        self.reloader = Reloader(self.service, settings, loaded)
+        self.reloader = Reloader(self.service, settings, sources)
         self.heavy_work = HeavyWork()
         self.monitor = Monitor(settings, self.trail)
 

@@ -3,6 +3,9 @@ import os
 # Before NumPy loads: tests run in parallel, on matrices too small to gain from threads.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Commands answer with the model in service, so they must not find the developer's own store.
+os.environ["CLINFER_STATE"] = os.path.join(os.devnull, "no-store")
+os.environ.pop("CLINFER_AUDIT", None)
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from models.errors import TrainingError
 from models.output import together
-from models.store.catalog import Catalog, load_catalog, model_path
+from models.store.catalog import model_path
 from models.store.model import Model
 from models.tasks.task import Slug
 from training.classifier import DiagnosticClassifier
@@ -23,10 +23,10 @@ class Destination:
     overwrite: bool = False
     with_joblib: bool = False
 
-    def catalog(self, models: Path | None) -> Catalog:
-        """What is served now. A site's first run makes the folder that `models` already names."""
+    def unless_new(self, models: Path | None) -> Path | None:
+        """The folder to read. A site's first run makes the one that `models` already names."""
         is_same = models is not None and models.resolve() == self.folder.resolve()
-        return load_catalog(None if is_same and not any(self.folder.rglob("*.json")) else models)
+        return None if is_same and not any(self.folder.rglob("*.json")) else models
 
     def prepare(self, task: str, names: list[str]) -> None:
         """Fails before the fitting does any work."""

@@ -1,7 +1,5 @@
 """Runs `clinfer train` and `clinfer recalibrate`: fits, reports, and writes the files."""
 
-from pathlib import Path
-
 from rich.console import Console
 
 from models.errors import TrainingError
@@ -35,7 +33,6 @@ def run_training(
     seed: int,
     jobs: int,
     served: dict[str, Model],
-    served_from: Path | None = None,
 ) -> None:
     """`methods` is by the name that each new model gets.
 
@@ -54,7 +51,7 @@ def run_training(
             trained = train(data, method, seed, protocol, jobs, on_fold)
         if served:
             current = served.get(name) or served.get(method) or next(iter(served.values()))
-            _show_beside(screen, name, trained, current, learnt_rows(current, served_from), data)
+            _show_beside(screen, name, trained, current, learnt_rows(current), data)
         models.append(amended(trained.model, name=name))
     rows = Fingerprints.of(data)
     _write(screen, to, {m: LearntRows(model_version=m.version, trained=rows) for m in models})
@@ -70,9 +67,8 @@ def run_recalibration(
     to: Destination,
     seed: int,
     jobs: int,
-    served_from: Path | None = None,
 ) -> None:
-    learnt = learnt_rows(current, served_from)
+    learnt = learnt_rows(current)
     data = with_true_origin(calibration_rows(current, data, learnt))
     to.prepare(data.task.name, [name])
     screen, protocol = console(), Protocol.suited_to(data)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import ModelName, Models, Overwrite
+from app.cli.in_service import Sources, model_in_service
+from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Models, Overwrite, State
 
 
 def card(
@@ -13,13 +14,15 @@ def card(
     out: Annotated[Path, typer.Option(help="The HTML file to write.", dir_okay=False)],
     model: ModelName = None,
     models: Models = None,
+    default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a model's card as a self-contained, printable page."""
-    from models.store.catalog import load_catalog
     from training.reports.pages import card_page, check_page_path, write_page
 
-    chosen = load_catalog(models).model(task, model)
+    chosen = model_in_service(task, model, Sources(models, default_model, state, url))
     check_page_path(out, overwrite)
     write_page(card_page(chosen), out)
     typer.echo(f"Wrote {out}, for {chosen.name} version {chosen.version}.")

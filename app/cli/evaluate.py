@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from app.cli.in_service import Sources, model_in_service
 from app.cli.labelled import read_and_show
-from app.cli.options import ModelName, Models, Overwrite
+from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Models, Overwrite, State
 from app.cli.reading import GivenOptions
 
 _FAILED, _UNDECIDED = 3, 4
@@ -17,6 +18,9 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="Local cases: a column per field, and `label`.")],
     model: ModelName = None,
     models: Models = None,
+    default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     by: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="Also measure each group, such as a sex or clinic."),
@@ -34,14 +38,12 @@ def evaluate(
     reading: GivenOptions,
 ) -> None:
     """Measure a served model on local labelled cases, and say whether it holds."""
-    from models.store.catalog import load_catalog
-    from training.local.overlap import learnt_rows
     from training.local.validation import validate
     from training.reports.terminal import console, show_validation
 
-    served = load_catalog(models).model(task, model)
+    served = model_in_service(task, model, Sources(models, default_model, state, url))
     cases = read_and_show(served.task, file, reading, served, by, to_stderr=as_json)
-    validation = validate(served, cases, learnt_rows(served, models))
+    validation = validate(served, cases)
     if html:
         from training.reports.pages import check_page_path, validation_page, write_page
 

@@ -10,6 +10,7 @@ from app.cli.audit import audit
 from app.cli.card import card
 from app.cli.evaluate import evaluate
 from app.cli.keys import keys
+from app.cli.models import models
 from app.cli.monitor import monitor
 from app.cli.outcomes import outcomes
 from app.cli.reading import ReadsCases, ReadsLabels
@@ -38,6 +39,7 @@ cli.command()(monitor)
 cli.command()(card)
 cli.command()(reproduce)
 cli.add_typer(task, name="task")
+cli.add_typer(models, name="models")
 cli.add_typer(outcomes, name="outcomes")
 cli.add_typer(keys, name="keys")
 cli.add_typer(audit, name="audit")

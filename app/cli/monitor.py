@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.audit import SinceOption, UntilOption
+from app.cli.in_service import Sources, open_offer
 from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, Models, Overwrite, State
 from models.errors import ClinferError
@@ -31,7 +32,7 @@ def monitor(
     compare: Annotated[
         str | None,
         typer.Option(
-            metavar="MODEL", help="Replay the cases through this model: a name or a file."
+            metavar="MODEL", help="Replay the cases through this model: a name, version or file."
         ),
     ] = None,
     models: Models = None,
@@ -67,7 +68,7 @@ def monitor(
         from training.reports.pages import check_page_path
 
         check_page_path(html, overwrite)
-    scope = report.Scope(since, until, by)
+    scope, sources = report.Scope(since, until, by), Sources(models, None, state, url)
     with open_store(state, url, create=False) as store:
         definition = task_in_service(store, task)
         if acknowledge:
@@ -76,7 +77,7 @@ def monitor(
             _set_baseline(store, definition, scope)
         if acknowledge or set_baseline:
             return
-        candidate = _candidate(task, compare, models) if compare else None
+        candidate = _candidate(task, compare, sources) if compare else None
         monitoring, cases = report.monitor(store, definition, scope)
         if candidate:
             compared = comparison.compare(store, definition, cases, *candidate)
@@ -94,23 +95,17 @@ def monitor(
         show_report(monitoring_report(definition, monitoring))
 
 
-def _candidate(task: str, name: str, folder: Path | None) -> tuple["Model", "MayHaveLearnt"]:
+def _candidate(task: str, name: str, sources: Sources) -> tuple["Model", "MayHaveLearnt"]:
     """Its rows' hashes are read here, by a command, since no server may hold them."""
     from models.store.artifact import read_model
-    from models.store.catalog import load_catalog
     from training.local.overlap import learnt_rows, may_have_learnt
 
     if name.lower().endswith(".json"):
-        model, folder = read_model(Path(name)), Path(name).parent
+        model = read_model(Path(name))
     else:
-        catalog = load_catalog(folder)
-        if name not in (known := catalog.models[catalog.task(task).name]):
-            raise ClinferError(
-                f"Unknown model for this task. Use one of: {', '.join(known)}. For a model of "
-                "your own, give its folder with --models, or the path of its .json file."
-            )
-        model = known[name]
-    return model, partial(may_have_learnt, model, learnt=learnt_rows(model, folder))
+        with open_offer(sources) as offer:
+            model = offer.candidate(task, name)
+    return model, partial(may_have_learnt, model, learnt=learnt_rows(model))
 
 
 def _acknowledge(store: "Store", task: "Task", alarms: list[str]) -> None:

@@ -9,7 +9,9 @@ DEFAULT_STATE = Path("~/.local/state/clinfer")
 
 State = Annotated[
     Path,
-    typer.Option("--state", envvar="CLINFER_STATE", help="Folder for keys and the audit trail."),
+    typer.Option(
+        "--state", envvar="CLINFER_STATE", help="Folder for keys, models and the audit trail."
+    ),
 ]
 Audit = Annotated[
     str | None,
@@ -28,7 +30,7 @@ Models = Annotated[
     ),
 ]
 ModelName = Annotated[
-    str | None, typer.Option("--model", help="A model's name. [default: the task's default]")
+    str | None, typer.Option("--model", help="A name or a version. [default: the model in service]")
 ]
 DataDir = Annotated[
     Path | None,

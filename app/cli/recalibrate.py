@@ -5,8 +5,19 @@ from typing import Annotated
 
 import typer
 
+from app.cli.in_service import Sources, model_in_service
 from app.cli.labelled import read_and_show
-from app.cli.options import Jobs, ModelName, Models, Overwrite, Seed
+from app.cli.options import (
+    DEFAULT_STATE,
+    Audit,
+    DefaultModels,
+    Jobs,
+    ModelName,
+    Models,
+    Overwrite,
+    Seed,
+    State,
+)
 from app.cli.reading import GivenOptions
 
 
@@ -19,6 +30,9 @@ def recalibrate(
         str | None, typer.Option(help="The new model's name. [default: the old one's]")
     ] = None,
     models: Models = None,
+    default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -30,6 +44,8 @@ def recalibrate(
     from training.run import run_recalibration
 
     to = Destination(out, overwrite)
-    served = to.catalog(models).model(task, model)
+    served = model_in_service(
+        task, model, Sources(to.unless_new(models), default_model, state, url)
+    )
     cases = read_and_show(served.task, file, reading, served)
-    run_recalibration(served, cases, name or served.name, to, seed, jobs or -1, models)
+    run_recalibration(served, cases, name or served.name, to, seed, jobs or -1)

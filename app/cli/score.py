@@ -11,7 +11,8 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from app.cli.options import DefaultModels, ModelName, Models, Overwrite, by_task
+from app.cli.in_service import Sources, model_in_service
+from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Models, Overwrite, State
 from app.cli.reading import GivenOptions
 from models.errors import ClinferError
 from models.output import replacing
@@ -28,6 +29,8 @@ def score(
     model: ModelName = None,
     models: Models = None,
     default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     out: Annotated[
         Path | None, typer.Option(help="The CSV file to write. [default: standard output]")
     ] = None,
@@ -50,11 +53,10 @@ def score(
 ) -> None:
     """Score every row of a table. Exits with 3 if some rows could not be scored."""
     from models.answers.route import answer
-    from models.store.catalog import load_catalog
     from models.tables.cases import CaseReader
     from models.tables.scoring import ScoredTable
 
-    served = load_catalog(models, by_task(default_model)).model(task, model)
+    served = model_in_service(task, model, Sources(models, default_model, state, url))
     errors: list[str] = []
     with file.open("rb") as source, _destination(out, file, overwrite) as destination:
         reader = CaseReader(served.task, source, reading, model=served)

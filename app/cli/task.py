@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import ModelName, Models, Overwrite
+from app.cli.in_service import Sources, model_in_service, open_offer
+from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Models, Overwrite, State
 from app.cli.reading import GivenOptions, ReadsTable
 from models.errors import ClinferError
 from models.output import replacing
@@ -91,16 +92,22 @@ def _beyond_task_file(options: ReadOptions) -> dict[str, str | int]:
 def show(
     name: Annotated[str, typer.Argument(metavar="TASK", help="A task's name.")],
     models: Models = None,
+    default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     model: ModelName = None,
 ) -> None:
     """Print a task's TOML, to read or to copy and edit."""
     import tomli_w
 
-    from models.store.catalog import load_catalog
     from models.tasks.task import SHIPPED_TASKS, load_task
 
-    catalog = load_catalog(models)
-    definition = catalog.model(name, model).task if model else catalog.task(name)
+    sources = Sources(models, default_model, state, url)
+    if model:
+        definition = model_in_service(name, model, sources).task
+    else:
+        with open_offer(sources) as offer:
+            definition = offer.task(name)
     shipped = SHIPPED_TASKS / f"{definition.name}.toml"
     if shipped.exists() and load_task(shipped).model_dump() == definition.model_dump():
         content = shipped.read_bytes()  # Its comments give the sources of its rules.

@@ -5,8 +5,19 @@ from typing import Annotated
 
 import typer
 
+from app.cli.in_service import Sources, open_offer
 from app.cli.labelled import read_and_show
-from app.cli.options import DataDir, Jobs, Models, Overwrite, Seed
+from app.cli.options import (
+    DEFAULT_STATE,
+    Audit,
+    DataDir,
+    DefaultModels,
+    Jobs,
+    Models,
+    Overwrite,
+    Seed,
+    State,
+)
 from app.cli.reading import GivenOptions
 
 
@@ -24,6 +35,9 @@ def train(
         str | None, typer.Option(help="What callers will ask for it by. [default: the --model]")
     ] = None,
     models: Models = None,
+    default_model: DefaultModels = None,
+    state: State = DEFAULT_STATE,
+    url: Audit = None,
     data_dir: DataDir = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -47,11 +61,11 @@ def train(
         definition = find_task(task)
         cases, served = load_public(definition, data_dir), {}
     else:
-        catalog = to.catalog(models)
-        definition = catalog.tasks[task] if models and task in catalog.tasks else find_task(task)
+        with open_offer(Sources(to.unless_new(models), default_model, state, url)) as offer:
+            definition = offer.task(task) if task in offer.task_names else find_task(task)
+            served = offer.lineup(definition.name).models
         definition = definition.without([])  # This file may have what an earlier one lacked.
-        served = catalog.models.get(definition.name, {})
         current = next(iter(served.values()), None)
         cases = read_and_show(definition, data, reading, current, absent_means="not used")
     methods = {name or method: method for method in model or [definition.default_model]}
-    run_training(cases, methods, to, seed, jobs or -1, served, models)
+    run_training(cases, methods, to, seed, jobs or -1, served)

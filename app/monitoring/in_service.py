@@ -8,9 +8,10 @@ from app.audit.chain import ID, MODEL_VERSION, RESULT, SEQUENCE
 from app.audit.records import Filter, parsed
 from app.audit.search import newest
 from app.audit.store import Store
+from app.core.offer import Offer
+from app.core.registry import Registry
 from models.errors import ClinferError
 from models.store.artifact import load_model
-from models.store.catalog import load_catalog
 from models.store.model import Model
 from models.tasks.task import Task
 
@@ -52,18 +53,15 @@ def stored_model(store: Store, version: str) -> Model:
 
 
 def task_in_service(store: Store, name: str) -> Task:
-    """As the model in service has it, from the trail, so a command needs no folder of models."""
-    for row in newest(store, Filter(kind="models_loaded"), 1):
-        loaded = parsed(row[ID], row[RESULT])
-        version = loaded.get("models", {}).get(name, {}).get(loaded["defaults"].get(name))
-        if version and store.model_file(version):  # It is stored with its first answer.
-            return stored_model(store, version).task
-    if rows := newest(store, Filter(kind="prediction", task=name), 1):
+    """As the model in service has it, from the store, so a command needs no folder of models."""
+    offer = Offer(Registry.read(store), folder=None)
+    # Release 0.1.0 left no note of its folder, so there the last answer tells.
+    is_noted = name in offer.registry.tasks and name in offer.task_names
+    if not is_noted and (rows := newest(store, Filter(kind="prediction", task=name), 1)):
         return stored_model(store, rows[0][MODEL_VERSION]).task
-    catalog = load_catalog()
-    if name not in catalog.tasks:
+    if name not in offer.task_names:
         raise ClinferError(
             f"The trail has no prediction for this task, and it is not one of: "
-            f"{', '.join(catalog.tasks)}. Check its name, --state and --audit."
+            f"{', '.join(offer.task_names)}. Check its name, --state and --audit."
         )
-    return catalog.tasks[name]
+    return offer.task(name)

@@ -46,10 +46,10 @@ def _header(stored_format: int, body: bytes) -> bytes:
     return f'{{"format":{stored_format},"sha256":"{checksum}","model":'.encode()
 
 
-def load_model(content: bytes, source: str) -> Model:
+def load_model(content: bytes, source: str, path: Path | None = None) -> Model:
     """Parse, check and replay a model file. `source` names it in errors."""
     try:
-        model = Model(ModelFile.model_validate(_body(content)), content)
+        model = Model(ModelFile.model_validate(_body(content)), content, path)
         _replay(model)
     except ValidationError as error:
         raise DefinitionError(f"{source} is not a valid model file: {describe(error)}") from None
@@ -60,7 +60,7 @@ def load_model(content: bytes, source: str) -> Model:
 
 def read_model(path: Path) -> Model:
     try:
-        return load_model(path.read_bytes(), str(path))
+        return load_model(path.read_bytes(), str(path), path)
     except OSError as error:
         raise DefinitionError(f"{path} cannot be read: {error.strerror}.") from None
 

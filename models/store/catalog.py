@@ -1,6 +1,8 @@
 """The tasks and models on offer: the shipped ones, and a site's own in their place."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from models.errors import DefinitionError, Fault, InputError
@@ -10,6 +12,9 @@ from models.tasks.task import SHIPPED_TASKS, Task, load_task
 
 SHIPPED_MODELS = Path(__file__).parent / "pretrained"
 
+ByName = dict[str, Model]
+"""The models of one task."""
+
 
 def model_path(folder: Path, task: str, model: str) -> Path:
     return folder / task / f"{model}.json"
@@ -18,13 +23,21 @@ def model_path(folder: Path, task: str, model: str) -> Path:
 @dataclass(frozen=True)
 class Catalog:
     tasks: dict[str, Task]
-    models: dict[str, dict[str, Model]]
+    models: dict[str, ByName]
     """By task, then by name, with the task's default first."""
+
+    @classmethod
+    def of(cls, models: dict[str, ByName]) -> "Catalog":
+        """What a task shows of itself is what its default model enforces."""
+        tasks = {
+            name: next(iter(served.values())).task if served else shipped_task(name)
+            for name, served in models.items()
+        }
+        return cls(tasks, models)
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:
-            message = f"Unknown task. Use one of: {', '.join(self.tasks)}."
-            raise InputError([Fault("task", "unknown_task", message)])
+            raise unknown_task(list(self.tasks))
         return self.tasks[name]
 
     def default_model(self, task: str) -> str | None:
@@ -36,7 +49,8 @@ class Catalog:
         if not models:
             message = (
                 f"This task ships with no model. Train one on your clinic's file with `clinfer "
-                f"train {task} --data FILE --out DIR`, then run `clinfer serve --models DIR`."
+                f"train {task} --data FILE --out DIR`, then run `clinfer models add DIR` and "
+                f"`clinfer models promote {task} MODEL`."
             )
             raise InputError([Fault("task", "no_model", message)])
         model = next(iter(models.values())) if name is None else models.get(name)
@@ -49,44 +63,94 @@ class Catalog:
         return [model for models in self.models.values() for model in models.values()]
 
 
-def load_catalog(folder: Path | None = None, defaults: dict[str, str] | None = None) -> Catalog:
-    """`folder` is one that `train --out` wrote. `defaults` names a default model by task."""
-    defaults = defaults or {}
-    tasks = {path.stem: load_task(path) for path in sorted(SHIPPED_TASKS.glob("*.toml"))}
-    by_task = _read_folder(SHIPPED_MODELS)
-    for name, site_models in ({} if folder is None else _read_folder(folder)).items():
-        tasks[name] = task = next(iter(site_models.values())).task
-        if any(not _interchangeable(model.task, task) for model in site_models.values()):
-            raise DefinitionError(
-                f"The models of {name} in {folder} differ in their fields or classes. "
-                "Train them all from one task file."
-            )
-        # A shipped model cannot answer a task whose fields or classes the site has changed.
-        shipped = by_task.get(name, {})
-        by_task[name] = {
-            k: m for k, m in shipped.items() if _interchangeable(m.task, task)
-        } | site_models
-    for name, default in defaults.items():
-        if default not in by_task.get(name, {}):
-            raise DefinitionError(f"The default model {name}={default} is not among the models.")
-    models = {
-        name: _default_first(by_task.get(name, {}), defaults.get(name, task.default_model))
-        for name, task in tasks.items()
+def unknown_task(known: Sequence[str]) -> InputError:
+    message = f"Unknown task. Use one of: {', '.join(known)}."
+    return InputError([Fault("task", "unknown_task", message)])
+
+
+@cache
+def shipped_task_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED_TASKS.glob("*.toml"))
+
+
+@cache
+def shipped_task(name: str) -> Task:
+    return load_task(SHIPPED_TASKS / f"{name}.toml")
+
+
+@cache
+def shipped_models(task: str) -> Mapping[str, Model]:
+    return {path.stem: read_model(path) for path in model_files(SHIPPED_MODELS / task)}
+
+
+def is_shipped(model: Model) -> bool:
+    namesake = shipped_models(model.task.name).get(model.name)
+    return namesake is not None and namesake.version == model.version
+
+
+def load_catalog(folder: Path | None = None) -> Catalog:
+    """The shipped models and those of a folder that `train --out` wrote, whatever a store holds."""
+    site = read_folder(folder) if folder else {}
+    names = dict.fromkeys([*shipped_task_names(), *site])
+    return Catalog.of({name: arrange(name, site.get(name, {})) for name in names})
+
+
+def arrange(
+    task: str,
+    site: ByName,
+    default: str | None = None,
+    promoted: Sequence[Model] = (),
+    added: Sequence[Model] = (),
+) -> ByName:
+    """The model that answers to each name, with the default first.
+
+    A name goes to the last `promoted`, then the `site`'s, then the shipped. One that was only
+    `added` takes a free name, and is never the default unless `default` names it.
+    """
+    standing = _with_shipped(task, site)
+    chosen = {model.name: model for model in promoted}
+    models = {model.name: model for model in added} | standing | chosen
+    if default is None:
+        default = promoted[-1].name if promoted else next(iter(standing), None)
+    if default is None:
+        return {}
+    if default not in models:
+        raise DefinitionError(f"The default model {task}={default} is not among the models.")
+    definition = models[default].task
+    fitting = {name: m for name, m in models.items() if interchangeable(m.task, definition)}
+    return _default_first(fitting, default)
+
+
+def _with_shipped(task: str, site: ByName) -> ByName:
+    if not site and task not in shipped_task_names():
+        return {}
+    definition = next(iter(site.values())).task if site else shipped_task(task)
+    # A shipped model cannot answer a task whose fields or classes the site has changed.
+    shipped = {
+        name: model
+        for name, model in shipped_models(task).items()
+        if not site or interchangeable(model.task, definition)
     }
-    # What a task shows of itself is what its default model enforces.
-    tasks |= {name: next(iter(served.values())).task for name, served in models.items() if served}
-    return Catalog(tasks, models)
+    return _default_first(shipped | site, definition.default_model)
 
 
-def _default_first(models: dict[str, Model], default: str) -> dict[str, Model]:
+def _default_first(models: ByName, default: str) -> ByName:
     return dict(sorted(models.items(), key=lambda item: (item[0] != default, item[0])))
 
 
-def _interchangeable(first: Task, second: Task) -> bool:
-    def meaning(task: Task) -> object:
-        return task.classes, {f.name: (f.unit, list(f.categories)) for f in task.inputs}
+def interchangeable(first: Task, second: Task) -> bool:
+    """Whether a caller's values, and the answers' classes, mean the same to both."""
+    return not differences(first, second)
 
-    return meaning(first) == meaning(second)
+
+def differences(first: Task, second: Task) -> list[str]:
+    """The fields that one lacks or reads otherwise, and "the classes" if those differ."""
+    one, other = (
+        {field.name: (field.unit, list(field.categories)) for field in task.inputs}
+        for task in (first, second)
+    )
+    fields = [name for name in one | other if one.get(name) != other.get(name)]
+    return fields if first.classes == second.classes else [*fields, "the classes"]
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -94,16 +158,24 @@ def model_files(folder: Path) -> list[Path]:
     return sorted([*folder.glob("[!.]*/[!.]*.json"), *folder.glob("[!.]*.json")])
 
 
-def _read_folder(folder: Path) -> dict[str, dict[str, Model]]:
+def read_folder(folder: Path) -> dict[str, ByName]:
+    """The models of a folder that `train --out` wrote, by task."""
     paths = model_files(folder)
     # An empty folder is a site with no models yet. Any other without models is the wrong one.
     if not paths and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise DefinitionError(f"{folder} is not a folder of models. Give one that `train` wrote.")
-    models: dict[str, dict[str, Model]] = {}
-    sources: dict[tuple[str, str], Path] = {}
+    by_task: dict[str, ByName] = {}
     for path in paths:
         model = read_model(path)
-        if (other := sources.setdefault((model.task.name, model.name), path)) != path:
-            raise DefinitionError(f"{other} and {path} are the same task's {model.name}. Keep one.")
-        models.setdefault(model.task.name, {})[model.name] = model
-    return models
+        siblings = by_task.setdefault(model.task.name, {})
+        if other := siblings.get(model.name):
+            raise DefinitionError(
+                f"{other.path} and {path} are the same task's {model.name}. Keep one."
+            )
+        if any(not interchangeable(model.task, other.task) for other in siblings.values()):
+            raise DefinitionError(
+                f"The models of {model.task.name} in {folder} differ in their fields or classes. "
+                "Train them all from one task file."
+            )
+        siblings[model.name] = model
+    return by_task

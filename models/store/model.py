@@ -1,6 +1,7 @@
 """A model as it is stored, and as it is served."""
 
 import hashlib
+from pathlib import Path
 from typing import Any
 
 from models.inference.explanation import AverageCase
@@ -31,9 +32,11 @@ class ModelFile(Record):
 
 
 class Model:
-    def __init__(self, file: ModelFile, content: bytes) -> None:
+    def __init__(self, file: ModelFile, content: bytes, path: Path | None = None) -> None:
         self.file = file
         self.content = content
+        self.path = path
+        """Where its file is or was, and so where its other files lie."""
         self.version = hashlib.sha256(content).hexdigest()[:VERSION_LENGTH]
         self.name = file.name
         self.method = file.method

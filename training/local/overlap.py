@@ -1,13 +1,12 @@
 """Recognises, in a labelled file, the rows that a model learnt from."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
 
 from models.record import Floats, Mask, Record
-from models.store.catalog import model_path
 from models.store.model import Model
 from training.data.dataset import Dataset
 from training.data.fingerprints import Fingerprints, public_fingerprints
@@ -54,18 +53,14 @@ class Overlap:
         return self.share is not None and self.share >= _A_THIRD
 
 
-def learnt_rows(model: Model, folder: Path | None = None) -> LearntRows:
-    """From the models folder if they are there, or else those of the model's public cohort."""
-    places = (
-        [model_path(folder, model.task.name, model.name), folder / model.name] if folder else []
-    )
-    for place in places:
-        try:
-            stored = LearntRows.model_validate_json(place.with_suffix(SUFFIX).read_bytes())
-        except (OSError, ValidationError):  # Whoever needs them says that they are not at hand.
-            continue
-        if stored.model_version == model.version:
-            return stored
+def learnt_rows(model: Model) -> LearntRows:
+    """From beside the model's file if they are there, or else those of its public cohort."""
+    if model.path:
+        # Whoever needs them says that they are not at hand.
+        with suppress(OSError, ValidationError):
+            stored = LearntRows.model_validate_json(model.path.with_suffix(SUFFIX).read_bytes())
+            if stored.model_version == model.version:
+                return stored
     card = model.card
     # A recalibrated model's `method` names the cohort that its scores came from.
     learnt_from = card.method if card.provenance.recalibrated_from else card.cohort.source

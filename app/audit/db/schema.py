@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from app.audit.db.database import Connection, Database, Table
-from app.audit.errors import AuditError
+from app.audit.errors import AuditError, NoTrailError
 
 logger = logging.getLogger("clinfer.audit")
 
@@ -180,5 +180,5 @@ def _apply(database: Database, connection: Connection, number: int) -> None:
     connection.run("INSERT INTO audit_schema VALUES (?)", number)
 
 
-def missing(place: object) -> AuditError:
-    return AuditError(f"There is no audit trail in {place}. Check --state and --audit.")
+def missing(place: object) -> NoTrailError:
+    return NoTrailError(f"There is no audit trail in {place}. Check --state and --audit.")

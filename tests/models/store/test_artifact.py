@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from models.errors import DefinitionError, InputError
 from models.store.artifact import load_model
-from models.store.catalog import SHIPPED_MODELS, load_catalog, model_path
+from models.store.catalog import SHIPPED_MODELS, arrange, load_catalog, model_path
 from models.tasks.field import Field
 from tests.support.data import generated
 from tests.support.models import quick_model
@@ -75,10 +75,9 @@ def test_shipped_models_leave_when_a_site_changes_the_fields(tmp_path, catalog):
 
 
 def test_a_site_can_set_another_default():
-    site = load_catalog(defaults={"glaucoma": "centroid-cosine"})
-    assert site.model("glaucoma").name == "centroid-cosine"
+    assert next(iter(arrange("glaucoma", {}, "centroid-cosine"))) == "centroid-cosine"
     with pytest.raises(DefinitionError, match="glaucoma=nearest"):
-        load_catalog(defaults={"glaucoma": "nearest"})
+        arrange("glaucoma", {}, "nearest")
 
 
 def test_a_wrong_folder_never_falls_back_to_the_shipped_models(tmp_path):
