@@ -4,7 +4,7 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 # Commands answer with the model in service, so they must not find the developer's own store.
-os.environ["CLINFER_STATE"] = os.path.join(os.devnull, "no-store")
+os.environ["CLINFER_STATE"] = f"{os.devnull}/no-store"
 os.environ.pop("CLINFER_AUDIT", None)
 
 import pytest  # noqa: E402

@@ -18,7 +18,7 @@ CLINFER = str(Path(sys.executable).with_name("clinfer"))
 def environment(extra=None):
     """Without the developer's own settings, but for where the public data is."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith("CLINFER_") or "_DIR" in k}
-    return kept | {"CLINFER_STATE": os.path.join(os.devnull, "no-store")} | (extra or {})
+    return kept | {"CLINFER_STATE": f"{os.devnull}/no-store"} | (extra or {})
 
 
 def clinfer(*arguments, env=None):
