@@ -41,11 +41,12 @@ def recalibrate(
 ) -> None:
     """Keep a model's scores, and refit its probabilities and review thresholds on local cases."""
     from training.destination import Destination
+    from training.local.successor import successors_task
     from training.run import run_recalibration
 
     to = Destination(out, overwrite)
     served = model_in_service(
         task, model, Sources(to.unless_new(models), default_model, state, url)
     )
-    cases = read_and_show(served.task, file, reading, served)
+    cases = read_and_show(successors_task(served), file, reading, served)
     run_recalibration(served, cases, name or served.name, to, seed, jobs or -1)

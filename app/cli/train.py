@@ -52,6 +52,7 @@ def train(
     from models.tasks.task import find_task
     from training.data.public import load_public
     from training.destination import Destination
+    from training.local.successor import successors_task
     from training.run import run_training
 
     if name and len(set(model or [])) > 1:
@@ -64,8 +65,10 @@ def train(
         with open_offer(Sources(to.unless_new(models), default_model, state, url)) as offer:
             definition = offer.task(task) if task in offer.task_names else find_task(task)
             served = offer.lineup(definition.name).models
-        definition = definition.without([])  # This file may have what an earlier one lacked.
         current = next(iter(served.values()), None)
+        if current and task == current.task.name:
+            definition = successors_task(current)
+        definition = definition.without([])  # This file may have what an earlier one lacked.
         cases = read_and_show(definition, data, reading, current, absent_means="not used")
     methods = {name or method: method for method in model or [definition.default_model]}
     run_training(cases, methods, to, seed, jobs or -1, served)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from pydantic import ValidationError
@@ -107,13 +108,20 @@ def may_have_learnt(model: Model, values: Floats, learnt: LearntRows) -> Mask | 
 
 
 def with_true_origin(data: Dataset) -> Dataset:
-    """A public cohort is no site's own patients, however its file was saved or headed."""
+    """A public cohort is no site's own patients, however its file was saved or headed.
+
+    Each class must earn its miss rate, so public rows may not make up for a scarce one either.
+    """
     if data.origin.is_public:
         return data
-    for task, origin in ORIGINS.items():
-        if (overlap := _overlap(public_fingerprints(task), data)).is_recognised:
+    portions = {"rows": data} | {
+        f"rows with {data.task.classes[label]}": data.rows(data.labels == label)
+        for label in np.unique(data.labels)
+    }
+    for (words, portion), (task, origin) in product(portions.items(), ORIGINS.items()):
+        if (overlap := _overlap(public_fingerprints(task), portion)).is_recognised:
             fault = (
-                f"About {overlap.share:.0%} of the rows are those of the public cohort "
+                f"About {overlap.share:.0%} of the {words} are those of the public cohort "
                 f"{origin.name}, so they do not count as this site's own patients."
             )
             faults = [*data.origin.faults, fault]

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from tests.support.data import outside, public
+from tests.support.data import generated, outside, public
 from tests.support.population import cohort, trained, training_cohort
 from training.data.fingerprints import Fingerprints, public_fingerprints
 from training.local.overlap import (
@@ -15,6 +15,7 @@ from training.local.overlap import (
     learnt_rows,
     may_have_learnt,
     trained_on,
+    with_true_origin,
 )
 from training.methods import PUBLIC_TASKS
 
@@ -70,6 +71,16 @@ def test_no_two_dropped_columns_hide_anything(catalog, task):
     model, data = catalog.model(task), public(task)
     for dropped in combinations(data.task.field_names, 2):
         assert overlap(model, resaved(data, slice(0, None, 2), dropped)).is_recognised, dropped
+
+
+def test_public_patients_cannot_make_up_a_sites_scarce_class():
+    kim, ours = public("glaucoma"), generated(public("glaucoma").task, 400)
+    assert with_true_origin(ours).is_local
+    ours.labels[:] = np.arange(400) < 70
+    ours.values[:60] = kim.values[kim.labels == 1][::4][:60]
+    origin = with_true_origin(ours).origin
+    assert origin.is_public
+    assert "rows with glaucoma" in origin.faults[-1]
 
 
 def test_another_hospitals_masses_pass_and_without_age_it_says_that_it_cannot_tell(catalog):
