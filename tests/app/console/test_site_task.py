@@ -60,3 +60,15 @@ def test_a_form_is_not_scored_by_a_model_with_other_units(console, server, folde
     console.click("Get the answer")
     expect(console.alert).to_contain_text("This task has changed")
     assert len(console.predictions) == 1
+
+
+def test_a_field_that_the_model_does_not_use_is_set_apart(console, server, folder):
+    model = install(TASK.without(["length"]), folder)
+    eventually(lambda: model.version in server.client.get("/tasks/site").text)
+    console.open("site/case")
+    console.click("Load an example")
+    console.page.get_by_role("group", name="Not used by this model").get_by_label("Length").fill(
+        "9"
+    )
+    console.ask()
+    expect(console.answer.locator(".review")).to_contain_text("Length")
