@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def test_a_generated_client_can_call_every_route(server, tmp_path, monkeypatch):
     (tmp_path / "openapi.json").write_text(json.dumps(schema))
     (tmp_path / "config.yml").write_text("post_hooks: []")
     output(
-        Path(sys.executable).with_name("openapi-python-client"),
+        "openapi-python-client",
         *("generate", "--fail-on-warning", "--meta", "none", "--path", tmp_path / "openapi.json"),
         *("--config", tmp_path / "config.yml", "--output-path", tmp_path / "generated"),
     )
