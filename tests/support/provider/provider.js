@@ -1,5 +1,6 @@
 // A certified OpenID Connect provider, on loopback. Its one argument is a JSON file of settings,
-// which is read again at each POST /reconfigure. Any password will do.
+// which is read again at each POST /reconfigure. It asks for no password.
+// package.json holds the last major version that runs on Debian 12's Node.js.
 
 import { generateKeyPairSync, sign } from "node:crypto";
 import { readFileSync } from "node:fs";

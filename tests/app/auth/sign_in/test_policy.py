@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,3 +70,13 @@ def test_a_session_never_crosses_a_network_in_clear_text(url):
 def test_the_cookie_is_as_narrow_as_the_address_allows(url, prefix, path, secure):
     expected = f"{prefix}clinfer-session=x; Path={path}; HttpOnly; SameSite=Strict{secure}"
     assert Site(url).set_cookie(SESSION_COOKIE, "x") == expected
+
+
+def test_a_service_with_no_provider_loads_none_of_this(tmp_path):
+    script = (
+        "import pathlib, sys, app.application, app.runtime, app.settings;"
+        "settings = app.settings.Settings(pathlib.Path(sys.argv[1]));"
+        "app.application.create_app(app.runtime.Runtime(settings));"
+        "print([name for name in sys.modules if 'authlib' in name or 'sign_in' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "[]\n"
