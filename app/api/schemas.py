@@ -180,4 +180,4 @@ class TaskList(Schema):
 class Health(Schema):
     status: Literal["ok"]
     models: Literal["current", "stale"] | None = None
-    """Stale when the models folder holds a change that was refused."""
+    """Stale when a change of models was refused, or a model has left the models folder."""
