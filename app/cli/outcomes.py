@@ -20,6 +20,12 @@ outcomes = typer.Typer(
 
 TaskName = Annotated[str, typer.Argument(help="A task's name.")]
 
+_REMARKS = {
+    "corrected": "corrects its case's earlier outcome.",
+    "superseded": "is passed over: its case has a later outcome, or this one was withdrawn. To "
+    "make it count, give it a later date.",
+}
+
 
 @outcomes.command("import", cls=ReadsLabels)
 def import_(
@@ -45,6 +51,12 @@ def import_(
         definition = task_in_service(store, task)
         table = read_outcomes(definition, source, reading)
         typer.echo("\n".join(table.reading.lines()), err=True)
+        if table.undated:
+            typer.echo(
+                f"With no date: {counted(table.undated, 'outcome')}. Each goes to that side's "
+                "latest case as of today, so after another visit it would go to that one too.",
+                err=True,
+            )
         sender = Sender(operator(), "outcomes import")
         results = record_outcomes(
             store, definition, table.outcomes, sender, in_order=False, dry_run=dry_run
@@ -56,8 +68,8 @@ def import_(
             typer.echo(f"Row {row}: {' '.join(map(str, result))}")
         else:
             tally[result.status] += 1
-            if result.status == "corrected":
-                typer.echo(f"Row {row}: corrects its case's earlier outcome.")
+            if remark := _REMARKS.get(result.status):
+                typer.echo(f"Row {row}: {remark}")
     tally["left out on purpose"] = table.left_out
     counts = ", ".join(f"{count:,} {status}" for status, count in tally.items() if count)
     summary = f"{counted(tally.total(), 'outcome')}: {counts}."

@@ -9,6 +9,7 @@ from app.outcomes.outcome import Outcome, outcome_of
 from models.errors import Fault, InputError
 from models.tables.cases import CaseReader
 from models.tables.cells.codes import LEFT_OUT
+from models.tables.cells.dates import DateReader
 from models.tables.columns.roles import DATE, LESION, PATIENT, SIDE
 from models.tables.options import ReadOptions, as_typed
 from models.tables.plan import Plan, Purpose
@@ -23,6 +24,8 @@ _TELLING_WORDS = {
     SIDE: {"side", "laterality", "eye"},
     LESION: {"lesion"},
 }
+_ABOUT_BIRTH = {"birth", "birthdate", "born", "dob"}
+_CELLS_LOOKED_AT = 50
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,12 @@ class OutcomeTable:
     left_out: int
     """Rows of a class that was left out on purpose."""
     reading: Reading
+
+    @property
+    def undated(self) -> int:
+        """Those that go to the patient's latest case, for want of a date or a prediction's id."""
+        usable = (outcome for outcome in self.outcomes if isinstance(outcome, Outcome))
+        return sum(not (outcome.prediction or outcome.whose.date) for outcome in usable)
 
 
 def read_outcomes(task: Task, file: BinaryIO, options: ReadOptions) -> OutcomeTable:
@@ -76,16 +85,29 @@ def _questions(plan: Plan, has_ids: bool) -> list[Fault]:
         return [Fault(None, "no_patient", message, option="map")]
     questions = []
     for column in plan.unread if PATIENT in used else []:
-        name, heading = plan.names.name(column), words(plan.names.headings[column])
-        for role, telling in _TELLING_WORDS.items():
-            if role not in used and heading & telling and "birth" not in heading:
-                message = (
-                    f"May be the outcome's {role}, which decides the case that it goes to. Use "
-                    f"{as_typed('map', f'{name}={role}')}, or {as_typed('ignore', name)}."
-                )
-                shown = plan.names.shown(column)
-                questions.append(Fault(shown, "unread_column", message, column=column + 1))
+        name, shown = plan.names.name(column), plan.names.shown(column)
+        for role in sorted(_likely_roles(plan, column) - used):
+            message = (
+                f"May be the outcome's {role}, which decides the case that it goes to. Use "
+                f"{as_typed('map', f'{name}={role}')}, or {as_typed('ignore', name)}."
+            )
+            questions.append(Fault(shown, "unread_column", message, column=column + 1))
     return questions
+
+
+def _likely_roles(plan: Plan, column: int) -> set[str]:
+    """By its heading, or by most of its cells, since a date may be headed "Collected"."""
+    heading = words(plan.names.headings[column])
+    if heading & _ABOUT_BIRTH:
+        return set()
+    roles = {role for role, telling in _TELLING_WORDS.items() if heading & telling}
+    cells = plan.columns.sample[:, column].drop_nulls().head(_CELLS_LOOKED_AT).to_list()
+    dates = [DateReader([], order) for order in ("dmy", "mdy")]
+    fitting = {
+        DATE: sum(any(isinstance(way.parse(cell), str) for way in dates) for cell in cells),
+        SIDE: sum(plan.columns.side_words.of_cell(cell) is not None for cell in cells),
+    }
+    return roles | {role for role, count in fitting.items() if count > len(cells) / 2}
 
 
 def _with_ids(reader: CaseReader, column: int | None) -> Reading:

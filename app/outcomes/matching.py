@@ -59,8 +59,8 @@ class CaseFinder:
         patients |= {entry.patient for entry in self._by_id.values()}
         unnamed = [entry.id for entry in self._by_id.values() if not entry.patient]
         self._by_patient: dict[str | None, list[tuple[int, Entry]]] = defaultdict(list)
-        self.outcomes: dict[CaseKey, Entry] = {}
-        """The last record of an outcome for each of their cases."""
+        self.outcomes: dict[CaseKey, list[Entry]] = defaultdict(list)
+        """The records of each of their cases' outcomes. The last one counts."""
         for field, names in (("patient", [*filter(None, patients)]), ("prediction", unnamed)):
             for row in named(store, field, names, Filter(task=task.name)) if names else []:
                 self._note(row)
@@ -77,7 +77,7 @@ class CaseFinder:
     def _note(self, row: Row) -> None:
         entry = as_entry(row)
         if entry.kind == OUTCOME:
-            self.outcomes[case_key(entry)] = entry
+            self.outcomes[case_key(entry)].append(entry)
         elif entry.kind == "prediction" and not entry.example:
             self._by_patient[entry.patient].append((row[SEQUENCE], _without_content(row)))
 

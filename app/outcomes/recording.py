@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
@@ -20,6 +20,9 @@ from models.tasks.task import Task
 
 Status = Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded", "example"]
 
+StoredOutcome = dict[str, Any]
+
+_NO_OUTCOME: StoredOutcome = {"label": None, "months": None, "date": None}
 _RECORDS_AT_ONCE = 256
 _PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
 _ERASED = Fault("prediction", "unknown_prediction", "Its case has just been erased or purged.")
@@ -39,8 +42,8 @@ class Sender(NamedTuple):
 @dataclass(frozen=True)
 class Receipt:
     status: Status
-    """`superseded` is for one that a later one in the same request replaces. `example` is
-    for a made-up case, whose outcome is checked and not stored."""
+    """`superseded` is for one that a later one replaces. `example` is for a made-up case, whose
+    outcome is checked and not stored."""
     id: str | None
     """The record of the outcome that now counts for the case."""
     prediction: str
@@ -60,8 +63,9 @@ def record_outcomes(
 ) -> list[OutcomeResult]:
     """A result for each, once all are durable. Faults are passed through.
 
-    Of several for one case the last counts, or else, where their order means nothing, the latest
-    by date. Only that one is stored, so sending them all again changes nothing.
+    Of several for one case the last counts. Only that one is stored, so sending them all again
+    changes nothing. A table's rows are not `in_order`, and may be old: there the latest by date
+    counts, unless it repeats one that has since been corrected or withdrawn.
     """
     results: dict[int, OutcomeResult] = {
         at: faults for at, faults in enumerate(outcomes) if isinstance(faults, list)
@@ -84,14 +88,19 @@ def record_outcomes(
         if counting is None:
             results |= {at: [_CONTRADICTED] for at in positions}
             continue
-        outcome, standing = usable[counting], finder.outcomes.get(key)
-        status = _change(standing, outcome)
+        outcome, records = usable[counting], finder.outcomes[key]
+        stored = [parsed(record.id, record.result) for record in records]
+        standing = stored[-1] if stored else _NO_OUTCOME
+        status, id_ = _change(standing, outcome), records[-1].id if records else None
         if status != "unchanged":
-            standing = _entry(outcome, predictions[counting], sender)
-            due.append((standing, positions))
+            if not in_order and any(_repeats(outcome, earlier) for earlier in stored):
+                results |= {at: Receipt("superseded", id_, predictions[at].id) for at in positions}
+                continue
+            entry = _entry(_result(standing, outcome), predictions[counting], sender)
+            due.append((entry, positions))
+            id_ = entry.id
         for at in positions:  # Of those that agree, the first makes the change.
             agrees = _content(usable[at]) == _content(outcome)
-            id_ = standing.id if standing else None
             results[at] = Receipt(status if agrees else "superseded", id_, predictions[at].id)
             status = "unchanged" if agrees else status
     lost = set() if dry_run else _store(store, [entry for entry, _ in due])
@@ -110,24 +119,33 @@ def _latest(outcomes: dict[int, Outcome]) -> int | None:
     return last if len(set(map(_content, rivals))) == 1 else None
 
 
-def _change(standing: Entry | None, outcome: Outcome) -> Status:
-    stored = parsed(standing.id, standing.result) if standing else {"label": None}
-    if outcome.label is None:
-        return "unchanged" if stored["label"] is None else "withdrawn"
-    if stored["label"] is None:
-        return "recorded"
-    # What a repeat leaves out, it does not take away.
-    is_repeat = (
+def _repeats(outcome: Outcome, stored: StoredOutcome) -> bool:
+    return (
         outcome.label == stored["label"]
         and outcome.months in (None, stored["months"])
         and outcome.whose.date in (None, stored["date"])
     )
-    return "unchanged" if is_repeat else "corrected"
 
 
-def _entry(outcome: Outcome, prediction: Entry, sender: Sender) -> Entry:
-    result = {"label": outcome.label, "months": outcome.months}
-    result["date"] = outcome.whose.date or today()
+def _change(standing: StoredOutcome, outcome: Outcome) -> Status:
+    if outcome.label is None:
+        return "unchanged" if standing["label"] is None else "withdrawn"
+    if standing["label"] is None:
+        return "recorded"
+    return "unchanged" if _repeats(outcome, standing) else "corrected"
+
+
+def _result(standing: StoredOutcome, outcome: Outcome) -> StoredOutcome:
+    """While the label stays, what an outcome leaves out it does not take away."""
+    kept = standing if outcome.label == standing["label"] else _NO_OUTCOME
+    return {
+        "label": outcome.label,
+        "months": kept["months"] if outcome.months is None else outcome.months,
+        "date": outcome.whose.date or kept["date"] or today(),
+    }
+
+
+def _entry(result: StoredOutcome, prediction: Entry, sender: Sender) -> Entry:
     return follow_up(
         OUTCOME,
         sender.caller,

@@ -94,6 +94,15 @@ def test_a_correction_supersedes_and_a_repeat_changes_nothing(clinic, whose):
     assert clinic.monitor()["cases_with_outcome"] == 0
 
 
+def test_a_corrected_date_keeps_the_months_and_the_other_way_round(clinic):
+    clinic.ask(LEFT | {"date": day(0)})
+    first, *_ = clinic.tell(LEFT | {"label": "glaucoma", "date": day(9), "months": 6})
+    for sent in ({"date": day(8)}, {"months": 7}):
+        clinic.tell({"prediction": first.prediction, "label": "glaucoma"} | sent)
+    kept = [(record["result"]["date"], record["result"]["months"]) for record in stored(clinic)]
+    assert kept == [(day(9), 6), (day(8), 6), (day(8), 7)]
+
+
 def test_a_repeat_is_known_by_any_of_the_cases_predictions(clinic):
     first, _ = clinic.ask(LEFT, LEFT)
     [recorded] = clinic.tell({"prediction": first["id"], "label": "glaucoma"})

@@ -66,10 +66,31 @@ def test_rows_that_disagree_are_settled_by_date_alone(clinic, imported):
     assert clinic.monitor()["local"]["overall"]["sensitivity"]["value"] == 1
 
 
+@pytest.mark.parametrize("later", [{"label": "healthy"}, {"withdraw": True}])
+def test_an_old_file_does_not_undo_a_correction(clinic, imported, later):
+    [answer, _] = clinic.ask(*eyes("A1", day(0)))
+    text = "patient,side,date,label\nA1,left,2025-03-01,glaucoma\n"
+    imported(text)
+    clinic.tell({"prediction": answer["id"]} | later)
+    assert "1 superseded" in imported(text).stdout
+    assert clinic.tell({"prediction": answer["id"]} | later)[0].status == "unchanged"
+    imported(text.replace("03-01", "03-02"))
+    assert clinic.monitor()["local"]["overall"]["sensitivity"]["value"] == 1
+
+
+def test_a_birthday_is_no_outcomes_date_and_the_lack_of_one_is_told(clinic, imported):
+    clinic.ask({"patient": "A1"})
+    result = imported("patient,DOB,label\nA1,1950-03-01,glaucoma\n")
+    assert "1 recorded" in result.stdout
+    assert "With no date: 1 outcome." in result.stderr
+
+
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
         ("patient,Biopsy date,label\nA1,2025-02-01,healthy\n", "Biopsy date=date"),
+        ("patient,Collected,label\nA1,03/02/2025,healthy\n", "Collected=date"),
+        ("patient,Site,label\nA1,L,healthy\nA2,Right breast,healthy\n", "Site=side"),
         ("id,label\n17,healthy\n", "--map COLUMN=patient"),
     ],
 )
