@@ -52,6 +52,8 @@ class History:
     """For every prediction: its time, as in `Cases`, and whether it was no second opinion."""
     other_classes: int
     """Predictions that are left out, since the task then had other classes."""
+    unused_outcomes: int
+    """Those of cases that the model in service did not answer, or whose answer was purged."""
 
 
 def read_history(store: Store, task: Task) -> History:
@@ -150,7 +152,8 @@ class _Reader:
         chosen = np.sort(chosen[_last_of_each(key[chosen])])
         chosen = chosen[day[chosen].argsort(kind="stable")]
         key, gist = key[chosen], gist[chosen]
-        outcome = _last_about(key, self._take("outcome_key"))
+        outcome_key, truths = self._take("outcome_key"), self._take("truth")
+        outcome = _last_about(key, outcome_key)
         feedback = _last_about(key, self._take("feedback_key"))
         cases = Cases(
             sequence=sequence[chosen],
@@ -166,12 +169,21 @@ class _Reader:
             raised=np.array([each.raised for each in gists], bool).reshape(-1, len(KINDS))[gist],
             warned=np.array([each.warned for each in gists], bool)[gist],
             # Position -1, which is no record, finds the value that is added at the end.
-            truth=np.append(self._take("truth"), NO_OUTCOME)[outcome],
+            truth=np.append(truths, NO_OUTCOME)[outcome],
             months=np.append(self._take("months"), np.nan)[outcome],
             feedback=np.append(self._take("feedback"), np.int8(NO_FEEDBACK))[feedback],
         )
         labels = [orjson.loads(text or "{}") for text in self._groups]
-        return History(cases, labels, models, time_us, in_service, int((~fits & is_there).sum()))
+        standing = np.count_nonzero(truths[_last_of_each(outcome_key)] != NO_OUTCOME)
+        return History(
+            cases,
+            labels,
+            models,
+            time_us,
+            in_service,
+            other_classes=int((~fits & is_there).sum()),
+            unused_outcomes=int(standing - cases.has_outcome.sum()),
+        )
 
     def _values(self, contents: Contents, sequence: Ints, chosen: Ints) -> Any:
         """The largest column, put in order a page at a time, with each field's values together."""

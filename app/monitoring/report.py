@@ -153,6 +153,11 @@ def _warnings(history: History, cases: Cases, models: list[Answering]) -> list[s
             "Nearly every prediction named a model that was not in service, so it counts as a "
             "second opinion and is not watched. Make the model that is relied on the default."
         )
+    if history.unused_outcomes:
+        warnings.append(
+            f"Outcomes that are in no report, whatever its period: {history.unused_outcomes:,}. "
+            "Their cases had only second opinions, or their answers were purged."
+        )
     if history.other_classes:
         warnings.append(
             f"{history.other_classes:,} predictions are left out: the task then had other classes."

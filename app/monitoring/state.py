@@ -10,7 +10,7 @@ from app.audit.chain import digested
 from app.audit.db.database import Connection, Database
 from app.audit.entry import event, now_us
 from app.audit.records import moment
-from app.audit.store import Store, extend
+from app.audit.store import Store, extend, read_head
 from app.audit.upkeep.verification import read_start
 from models.errors import Fault, InputError
 from models.monitoring.cusum import Kind
@@ -19,6 +19,7 @@ from models.monitoring.fields import Baseline
 from models.record import Record
 
 _DECISIONS, _CHECKS, _TURNS = "monitoring", "monitoring_check", "monitoring_turn"
+_ERASURE = "monitoring_erasure"  # The number of the newest record after the last erasure.
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -106,23 +107,33 @@ def read_all(store: Store) -> dict[str, tuple[LastCheck, Decisions]]:
 
 
 def keep_check(store: Store, task: str, check: LastCheck) -> None:
-    """Unless one that began later was quicker."""
+    """Unless one that began later was quicker.
+
+    After an erasure meanwhile its baseline may hold the person, so it is forgotten like any other.
+    """
     with store.database.transaction() as connection:
+        erased = connection.run("SELECT value FROM audit_state WHERE topic = ?", _ERASURE)
+        if erased and int(erased[0][0]) > check.through:
+            check = _without_baseline(connection, check)
         if _read(connection, _CHECKS, task, LastCheck).time_us <= check.time_us:
             _write(connection, _CHECKS, task, check.model_dump_json().encode())
 
 
 def forget_baselines(store: Store) -> None:
-    """After an erasure: a kept mean, less the cases that remain, would give the erased one's value.
-
-    The next check works them out anew. One whose cases were purged cannot be, and stays.
-    """
+    """After an erasure: a kept mean, less the remaining cases, would give the erased value."""
+    newest = read_head(store.database).sequence
     with store.database.transaction() as connection:
-        purged_through = read_start(connection).sequence
+        _write(connection, _ERASURE, "", b"%d" % newest)
         for (task,) in connection.run("SELECT name FROM audit_state WHERE topic = ?", _CHECKS):
-            last = _read(connection, _CHECKS, task, LastCheck)
-            if last.baseline and last.baseline.oldest_sequence > purged_through:
-                _write(connection, _CHECKS, task, _updated(last, {"baseline": None, "through": 0}))
+            last = _without_baseline(connection, _read(connection, _CHECKS, task, LastCheck))
+            _write(connection, _CHECKS, task, last.model_dump_json().encode())
+
+
+def _without_baseline(connection: Connection, check: LastCheck) -> LastCheck:
+    """The next check works it out anew. One whose cases were purged cannot be, and stays."""
+    if check.baseline and check.baseline.oldest_sequence > read_start(connection).sequence:
+        return check.model_copy(update={"baseline": None, "through": 0})
+    return check
 
 
 def take_turn(store: Store, seconds: float) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 from app.audit.entry import follow_up
 from app.audit.upkeep.erasure import erase, find_for_erasure
-from app.monitoring.state import read_check
+from app.monitoring.state import keep_check, read_check
 from models.errors import ClinferError
 from tests.support.audit import exported
 from tests.support.clinic import Clinic, day, drawn_outcomes, visits
@@ -210,6 +210,23 @@ def test_no_kept_mean_holds_a_person_who_was_erased(one_clinic):
     assert read_check(one_clinic.store, "glaucoma").baseline is None
     assert one_clinic.monitor()["baseline"]["ready"]
     assert read_check(one_clinic.store, "glaucoma").baseline.summary != with_them
+
+
+def test_nor_does_a_check_that_was_under_way_during_the_erasure(one_clinic):
+    one_clinic.ask(*visits(504))
+    one_clinic.monitor()
+    under_way = read_check(one_clinic.store, "glaucoma")
+    assert one_clinic.place.run("audit", "erase", "--patient", "MRN7", "--yes").exit_code == 0
+    keep_check(one_clinic.store, "glaucoma", under_way)
+    assert read_check(one_clinic.store, "glaucoma").baseline is None
+
+
+def test_an_outcome_that_no_case_takes_is_told_of(one_clinic):
+    answers = [*one_clinic.ask({}), *one_clinic.ask({}, model="kmeans-tree")]
+    one_clinic.tell(*({"prediction": answer["id"], "label": "healthy"} for answer in answers))
+    report = one_clinic.monitor()
+    assert report["cases_with_outcome"] == 1
+    assert any("whatever its period: 1." in warning for warning in report["warnings"])
 
 
 def test_wrong_risks_raise_an_alarm_that_ends_with_its_model(one_clinic):
