@@ -66,6 +66,29 @@ def test_another_age_and_pressure_under_the_same_reference_are_questioned(answer
     assert typed(answered) == ["40", "15"]
 
 
+def test_a_case_that_got_no_answer_is_not_taken_for_the_next(console):
+    console.open("glaucoma/case")
+    console.enter({PATIENT: "MRN-1", AGE: "71", IOP: "26", MD: "-9"})
+    console.page.route("**/predict*", lambda route: route.fulfill(status=502), times=1)
+    console.click("Get the answer")
+    expect(console.page.get_by_role("button", name="Try again")).to_be_visible()
+    console.enter({PATIENT: "MRN-2", AGE: "40"})
+    console.click("Get the answer")
+    console.click("Remove them")
+    expect(console.field(MD)).to_have_value("")
+    assert typed(console) == ["MRN-2", "40"]
+
+
+def test_another_visit_does_not_keep_the_last_ones_values(answered):
+    answered.enter({PATIENT: "MRN-1"})
+    answered.ask()
+    answered.enter({"Examined on, if not today": "2025-03-01", IOP: "19"})
+    answered.click("Get the answer")
+    answered.click("Remove them")
+    expect(answered.field(MD)).to_have_value("")
+    assert typed(answered) == ["MRN-1", "2025-03-01", "A1", "71", "19"]
+
+
 def test_the_other_eye_keeps_only_the_patient_and_age(answered):
     answered.enter({PATIENT: "MRN-1"})
     answered.field("Side").select_option("right")

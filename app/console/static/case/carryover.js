@@ -1,18 +1,17 @@
-// Notices when values that were answered for one case are about to be sent as another's.
+// Notices when values that were sent for one case are about to be sent as another's.
 
 import { labelOf } from "../task/fields.js";
 import { ask } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { IDENTIFIER_NAMES, whoseCase } from "./identity.js";
 
-const NAMES_A_CASE = ["patient", "side", "lesion", "reference"];
-
 /** What `next` still holds of `last`, if it seems to be another case. Otherwise null. */
 export function carriedOver(task, last, next) {
   if (!last || last.example) return null;
+  const identifierNames = [...IDENTIFIER_NAMES.keys()];
   const given = Object.keys(next.features).filter((name) => Object.hasOwn(last.features, name));
   const overtyped = given.filter((name) => next.features[name] !== last.features[name]);
-  const renamed = NAMES_A_CASE.filter((name) => next[name] !== last[name]);
+  const renamed = identifierNames.filter((name) => next[name] !== last[name]);
   const hasOtherAge = overtyped.includes(task.age_field);
   // One value that is corrected, or a name that is only now given, is still the same case.
   const isAnotherCase =
@@ -24,7 +23,7 @@ export function carriedOver(task, last, next) {
   const fields = given.filter(
     (name) => !overtyped.includes(name) && !(isSamePerson && name === task.age_field),
   );
-  const identifiers = [...IDENTIFIER_NAMES.keys()].filter(
+  const identifiers = identifierNames.filter(
     (name) => !isSamePerson && next[name] && next[name] === last[name],
   );
   return fields.length + identifiers.length ? { fields, identifiers } : null;
@@ -37,7 +36,7 @@ export function askAboutCarryover(task, last, { fields, identifiers }) {
     ...fields.map((name) => labelOf(task, name)),
   ];
   const whose = whoseCase(last);
-  const earlier = whose ? ["the answer for ", h("b", {}, whose)] : "the last answer";
+  const earlier = whose ? ["you asked for ", h("b", {}, whose)] : "you last asked";
   return ask(
     "Is this another case?",
     [h("p", {}, "These are unchanged since ", earlier, ":"), h("p", {}, labels.join("; "))],

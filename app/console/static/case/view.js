@@ -58,7 +58,8 @@ export function caseView(task) {
   const form = new CaseForm(task, { onChange, onSubmit, onExample, onNewPatient });
   // What the result shows: "nothing", "waiting", "answer" or "problem".
   let showing = "nothing";
-  let lastAnswered = null;
+  // The last case that was sent, even if no answer came: its values are as much its patient's.
+  let lastAsked = null;
 
   function showIntroduction(status = "The answer will appear here.") {
     showing = "nothing";
@@ -71,7 +72,7 @@ export function caseView(task) {
   }
 
   function onNewPatient() {
-    lastAnswered = null;
+    lastAsked = null;
     showIntroduction();
     form.clear();
     form.focus();
@@ -79,13 +80,12 @@ export function caseView(task) {
 
   async function onExample() {
     if (form.isTypedIn && !(await mayReplaceCase())) return;
-    lastAnswered = null;
+    lastAsked = null;
     form.loadExample();
   }
 
   function render(consultation) {
     showing = "answer";
-    lastAnswered = consultation.question;
     form.showFaults([]);
     const opinions = secondOpinions(consultation);
     const actions = [
@@ -96,19 +96,20 @@ export function caseView(task) {
     return answerPanel(consultation, { actions, goToField, below: opinions?.element });
   }
 
-  function recover(error) {
+  function recover(error, askedBefore) {
     showing = "problem";
     if (!error.faults?.some((fault) => fault.field)) {
       return panel("The answer", problem(error, onSubmit));
     }
+    lastAsked = askedBefore; // To correct what was refused is not to begin another case.
     return panel("The answer", problem(refusal(task, error.faults, form.showFaults(error.faults))));
   }
 
   async function isOneCase() {
-    const carried = carriedOver(task, lastAnswered, form.question);
+    const carried = carriedOver(task, lastAsked, form.question);
     if (!carried) return true;
-    const choice = await askAboutCarryover(task, lastAnswered, carried);
-    if (choice) lastAnswered = null;
+    const choice = await askAboutCarryover(task, lastAsked, carried);
+    if (choice) lastAsked = null;
     if (choice === "remove") form.remove(carried);
     return choice === "keep";
   }
@@ -116,11 +117,13 @@ export function caseView(task) {
   async function onSubmit() {
     if (!(await isOneCase()) || showing === "waiting") return;
     showing = "waiting";
+    const askedBefore = lastAsked;
+    lastAsked = form.question;
     const loading = result.load({
       meanwhile: panel("The answer", waiting("Working it out…")),
       work: (signal) => consult(task, form.question, signal),
       render,
-      recover,
+      recover: (error) => recover(error, askedBefore),
     });
     bringIntoView(result.element);
     const isShown = await loading;

@@ -35,15 +35,10 @@ function outcomeForm(task, outcome, onSend) {
     required: true,
   });
   const date = dateInput();
-  const months = h("input", { type: "number", min: 0, step: "any", required: true });
 
   function onsubmit(event) {
     event.preventDefault();
-    onSend({
-      label: label.value,
-      date: date.value || undefined,
-      months: months.value ? Number(months.value) : undefined,
-    });
+    onSend({ label: label.value, date: date.value || undefined });
   }
 
   const withdraw = async () => (await mayWithdraw()) && onSend({ withdraw: true });
@@ -52,7 +47,6 @@ function outcomeForm(task, outcome, onSend) {
     { class: "options in-line", autocomplete: "off", onsubmit },
     labelled("Confirmed diagnosis", label),
     labelled("Confirmed on, if not today", date),
-    task.horizon_months && labelled("Months to the event, or of follow-up", months),
     h("button", { class: "primary" }, outcome ? "Correct the outcome" : "Record the outcome"),
     outcome && button("Withdraw", withdraw),
   );

@@ -30,12 +30,11 @@ export class SearchForm {
 
   /** As POST /predictions/search takes it. */
   get query() {
-    const filters = {
+    return {
       patient: visible(this.#patient.value),
       reference: visible(this.#reference.value),
       ...this.#period.bounds,
       task: this.#task.value,
     };
-    return filters;
   }
 }
