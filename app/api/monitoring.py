@@ -22,7 +22,7 @@ from app.outcomes.recording import Sender, record_outcomes
 from app.runtime import Runtime
 from models.errors import Fault, InputError, TooLargeError
 from models.monitoring.document import Monitoring, Signature
-from models.reports.monitoring import monitoring_report
+from models.reports.monitoring.report import monitoring_report
 from models.tasks.names import KnownNames
 from models.tasks.task import Task
 

@@ -60,7 +60,7 @@ def monitor(
     from app.audit.store import open_store
     from app.monitoring import comparison, report
     from app.monitoring.in_service import task_in_service
-    from models.reports.monitoring import monitoring_report
+    from models.reports.monitoring.report import monitoring_report
 
     if (acknowledge or set_baseline) and (by or compare or as_json or html):
         raise typer.BadParameter("--acknowledge and --set-baseline make no report. Run them alone.")

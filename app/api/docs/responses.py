@@ -16,7 +16,7 @@ from app.api.docs.requests import Json
 from models.answers.documents import answer_cases
 from models.monitoring.document import BaselineInUse, ClassFollowUp, FollowUp, Monitoring
 from models.reports.card import card_report
-from models.reports.monitoring import monitoring_report
+from models.reports.monitoring.report import monitoring_report
 from models.store.catalog import load_catalog
 from models.store.model import Model
 from models.tables.options import ReadOptions

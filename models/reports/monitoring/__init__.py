@@ -1,0 +1,1 @@
+"""The sections and words of the monitoring report, for a governance committee."""
