@@ -26,6 +26,7 @@ IsWanted = Callable[[], bool]
 
 # After a larger file, the process is ended to give its memory back.
 _KEEP_UP_TO_BYTES = 2 * limits.MIB
+_KEEP_UP_TO_PARSED_BYTES = 4 * _KEEP_UP_TO_BYTES  # A cell takes at least 16 bytes once parsed.
 _WATCH_SECONDS = 0.1
 _TOO_SLOW = Fault(
     None,
@@ -60,7 +61,7 @@ class UploadReader:
         return parsed
 
     async def write(self, job: WriteJob, is_wanted: IsWanted) -> WrittenUpload:
-        is_large = len(job.unanswered) > _KEEP_UP_TO_BYTES
+        is_large = len(job.unanswered) > _KEEP_UP_TO_PARSED_BYTES
         written: WrittenUpload = await asyncio.to_thread(self._run, job, is_wanted, is_large)
         return written
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import pickle
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, Writte
 from models.identity import EXAMPLE_REFERENCE
 from models.review.flags import Flag, any_raised
 from models.store.model import Model
-from models.tasks.field import as_features
+from models.tasks.validation import Features
 
 OnProgress = Callable[[int, int], Awaitable[None]]
 """Takes the cases that are done, and how many there are."""
@@ -50,10 +50,10 @@ async def score_upload(
             if not is_wanted():
                 raise CancelledUploadError
             batch: CaseBatch = pickle.loads(pickled)
-            rows = zip(batch.given.tolist(), batch.references, batch.identities, strict=True)
+            rows = zip(_as_sent(model, batch), batch.references, batch.identities, strict=True)
             cases = [
-                Case(call, as_features(model.task.inputs, row), reference, identity=identity)
-                for row, reference, identity in rows
+                Case(call, features, reference, identity=identity)
+                for features, reference, identity in rows
             ]
             for case in cases:
                 case.example = case.reference == EXAMPLE_REFERENCE and not case.identity.patient
@@ -70,3 +70,14 @@ async def score_upload(
         await on_progress(done, parsed.cases)
     written = await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
     return ScoredUpload(parsed, written, list(model_flags.values()))
+
+
+def _as_sent(model: Model, batch: CaseBatch) -> Sequence[Features]:
+    """What `as_features` gives for each case. A column at a time is quicker."""
+    cases: list[dict[str, float | int | str]] = [{} for _ in batch.references]
+    for field, column in zip(model.task.inputs, batch.given.T, strict=True):
+        name, rows = field.name, np.flatnonzero(~np.isnan(column))
+        sent = map(field.as_sent if field.qualified else field.shown, column[rows].tolist())
+        for row, value in zip(rows.tolist(), sent, strict=True):
+            cases[row][name] = value
+    return cases

@@ -103,8 +103,7 @@ class CaseReader:
         """The plan saw only the first rows."""
         filled = [at for at in self._empty_so_far if cells[:, at].count()]
         self._empty_so_far = [at for at in self._empty_so_far if at not in filled]
-        about_columns = [self.plan.questioner.about(at, cells[:, at]) for at in filled]
-        questions = [*filter(None, about_columns), *self._subjects.about_ids(cells)]
+        questions = self.plan.candidates.questions(filled, cells) + self._subjects.about_ids(cells)
         if questions and not self._keep_questions:
             raise InputError(questions)
         self.plan.questions += [fault for fault in questions if fault not in self.plan.questions]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from models.tables.columns.questions import absent_fields
+from models.tables.columns.unread import absent_fields
 from models.tables.plan import Plan, field_headings
 from models.tables.report import ReadingNote, counted
 from models.tasks.spelling import shown, why_not

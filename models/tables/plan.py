@@ -11,14 +11,16 @@ from models.errors import Fault
 from models.store.model import Model
 from models.tables.cells.codes import ClassCodes, MissingCodes, ValueCodes
 from models.tables.cells.numbers import CellReader, Codes
+from models.tables.columns.doubts import Doubts
 from models.tables.columns.headings import FieldHeadings
 from models.tables.columns.identifiers import about_repeating_ids
 from models.tables.columns.likeness import training_spreads
-from models.tables.columns.matching import Match, Matcher, Matching, TableColumns
+from models.tables.columns.matcher import Matcher
+from models.tables.columns.matching import Match, Matching, TableColumns
 from models.tables.columns.naming import ColumnNames
-from models.tables.columns.questions import Questioner, absent_fields
 from models.tables.columns.roles import LABEL, LESION, MONTHS, PATIENT, REFERENCE
-from models.tables.files.table import Table
+from models.tables.columns.unread import UnreadColumns, absent_fields
+from models.tables.files.table import InputTable
 from models.tables.options import ReadOptions
 from models.tables.published import fitting_layouts, public_set_of, recognise
 from models.tables.sides import SideWords
@@ -51,7 +53,7 @@ class Plan:
     def __init__(
         self,
         task: Task,
-        table: Table,
+        table: InputTable,
         sample: pl.DataFrame,
         options: ReadOptions,
         purpose: Purpose,
@@ -81,7 +83,8 @@ class Plan:
         self.unread = [column for column in range(sample.width) if column not in taken]
         """The columns that nobody has spoken for."""
         spreads = training_spreads(task, model)
-        self.questioner = Questioner(task, self.columns, matching, options, spreads, self.cells)
+        self.candidates = UnreadColumns(task, self.columns, matching, options, spreads, self.cells)
+        self._doubts = Doubts(task, self.columns, matching, spreads)
         self.questions = self._questions()
 
     def _matching(self, has_fields: bool) -> Matching:
@@ -156,7 +159,8 @@ class Plan:
             return [fault.advising(self._header_advice())]
         questions = list(matching.questions)
         if purpose is not Purpose.OUTCOMES:
-            about_columns = self.questioner.questions(self.unread)
+            about_columns = self._doubts.questions(self.options.absent, self.unread)
+            about_columns += self.candidates.questions(self.unread, self.columns.sample)
             is_lost = len(matching.fields) < 2 and not questions
             questions += about_columns
             # With hardly a column matched, the task's own headings are the best advice.
@@ -165,6 +169,8 @@ class Plan:
         if purpose.has_labels and not matching.role(LABEL):
             message = "The file has no `label` column. Name it: --map COLUMN=label."
             questions.append(Fault(None, "no_label", message, option="map"))
+        if purpose is Purpose.LABELLED:
+            questions += self._doubts.about_shared_label(self.unread)
         if purpose is Purpose.LABELLED and self.has_public_codes():
             cause = "The file gives categories as numbers, and a site's may run either way."
             advice = (

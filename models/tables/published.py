@@ -12,7 +12,7 @@ from models.tables.cells.codes import NO_CLASS, ClassCodes
 from models.tables.cells.numbers import code_key
 from models.tables.columns.headings import FieldHeadings
 from models.tables.columns.roles import LABEL, usual_role
-from models.tables.files.table import Table
+from models.tables.files.table import InputTable
 from models.tables.options import ReadOptions, refusal
 from models.tasks.spelling import key
 from models.tasks.task import Task, find_task
@@ -146,7 +146,7 @@ def digest(cells: pl.DataFrame) -> str:
 
 
 def recognise(
-    task: Task, table: Table, first: pl.DataFrame, options: ReadOptions
+    task: Task, table: InputTable, first: pl.DataFrame, options: ReadOptions
 ) -> Recognised | None:
     """By its very rows, by its exact header or its shape, or because the user says so."""
     public = public_set_of(task)
@@ -175,7 +175,9 @@ def recognise(
     return None
 
 
-def fitting_layouts(public: PublicSet, table: Table, first: pl.DataFrame) -> Iterator[Recognised]:
+def fitting_layouts(
+    public: PublicSet, table: InputTable, first: pl.DataFrame
+) -> Iterator[Recognised]:
     """By the headings if they name every field, and otherwise by the columns' order."""
     task = find_task(public.task)
     headings = FieldHeadings(task, public.other_headings)

@@ -15,7 +15,7 @@ from models.record import Floats, Ints
 from models.tables.cells.codes import LEFT_OUT, NO_CLASS
 from models.tables.cells.dates import DateReader
 from models.tables.cells.numbers import code_key, is_missing
-from models.tables.columns.identifiers import has_rounded_ids
+from models.tables.columns.identifiers import has_rounded_ids, without_sides
 from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
 from models.tables.plan import Plan, Purpose
@@ -53,6 +53,10 @@ class SubjectReader:
         texts = (text for cells in dated for text in cells.drop_nulls().unique())
         self._dates = DateReader(texts, plan.options.dates)
         self._passed_over: Counter[tuple[int, Fault]] = Counter()
+        self._paired_ids: dict[str, str] = {}
+        if plan.purpose is Purpose.LABELLED and (patient := plan.matching.role(PATIENT)):
+            ids = plan.columns.sample[:, patient.column]
+            self._paired_ids = without_sides(ids, plan.columns.side_words)
 
     def about_ids(self, cells: pl.DataFrame) -> list[Fault]:
         """Ids that would be kept under a wrong spelling."""
@@ -151,6 +155,8 @@ class SubjectReader:
         return values
 
     def _id(self, text: str, role: Match) -> str | Fault | None:
+        if role.name == PATIENT:
+            text = self._paired_ids.get(text, text)
         return None if is_missing(text) else _checked(role.name, text)
 
     def _side(self, text: str, _: Match) -> str | Fault | None:
@@ -184,6 +190,8 @@ class SubjectReader:
         return Fault(LABEL, "unknown_class", message, option="class", choices=tuple(classes))
 
     def notes(self) -> Iterator[ReadingNote]:
+        if self._paired_ids:
+            yield ReadingNote("Ids that differ only by a side count as one patient.")
         for (column, fault), count in self._passed_over.items():
             unused = f"'{self._plan.names.shown(column)}' was not used in {counted(count, 'row')}:"
             yield ReadingNote(

@@ -11,7 +11,7 @@ from models.errors import Fault, InputError
 from models.tables.cells.codes import MissingCodes
 from models.tables.cells.numbers import CellReader, code_key
 from models.tables.columns.naming import ColumnNames
-from models.tables.files.table import Table, open_table
+from models.tables.files.table import InputTable, open_table
 from models.tables.options import ReadOptions, refusal
 from models.tasks.spelling import key, shown
 from training.drafting.columns import Guess, check_for_leak, guess_column
@@ -113,7 +113,7 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     return draft
 
 
-def _cells(table: Table) -> pl.DataFrame:
+def _cells(table: InputTable) -> pl.DataFrame:
     """Without the rows that do not line up with the header, which training will name."""
     chunks = [rows.cells.remove(pl.int_range(pl.len()).is_in([*rows.faults])) for rows in table]
     if not chunks:

@@ -189,7 +189,7 @@ class CellReader:
 
 def _explained(fault: Fault, text: str) -> Fault:
     """Names what a spreadsheet did to a number, where that shows."""
-    if text.endswith("%"):
+    if re.fullmatch(r"[+-]?[\d.,]+ ?%", text):
         cause = "Is a percentage, and this field is not. Format the column as plain numbers."
     elif is_date(text):
         cause = "Is a date, which a spreadsheet may have made of a number. Type it in again."

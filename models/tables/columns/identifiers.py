@@ -3,23 +3,30 @@
 Rows of one patient that count as several make a model look better and surer than it is.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
 from models.errors import Fault
+from models.identity import Side
 from models.record import Floats, Ints
 from models.tables.cells.numbers import MISSING, as_numbers
 from models.tables.columns.matching import Matching, TableColumns
 from models.tables.columns.roles import PATIENT, is_headed_as_id, usual_role
+from models.tables.sides import SideWords
 
 _FEWEST_PATIENTS = 8
 _ROUNDED = r"(?i)^\s*\d(?:[.,]\d+)?e\+\d+\s*$"
-# A fraction, a negative number, 128/82, a time, a date in any form, a year, or an ICD-10 code.
+# A fraction, whatever has a sign or is a percentage, 128/82 or 6/7.5, a time, a date in any form,
+# a year, or an ICD-10 code.
 _NO_ID = (
-    r"^(?:[<>]?-?\d*[.,]\d*[1-9]\d*|-\d+|\d{2,3}/\d{2,3}|\d\d?:\d\d.*|(?:19|20)\d\d"
+    r"^(?:[<>]?-?\d*[.,]\d*[1-9]\d*|[-+−]\d.*|[<>]?[\d.,]+ ?%"
+    r"|\d{1,3}/\d{1,3}(?:[.,]\d)?(?: ?[-+]\d)?|\d\d?:\d\d.*|(?:19|20)\d\d"
     r"|(?:19|20)\d\d[-/.]?[01]\d[-/.]?[0-3]\d(?:[ t].*)?"
     r"|\d\d?[-/. ](?:\d\d?|[a-z]{3,9})[-/. ]\d{2,4}(?: .*)?|[a-z]\d\d\.\d{1,2})$"
 )
+_ENDS_IN_WORD = r"^(.{0,64}\d)[\s_./-]*([^\W\d_]{1,9})\s*$"
 _ID_SHAPE = r"^(?:[^\s\d]+[ ]?\d{3}\S*|\S*\d{3}[^\s\d.,]\S*|0\d{2,}|\d{4,}[1-9]|[0-9a-f-]{8,})$"
 
 
@@ -30,6 +37,18 @@ def has_rounded_ids(cells: pl.Series) -> bool:
 
 def has_id_shape(distinct: pl.Series) -> bool:
     return distinct.str.to_lowercase().str.contains(_ID_SHAPE).sum() > 0.7 * len(distinct)
+
+
+def without_sides(cells: pl.Series, side_words: SideWords) -> dict[str, str]:
+    """The ids such as 17_OD and 17_OS that differ only by a side, each with the rest of it."""
+    distinct = cells.drop_nulls().unique()
+    by_rest: dict[str, dict[str, Side]] = {}
+    for text in distinct.filter(distinct.str.contains(_ENDS_IN_WORD)):
+        parts = re.fullmatch(_ENDS_IN_WORD, text)
+        if parts and (side := side_words.of_cell(parts[2])):
+            by_rest.setdefault(parts[1], {})[text] = side
+    paired = {rest: sides for rest, sides in by_rest.items() if len(set(sides.values())) > 1}
+    return {text: rest for rest, sides in paired.items() for text in sides}
 
 
 def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> bool:
@@ -46,12 +65,15 @@ def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> boo
         return False
     groups = texts.rank("dense").to_numpy().astype(np.intp)
     is_shaped = has_id_shape(distinct)
-    if len(distinct) < _FEWEST_PATIENTS or np.bincount(groups).max() * 4 > len(texts):
+    sizes = np.bincount(groups)[1:]
+    if len(distinct) < _FEWEST_PATIENTS or sizes.max() * 4 > len(texts):
         return is_shaped and is_named
     is_number = distinct.cast(pl.Float64, strict=False).count() * 2 > len(distinct)
     is_spread_thin = len(distinct) * 20 >= len(texts)
     is_short = not (distinct.str.len_chars() > 48).any()
     if is_shaped or (is_spread_thin and (is_named or (is_short and not is_number))):
+        return True
+    if is_spread_thin and sizes.min() == sizes.max():  # No measurement repeats so evenly.
         return True
     return is_short and _are_one_persons(groups, measurements)
 
@@ -93,7 +115,10 @@ def about_repeating_ids(
     measurements = as_numbers(sample, [match.column for match in matching.fields])
     names, questions = columns.names, []
     for column in unread:
-        if repeats_like_id(names.headings[column], cells := sample[:, column], measurements):
+        cells = sample[:, column]
+        if paired := without_sides(cells, columns.side_words):
+            cells = cells.replace(paired)
+        if repeats_like_id(names.headings[column], cells, measurements):
             cause = (
                 f"Is not read, and repeats like an id: {cells.drop_nulls().n_unique():,} values in "
                 f"{len(cells):,} rows that would count as separate patients."

@@ -1,5 +1,6 @@
 """Whether a column's values look like those that a field had in training."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from models.tasks.task import Task
 
 _CELLS_SEEN = 500
 _ENOUGH_FOR_A_MEDIAN = 10
+_FEW = 4
 _COMMON_UNITS = {
     "%",
     "kg",
@@ -31,6 +33,9 @@ _COMMON_UNITS = {
     "bpm",
     "kgm2",
 }
+_UNIT = r"\s*[^\d\s.,/:-][^\d]*$"
+_REMARK = r"(\d)(?:\s*[(@]|\s+[^\d\s.,/:x×+-]).*"  # As in "-5.2 dB P<1%" and "18 @ 10:30".
+_is_day = re.compile(r"\d\d?\.? [^\W\d]+\.?,? (?:\d\d){1,2}(?: .*)?").fullmatch  # 14 May 2026
 _ANY_NUMBER = Field(name="number", label="Number", min=0, max=1)
 
 
@@ -74,8 +79,9 @@ class ColumnValues:
 
     @cached_property
     def numbers(self) -> Floats:
-        """Those of the cells that are numbers, with or without a unit after them."""
-        bare = pl.Series(self.texts, dtype=pl.String).str.replace(r"\s*[^\d\s.,/:-][^\d]*$", "")
+        """Those of the cells that are numbers, with or without a unit or a remark after them."""
+        texts = pl.Series([text for text in self.texts if not _is_day(text)], dtype=pl.String)
+        bare = texts.str.replace(_REMARK, "$1").str.replace(_UNIT, "")
         parsed = {text: self._reader.parse(text, _ANY_NUMBER) for text in set(bare)}
         numbers = np.array([parsed[t] for t in bare if not isinstance(parsed[t], Fault)], float)
         return numbers.compress(np.isfinite(numbers))
@@ -96,10 +102,24 @@ class ColumnValues:
         )
         return counts_rows or padded * 2 > len(self.texts)
 
+    @cached_property
+    def terms(self) -> list[str]:
+        """The distinct cells, if they are words, and come again as categories do."""
+        distinct = sorted({tidy(text).casefold() for text in self.texts})
+        are_words = not any(character.isdigit() for text in distinct for character in text)
+        do_repeat = len(self.texts) < _ENOUGH_FOR_A_MEDIAN or len(distinct) * 2 <= len(self.texts)
+        return distinct if are_words and do_repeat else []
+
+    def share_known(self, field: Field) -> float:
+        """Of the cells, how many are the field's categories."""
+        known = sum(not isinstance(field.parse(tidy(text)), Fault) for text in self.texts)
+        return known / max(len(self.texts), 1)
+
     def are_like(self, field: Field, spread: Spread) -> bool:
         if field.categories:
-            known = sum(not isinstance(field.parse(tidy(text)), Fault) for text in self.texts)
-            return known * 3 >= len(self.texts) > 0
+            return self.share_known(field) >= 1 / 3
+        if self._are_millimetres(field, spread):
+            return True
         if (
             field.unit
             and _is_common_unit(field.unit)
@@ -119,9 +139,35 @@ class ColumnValues:
             return False
         if self.is_flag and spread.high > 1 and 0 in numbers:
             return False
+        if has_fractions and _are_too_close(numbers, spread):
+            return False
         # Some instruments give a loss as positive.
         flipped = spread.mean < 0 and has_fractions and _fit(-numbers, spread, deviations=1.25)
         return flipped or _fit(numbers, spread, deviations=2.5)
+
+    def _are_millimetres(self, field: Field, spread: Spread) -> bool:
+        """Of a field in micrometres. A ratio can lie there too, but varies far more."""
+        if unit_key(field.unit or "") != "μm" or len(np.unique(self.numbers)) < _FEW:
+            return False
+        scaled = self.numbers * 1000
+        is_as_fine = (scaled.round() % 10 > 0).any()
+        return bool(
+            is_as_fine and scaled.std() < 2 * spread.deviation and _fit(scaled, spread, 1.5)
+        )
+
+
+def _are_too_close(numbers: Floats, spread: Spread) -> bool:
+    """Whether they vary far less than the field does, as a ratio or an eye's length does.
+
+    Healthy people vary little too, but lie nearer to the field's mean.
+    """
+    if len(np.unique(numbers)) < _FEW:
+        return False
+    if spread.deviation > 2 and numbers.min() >= 0 and numbers.max() <= 1:
+        return True
+    is_far = abs(np.median(numbers) - spread.mean) > 1.5 * spread.deviation
+    least = spread.deviation / (6 if is_far else 25)
+    return bool(len(numbers) >= _ENOUGH_FOR_A_MEDIAN and numbers.std() < least)
 
 
 def _is_common_unit(text: str) -> bool:

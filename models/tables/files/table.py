@@ -27,7 +27,7 @@ _MOST_ROWS_AFTER_TOTAL = 5
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     file: TableFile
     header: Header
 
@@ -64,10 +64,10 @@ def open_table(
     options: ReadOptions,
     is_heading: IsHeading = lambda _: False,
     limits: SheetLimits | None = None,
-) -> Table:
+) -> InputTable:
     """`is_heading` knows the headings to expect. Without it, the header is found by its shape."""
     opened = open_file(file, options, limits)
-    return Table(opened, find_header(opened, options.header_row, is_heading))
+    return InputTable(opened, find_header(opened, options.header_row, is_heading))
 
 
 def open_file(file: BinaryIO, options: ReadOptions, limits: SheetLimits | None = None) -> TableFile:

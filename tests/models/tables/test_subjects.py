@@ -67,3 +67,11 @@ def test_outcomes_need_no_field(model):
     assert whose == [("A", "right"), ("A", "left"), ("B", "left")]
     assert (cases.subjects.labels.tolist(), cases.subjects.months[0]) == ([1, 0, 0], 14)
     assert not cases.checked.faults
+
+
+def test_ids_that_differ_only_by_a_side_are_one_patients_in_a_labelled_file(model):
+    ids = ["17_OD", "17_OS", "18R", "19L"]
+    content = "patient,age,md,label\n" + "".join(f"{id_},60,-1,healthy\n" for id_ in ids)
+    for purpose, patients in ((Purpose.LABELLED, ["17", "17", *ids[2:]]), (Purpose.UPLOAD, ids)):
+        (cases,) = reader_of(model, content, purpose)
+        assert [identity.patient for identity in cases.subjects.identities] == patients

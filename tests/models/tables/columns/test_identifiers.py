@@ -72,3 +72,20 @@ def test_hospital_no_is_the_patient_unless_it_numbers_hospitals(model):
 def test_rounded_ids_are_refused(model):
     (question,) = asked(model, {"MRN": [f"4.102{n % 9}E+11" for n in PATIENTS]})
     assert question.code == "rounded_ids"
+
+
+@pytest.mark.parametrize(
+    "spelt", ["6/{}".format, "{}%".format, "{}/15".format, lambda n: f"{n / 4 - 5:+.2f}/-0.50x180"]
+)
+def test_acuity_a_percentage_and_a_refraction_are_no_ids(model, spelt):
+    assert asked(model, {"x": [spelt(n) for n in OTHERS]}) == []
+
+
+def test_plain_numbers_that_each_come_equally_often_are_asked_about(model):
+    (question,) = asked(model, {"Fall": np.arange(ROWS) % 60 + 1})
+    assert question.code == "repeating_id"
+
+
+def test_so_are_ids_that_differ_only_by_a_side(model):
+    (question,) = asked(model, {"Akte": [f"H{100 + n // 2}-{'RL'[n % 2]}" for n in range(ROWS)]})
+    assert question.code == "repeating_id"

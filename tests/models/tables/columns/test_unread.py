@@ -29,6 +29,12 @@ def with_column(heading, cells, lacking):
         ("PSA", [1.9], "psd"),
         ("Halbfeld", ["ONL", "WNL", "unklar"], "ght"),
         ("Alter", ["60 yrs", "71 yrs"], "age"),
+        ("Abweichung", ["-5.21 dB P<0.5%", "-1.2 dB", "-9.4 (p<1%)"], "md"),
+        ("Tensio", ["18 @ 10:30", "24 @ 09:05"], "iop"),
+        ("Hornhautdicke (mm)", [0.541, 0.502, 0.577, 0.533], "cct"),
+        ("Halbfeldtest", ["normal", "außerhalb"], "ght"),
+        ("Hémichamp", ["dans les limites normales", "hors limites"], "ght"),
+        ("半视野", ["正常", "临界", "异常"], "ght"),
         ("", [61, 48], "age"),
     ],
 )
@@ -53,6 +59,11 @@ def test_a_column_whose_values_fit_is_asked_about(model, heading, cells, field):
         *[("label", [0, 1]), ("Notes", ["seen twice", "dry eye"]), ("IOP method", ["GAT"])],
         *[
             ("Platelets", [250_000]),
+            ("CDR", [0.3, 0.85, 0.7, 0.55, 0.9]),
+            ("logMAR", [0.1, -0.1, 0.3, 0.0, 0.5, 0.2] * 2),
+            ("Seen", ["14 May 2026", "21 Jun 2026"]),
+            ("Clinic", ["North", "South", "East"] * 9),
+            ("性别", ["男", "女"]),
             ("Empty", [None]),
             ("Weight (kg)", [71]),
             ("VFI", ["97%"]),
@@ -86,6 +97,7 @@ def test_a_heading_that_sounds_right_is_asked_about_whatever_its_values(model):
         ("glaucoma", "age,md,Mean RNFL\n61,-2.1,84\n", "rnfl_sit_mean"),
         ("glaucoma", "age,md,rnfl_average (um)\n61,-2.1,84\n", "rnfl_sit_mean"),
         ("glaucoma", "age,psd,Mean Defect OD\n61,2.1,1.5\n", "md"),
+        ("mammographic-mass", "age,birads,Left breast density\n61,4,high\n", "density"),
         ("mammographic-mass", "age,birads,breast_density\n61,4,high\n", "density"),
     ],
 )
@@ -108,19 +120,52 @@ def test_an_empty_column_does_not_stand_for_its_field(model):
     assert question.choices == ("cct",)
 
 
-@pytest.mark.parametrize("cells", [[0, 1], [1.5, 0.3, 7.2, 12.5]], ids=["flag", "other sign"])
-def test_the_right_heading_over_the_wrong_values(model, cells):
-    content = with_column("MD", cells * 10, "md")
-    assert [question.code for question in questions(model, content)] == ["unlike_field"]
-    assert questions(model, content, map=["MD=md"]) == []
-
-
-def test_absent_cannot_be_said_of_a_column_that_is_read(model):
-    assert questions(model, "age,md\n60,-1\n", absent=["md"])[0].code == "not_absent"
-    assert questions(model, "age,md\n60,-1\n", absent=["dm"])[0].code == "bad_option"
-
-
 def test_advice_can_be_pasted_into_a_shell(model):
     (question,) = questions(model, with_column("Doc's $(reading)", [545], "cct"))
     words = shlex.split(question.message[question.message.index("--ignore") :])
     assert words[1] == "Doc's $(reading),"
+
+
+def test_an_eyes_length_is_too_even_to_be_an_age(model):
+    lengths = np.random.default_rng(0).normal(24, 1.2, 40).round(2).tolist()
+    assert questions(model, with_column("AL", lengths, "age")) == []
+
+
+@pytest.mark.parametrize("heading", ["Target IOP", "IOP.1", "IOP max"])
+def test_a_second_pressure_is_no_other_field(model, heading):
+    assert questions(model, f"age,iop,md,{heading}\n60,22,-3,15\n") == []
+
+
+def test_a_column_that_only_begins_like_the_pressure_may_be(model):
+    (question,) = questions(model, "age,iop,md,iop_pachy\n60,22,-3,545\n")
+    assert question.choices == ("cct",)
+
+
+@pytest.mark.parametrize("cell", ["Dr Smith", "NA", "n.d."])
+def test_a_column_with_no_number_does_not_stand_for_its_field(model, cell):
+    (question,) = questions(model, f"age,psd,MD,Mean Dev\n60,2.1,{cell},-9.5\n")
+    assert question.choices == ("md",)
+
+
+def graded_by_loss(heading, words):
+    losses = np.random.default_rng(0).uniform(0, 12, 30).round(2).tolist()
+    return as_csv([["age", "md", heading], *([60, -x, words[int(x // 4)]] for x in losses)])
+
+
+def test_unknown_words_that_go_with_the_findings_are_asked_about(model):
+    content = graded_by_loss("Puolikenttä", ["rajoissa", "rajatapaus", "poikkeava"])
+    (question,) = questions(model, content)
+    assert question.choices == ("ght",)
+    assert "=ght" not in question.message
+
+
+def test_but_not_the_tasks_own_stages(model):
+    assert questions(model, graded_by_loss("Stage", ["early", "moderate", "advanced"])) == []
+
+
+def test_one_column_of_foreign_categories_casts_doubt_on_the_next(catalog):
+    model = catalog.model("mammographic-mass")
+    content = "age,birads,Rand,Muoto\n60,3,glatt,pyöreä\n60,4,unscharf,soikea\n"
+    content += "60,5,spikuliert,epäsäännöllinen\n"
+    assert [question.field for question in questions(model, content)] == ["Rand"]
+    assert [q.field for q in questions(model, content, map=["Rand=margin"])] == ["Muoto"]

@@ -1,0 +1,64 @@
+"""Signs that a column's few words are a field's categories, in a language that is not known."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+
+import numpy as np
+import polars as pl
+
+from models.record import Floats
+from models.tables.cells.numbers import MISSING
+from models.tasks.field import Field
+from models.tasks.spelling import words
+
+_ROWS_SEEN = 2000
+_is_beyond_latin = re.compile(r"(?![\x00-\u024f\u1e00-\u1eff])\w").search
+
+
+def category_words(field: Field) -> list[str]:
+    return [text for name, others in (field.categories or {}).items() for text in (name, *others)]
+
+
+def could_name_categories(terms: list[str], field: Field) -> bool:
+    """`terms` are a column's distinct cells. A site may have a few more of them than the task."""
+    most = len(field.categories or ()) + len(field.qualified) + 2
+    return bool(field.categories) and 0 < len(terms) <= most
+
+
+def are_cognates(terms: list[str], field: Field) -> bool:
+    """As "spikuliert" and "espiculado" are of "spiculated"."""
+    known = [word for name in category_words(field) for word in _long_words(name)]
+    akin = [t for t in terms if any(get_close_matches(w, known, 1, 0.7) for w in _long_words(t))]
+    return len(akin) * 3 >= len(terms)
+
+
+def _long_words(text: str) -> list[str]:
+    """Without accents. Short words are too often alike by chance."""
+    bare = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return [word.replace("k", "c") for word in words(bare) if len(word) > 3]
+
+
+def is_other_script(terms: list[str]) -> bool:
+    """Such words cannot be compared with the task's at all."""
+    return all(map(_is_beyond_latin, terms))
+
+
+def goes_with(cells: pl.Series, findings: Floats) -> bool:
+    """Whether the words sort the rows by a finding, as a hemifield test does and a clinic does not.
+
+    `findings` is (rows, any), with NaN in the gaps.
+    """
+    texts = cells.head(_ROWS_SEEN).str.strip_chars().str.to_lowercase().fill_null("")
+    groups, is_filled = texts.rank("dense").to_numpy(), ~texts.is_in(MISSING).to_numpy()
+    for finding in findings[:_ROWS_SEEN].T:
+        has_both = is_filled & np.isfinite(finding)
+        ranks = pl.Series(finding[has_both]).rank().to_numpy()
+        if len(ranks) < 2 or not ranks.var():
+            continue
+        _, group, sizes = np.unique(groups[has_both], return_inverse=True, return_counts=True)
+        explained = (np.bincount(group, ranks) / sizes)[group].var() / ranks.var()
+        # Kruskal and Wallis's H, beyond about its 99.9th percentile, and an effect that is large.
+        if explained > 0.15 and explained * (len(ranks) - 1) > 8 + 2 * len(sizes):
+            return True
+    return False
