@@ -10,9 +10,11 @@ import polars as pl
 from models.errors import Fault, InputError
 from models.tables.cells.codes import MissingCodes
 from models.tables.cells.numbers import CellReader, code_key
+from models.tables.columns.identifiers import without_sides
 from models.tables.columns.naming import ColumnNames
 from models.tables.files.table import InputTable, open_table
 from models.tables.options import ReadOptions, refusal
+from models.tables.sides import SideWords
 from models.tasks.spelling import key, shown
 from training.drafting.columns import Guess, check_for_leak, guess_column
 from training.drafting.names import Classes, guess_classes, positions
@@ -92,7 +94,8 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     labels = positions(texts[label], classes.names)
     patients = np.arange(len(labels)) % len(cells)
     if patient is not None:
-        patients = stacked.cells[:, patient].fill_null("").rank("dense").to_numpy().astype(np.intp)
+        ids = _as_ids(stacked.cells[:, patient])
+        patients = ids.fill_null("").rank("dense").to_numpy().astype(np.intp)
     for at, guess in guesses.items():
         guess.missing += gaps[at]
         if at in guessed and patient is not None:
@@ -153,8 +156,16 @@ def _patient(
         for at, guess in guesses.items()
         if guess.limits and guess.values is not None
     }
-    candidates = [Candidate(at, names.name(at), cells[:, at], guesses[at]) for at in headed]
+    candidates = [
+        Candidate(at, names.name(at), _as_ids(cells[:, at]), guesses[at]) for at in headed
+    ]
     return find_patient(candidates, measurements)
+
+
+def _as_ids(cells: pl.Series) -> pl.Series:
+    """As the reader will take them: 17_OD and 17_OS are one patient."""
+    paired = without_sides(cells, SideWords([]))
+    return cells.replace(paired) if paired else cells
 
 
 def _check_for_names(guess: Guess, texts: pl.Series, patients: pl.Series) -> None:

@@ -51,8 +51,14 @@ def without_sides(cells: pl.Series, side_words: SideWords) -> dict[str, str]:
     return {text: rest for rest, sides in paired.items() for text in sides}
 
 
-def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> bool:
-    """`measurements` is (rows, any): the numbers that the rows hold besides, NaN in the gaps."""
+def repeats_like_id(
+    heading: str, cells: pl.Series, measurements: Floats, has_patient: bool = False
+) -> bool:
+    """`measurements` is (rows, any): the numbers that the rows hold besides, NaN in the gaps.
+
+    With `has_patient`, another column is surely the patient's, so that it is too little for this
+    one to hold many different words: they are doctors or clinics.
+    """
     texts = cells.str.strip_chars().str.to_lowercase()
     is_filled = texts.is_not_null() & ~texts.is_in(MISSING).fill_null(True)
     texts, measurements = texts.filter(is_filled), measurements[is_filled.to_numpy()]
@@ -71,7 +77,8 @@ def repeats_like_id(heading: str, cells: pl.Series, measurements: Floats) -> boo
     is_number = distinct.cast(pl.Float64, strict=False).count() * 2 > len(distinct)
     is_spread_thin = len(distinct) * 20 >= len(texts)
     is_short = not (distinct.str.len_chars() > 48).any()
-    if is_shaped or (is_spread_thin and (is_named or (is_short and not is_number))):
+    could_be_names = is_short and not is_number and not has_patient
+    if is_shaped or (is_spread_thin and (is_named or could_be_names)):
         return True
     if is_spread_thin and sizes.min() == sizes.max():  # No measurement repeats so evenly.
         return True
@@ -100,12 +107,19 @@ def _are_one_persons(groups: Ints, measurements: Floats) -> bool:
     return False
 
 
+def _counts_rows(cells: pl.Series) -> bool:
+    numbers = cells.str.extract(r"(\d{1,15})\s*$").cast(pl.Int64, strict=False)
+    return (numbers.diff() == 1).sum() * 2 > len(cells)
+
+
 def about_repeating_ids(
     columns: TableColumns, matching: Matching, unread: list[int]
 ) -> list[Fault]:
     """A question for each unread column that would make fewer patients of the rows."""
     sample, patient = columns.sample, matching.role(PATIENT)
+    has_patient = False
     if patient:
+        has_patient = not (patient.is_guess or _counts_rows(sample[:, patient.column]))
         is_first = sample[:, patient.column].is_first_distinct()
         if patient.is_told or not (patient.is_guess or is_first.all()):
             return []
@@ -118,7 +132,7 @@ def about_repeating_ids(
         cells = sample[:, column]
         if paired := without_sides(cells, columns.side_words):
             cells = cells.replace(paired)
-        if repeats_like_id(names.headings[column], cells, measurements):
+        if repeats_like_id(names.headings[column], cells, measurements, has_patient):
             cause = (
                 f"Is not read, and repeats like an id: {cells.drop_nulls().n_unique():,} values in "
                 f"{len(cells):,} rows that would count as separate patients."

@@ -74,7 +74,9 @@ class ColumnValues:
         spaced_out = filled.gather_every(len(filled) // _CELLS_SEEN + 1)
         self.texts = [text.strip() for text in spaced_out if not is_missing(text)]
         self._first, self._reader = filled.head(_CELLS_SEEN), reader
-        stated = [split_unit(heading)[1], *map(unit_after, self.texts[:1])]
+        last_word = re.search(r"%$|(?<=[ _])\w{2,}$", heading.strip())  # "RNFL G" is not in grams.
+        stated = [split_unit(heading)[1], last_word and last_word[0]]
+        stated += map(unit_after, self.texts[:1])
         self._units = [unit for unit in stated if unit and _is_common_unit(unit)]
 
     @cached_property

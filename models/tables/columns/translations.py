@@ -29,8 +29,19 @@ def could_name_categories(terms: list[str], field: Field) -> bool:
 def are_cognates(terms: list[str], field: Field) -> bool:
     """As "spikuliert" and "espiculado" are of "spiculated"."""
     known = [word for name in category_words(field) for word in _long_words(name)]
-    akin = [t for t in terms if any(get_close_matches(w, known, 1, 0.7) for w in _long_words(t))]
-    return len(akin) * 3 >= len(terms)
+    return sum(_is_akin(_long_words(term), known) for term in terms) * 3 >= len(terms)
+
+
+def _is_akin(term_words: list[str], known: list[str]) -> bool:
+    """One word of the task's own, as in "normal tension", is too little."""
+    others = [word for word in term_words if word not in known]
+    if term_words and not others:
+        return True
+    return any(
+        word.removeprefix("e")[0] == near.removeprefix("e")[0]
+        for word in others
+        for near in get_close_matches(word, known, cutoff=0.7)
+    )
 
 
 def _long_words(text: str) -> list[str]:

@@ -99,3 +99,8 @@ def test_with_a_label_for_each_side_each_side_is_a_case(tmp_path):
     assert drafted.values("druck")[:2].tolist() == [source["hb"][0], source["mcv"][0]]
     cohort = drafted.data.cohort()
     assert (cohort.classes, cohort.patients) == ({"nein": 180, "ja": 60}, ROWS)
+
+
+def test_ids_that_differ_only_by_a_side_mark_the_patient(tmp_path):
+    ids = [f"K{400 + n // 2}_{('OD', 'OS')[n % 2]}" for n in range(ROWS)]
+    assert Drafted.of(tmp_path, ordinary() | {"Akte": ids}).task.columns.patient == "Akte"

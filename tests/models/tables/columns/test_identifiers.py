@@ -89,3 +89,9 @@ def test_plain_numbers_that_each_come_equally_often_are_asked_about(model):
 def test_so_are_ids_that_differ_only_by_a_side(model):
     (question,) = asked(model, {"Akte": [f"H{100 + n // 2}-{'RL'[n % 2]}" for n in range(ROWS)]})
     assert question.code == "repeating_id"
+
+
+def test_beside_the_sites_own_ids_a_column_of_doctors_is_no_patient(model):
+    doctors = {"Seen by": [f"Dr {chr(65 + n % 20)}" for n in OTHERS]}
+    assert asked(model, {"patient": [f"H{1000 + 7 * n}" for n in range(ROWS)]} | doctors) == []
+    assert asked(model, {"patient": [f"P{n}" for n in range(ROWS)]} | doctors)
