@@ -30,7 +30,7 @@ class Doubts:
         return [
             *self._about_absent_option(said_absent),
             *self._about_odd_values(),
-            *self._about_shared_columns(),
+            *self._about_shared_columns(unread),
             *self._about_twins(unread),
         ]
 
@@ -77,19 +77,28 @@ class Doubts:
             )
             yield self._doubt(match, "unlike_field", cause, advice, "ignore")
 
-    def _about_shared_columns(self) -> Iterator[Fault]:
-        """A visual field that names no eye must not be given to both."""
-        task = self._task
-        if len(self._matching.sides) < 2 or self._matching.role(SIDE):
+    def _about_shared_columns(self, unread: list[int]) -> Iterator[Fault]:
+        """A visual field that names no eye must not be given to both, or to the wrong one."""
+        task, sides = self._task, self._matching.sides
+        if sides == [None] or self._matching.role(SIDE):
             return
         of_patient = {None, task.field(task.age_field).group if task.age_field else "Patient"}
         for match in self._matching.fields:
-            if not (match.side or match.is_told or task.field(match.name).group in of_patient):
+            if match.side or match.is_shared or task.field(match.name).group in of_patient:
+                continue
+            if len(sides) > 1 or (match.is_told and self._has_sided_twin(match, unread)):
                 choices = [f"{match.name}:{side}" for side in ("right", "left", "both")]
                 mapping = self._names.option("map", match.column, choices[0])
                 cause = "Names no side, while other columns do."
                 advice = f"Say whose it is, as with {mapping}, or with :left or :both."
                 yield self._doubt(match, "no_side", cause, advice, "map", choices)
+
+    def _has_sided_twin(self, match: Match, unread: list[int]) -> bool:
+        """Beside "IOP OD", "IOP x" may be the other eye's."""
+        headings, columns = self._names.headings, self._columns
+        heading_words = words_in_order(headings[match.column])
+        twins = [at for at in unread if _swap(heading_words, words_in_order(headings[at]))]
+        return any(columns.side_of(at) for at in twins)
 
     def _about_twins(self, unread: list[int]) -> Iterator[Fault]:
         """Sides in a language that is not known: "IOP x" is read without "IOP y", and "MD y"

@@ -193,7 +193,8 @@ class UnreadColumns:
 
     def _could_be(self, column: int, heading: str, fields: list[Field]) -> Fault:
         # Other words may mean another measurement, so only a slip of the keyboard is spelt out.
-        slips = [field for field in fields if is_slip_for(heading, field)]
+        whole = self._names.headings[column]
+        slips = [f for f in fields if is_slip_for(heading, f) and not why_not(whole, f)]
         fields, target = (slips, slips[0].name) if len(slips) == 1 else (fields, "FIELD")
         names, labels = [field.name for field in fields], [f"“{field.label}”" for field in fields]
         cause = f"Is not read, and its values look like those of {_either(names)}, which "

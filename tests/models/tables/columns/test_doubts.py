@@ -3,7 +3,7 @@
 import pytest
 
 from models.tables.plan import Purpose
-from tests.support.tables import as_csv, questions, reader_of
+from tests.support.tables import as_csv, matched, questions, reader_of
 
 
 def with_md(cells):
@@ -50,3 +50,16 @@ def test_a_label_is_not_given_to_both_eyes_beside_an_affected_one(model):
     assert [identity.side for identity in cases.subjects.identities] == ["left"]
     assert questions(model, content, Purpose.LABELLED, ignore=["Affected eye"]) == []
     assert questions(model, content) == []
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("", ""), (",MD OS", ",-9")], ids=["one", "both"])
+def test_a_column_matched_by_hand_is_not_given_to_the_other_eye(model, heading, cell):
+    content = f"age,IOP OD,IOP vas,MD OD{heading}\n60,15,30,-1{cell}\n"
+    (question,) = questions(model, content, map=["IOP vas=iop"], absent=["all"])
+    assert (question.field, question.code) == ("IOP vas", "no_side")
+
+
+def test_and_is_read_once_its_side_is_said(model):
+    content = "age,IOP OD,IOP vas,MD OD,MD OS\n60,15,30,-1,-9\n"
+    read = matched(model, content, map=["IOP vas=iop:left", "IOP OD=iop"])
+    assert (read["iop:right"], read["iop:left"]) == ("IOP OD", "IOP vas")
