@@ -184,6 +184,9 @@ class HttpConnection(HttpToolsProtocol):
         if self.parser.should_upgrade():
             return
         super().on_message_complete()
+        # uvicorn stops reading after a large piece of a body, and would not see the caller leave.
+        if self.flow.read_paused and self.cycle is self._answering:
+            self.flow.resume_reading()
         self._between_requests, self._last_whole_request, self._head_bytes = True, self.scope, 0
         if self._request_timer:
             self._stop_request_timer()

@@ -100,3 +100,13 @@ def test_a_cancelled_upload_stops_being_stored(tmp_path, accept):
         eventually(lambda: '"route":"/predict/file"' in server.log.read_text())
         assert records(server, reference="last") == []
         assert '"level":"error"' not in server.log.read_text()
+
+
+@pytest.mark.parametrize("rows", range(45_000, 90_000, 7_000))
+def test_a_cancel_is_seen_however_large_the_bodys_last_piece_is(server, rows):
+    content = b"age,md\n" + b"60,-1\n" * rows
+    head = "POST /predict/file?task=glaucoma HTTP/1.1\r\nhost: localhost\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=120) as caller:
+        caller.sendall(f"{head}content-length: {len(content)}\r\n\r\n".encode() + content)
+        caller.shutdown(socket.SHUT_WR)
+        assert caller.recv(12) == b"HTTP/1.1 400"
