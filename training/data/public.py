@@ -1,6 +1,7 @@
 """Loads the public cohorts that models are trained on. `models.tables.published` has layouts."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +32,13 @@ def load_public(task: Task | str, folder: Path | None = None) -> Dataset:
     if task.name not in PUBLIC:
         raise TrainingError(f"{task.name} has no public data. Give a labelled file with --data.")
     file = PUBLIC[task.name]
-    if file is downloads.WDBC and not downloads.local_copy(file, folder):
+    if file is not downloads.WDBC:
+        return read_labelled(task, downloads.fetch(file, folder))
+    if not downloads.local_copy(file, folder):
         return _bundled_wdbc(task)
-    return read_labelled(task, downloads.fetch(file, folder))
+    # The bundled copy has no ids. Each row is one patient, and both must give the same folds.
+    data = read_labelled(task, downloads.fetch(file, folder))
+    return replace(data, patients=np.arange(len(data.labels)))
 
 
 def _bundled_wdbc(task: Task) -> Dataset:

@@ -81,11 +81,12 @@ def test_the_public_cohorts(task, rows, positive, patients, gaps):
 
 
 def test_the_bundled_wdbc_is_the_published_one(tmp_path, monkeypatch):
-    published = read_labelled(find_task("breast-nuclei"), data_file("wdbc.data"))
+    published = load_public("breast-nuclei", data_file("wdbc.data").parent)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     bundled = load_public("breast-nuclei", tmp_path)
     np.testing.assert_array_equal(bundled.values, published.values)
     np.testing.assert_array_equal(bundled.labels, published.labels)
+    np.testing.assert_array_equal(bundled.patients, published.patients)
 
 
 def test_a_copy_of_a_task_with_a_field_removed_reads_the_public_file():
