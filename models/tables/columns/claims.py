@@ -48,7 +48,8 @@ def _by_lower_heading(
 ) -> list[Claim]:
     """Under "Visual field", MD is md. Under "Progression", it may be anything.
 
-    So the heading above must be the field's own group, or stand over several fields.
+    So the heading above must be the field's own group, or else the only one that stands over
+    several examinations. "Slope" stands over one, and "Study eye" and "Fellow eye" are two.
     """
     by_group: dict[str, list[Claim]] = {}
     for column in free:
@@ -58,9 +59,14 @@ def _by_lower_heading(
             claim = Claim(column, *named, columns.side_of(column))
             if (claim.field.name, claim.side) not in given:
                 by_group.setdefault(key(tiers[0]), []).append(claim)
+    spanning = [
+        group
+        for group, under in by_group.items()
+        if len({claim.field.group or claim.field.name for claim in under}) > 1
+    ]
     return [
         claim
         for group, under in by_group.items()
         for claim in under
-        if group == key(claim.field.group or "") or len({other.field.name for other in under}) > 1
+        if group == key(claim.field.group or "") or [group] == spanning
     ]

@@ -82,6 +82,21 @@ def test_a_lower_heading_counts_under_its_group_or_among_other_fields(model):
 
 
 @pytest.mark.parametrize(
+    ("upper", "asked"),
+    [
+        (["", "", "Slope per year", None, ""], {"Slope per year MD", "Slope per year PSD"}),
+        (["", "Study eye", None, "Fellow eye", None], {"Study eye MD", "Fellow eye PSD"}),
+    ],
+)
+def test_a_heading_above_that_may_change_the_meaning_is_asked_about(model, upper, asked):
+    lower = ["Age", "IOP", "MD", "PSD", "CCT"]
+    header = [[name if above == "" else above for above, name in zip(upper, lower, strict=True)]]
+    header.append([None if above == "" else name for above, name in zip(upper, lower, strict=True)])
+    content = as_csv([*header, [60, 15, -1.2, 1.9, 540], [61, 17, -0.4, 2.2, 551]])
+    assert asked <= {question.field for question in questions(model, content)}
+
+
+@pytest.mark.parametrize(
     "title",
     [
         "Eye clinic,,,",
