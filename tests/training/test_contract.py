@@ -207,7 +207,7 @@ def test_identical_rows_give_finite_scores(name):
         (lambda data: replace(data, patients=data.labels), "Class 'mild' has 1 patient"),
         (
             lambda data: replace(data, values=data.values * np.r_[np.nan, np.ones(19)]),
-            "Field 'rim_area' has 0 value",
+            "Field 'rim_area' needs at least 5 values",
         ),
     ],
     ids=["too few rows", "a class of one", "one patient a class", "an empty column"],

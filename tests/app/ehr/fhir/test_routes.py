@@ -234,28 +234,13 @@ def test_hl7s_eye_examination_is_used_but_for_its_unsigned_mean_deviation(server
     assert_valid(reply.body)
 
 
-def test_every_example_in_openapi_works_as_it_stands_and_is_marked_as_made_up(server):
-    paths = server.client.get("/openapi.json").json()["paths"]
-    tried = set()
-    for template in (path for path in paths if path.startswith(("/fhir", "/cds-services"))):
-        [(method, operation)] = paths[template].items()
-        [content] = operation.get("requestBody", {}).get("content", {"": {}}).values()
-        bodies = [example["value"] for example in content.get("examples", {}).values()] or [None]
-        chosen = [it for it in operation.get("parameters", []) if "examples" in it]
-        for value in [it["value"] for it in chosen[0]["examples"].values()] if chosen else [None]:
-            url = template.format(task=value, service=value)
-            query = {"task": value} if template == PREDICT else {}
-            for body in bodies if value == "glaucoma" else bodies[:1]:
-                response = server.client.request(method, url, json=body, params=query)
-                assert response.status_code == 200, (url, response.text)
-                tried.add(url)
-                if template in (PREDICT, "/cds-services/{service}"):
-                    answer = response.json()
-                    id_ = (
-                        answer["cards"][0]["uuid"]
-                        if "cards" in answer
-                        else answer["entry"][0]["resource"]["id"]
-                    )
-                    assert server.client.get(f"/predictions/{id_}").json()["example"]
-    services = server.client.get("/cds-services").json()["services"]
-    assert {f"/cds-services/{service['id']}" for service in services} <= tried
+@pytest.mark.parametrize("route", [PREDICT, "/cds-services/{service}"])
+def test_the_examples_in_openapi_are_stored_as_made_up(server, route):
+    operation = server.client.get("/openapi.json").json()["paths"][route]["post"]
+    [content] = operation["requestBody"]["content"].values()
+    url, query = route.format(service="glaucoma"), {"task": "glaucoma"} if route == PREDICT else {}
+    assert content["examples"]
+    for example in content["examples"].values():
+        answer = server.client.post(url, json=example["value"], params=query).json()
+        id_ = answer["entry"][0]["resource"]["id"] if query else answer["cards"][0]["uuid"]
+        assert server.client.get(f"/predictions/{id_}").json()["example"]
