@@ -6,20 +6,20 @@ import sys
 
 import typer
 
-from app.cli.audit import audit
-from app.cli.card import card
-from app.cli.evaluate import evaluate
-from app.cli.keys import keys
+from app.cli.learning.card import card
+from app.cli.learning.evaluate import evaluate
+from app.cli.learning.recalibrate import recalibrate
+from app.cli.learning.reproduce import reproduce
+from app.cli.learning.task import task
+from app.cli.learning.train import train
 from app.cli.models import models
-from app.cli.monitor import monitor
-from app.cli.outcomes import outcomes
 from app.cli.reading import ReadsCases, ReadsLabels
-from app.cli.recalibrate import recalibrate
-from app.cli.reproduce import reproduce
 from app.cli.score import score
 from app.cli.serve import serve
-from app.cli.task import task
-from app.cli.train import train
+from app.cli.trail.audit import audit
+from app.cli.trail.keys import keys
+from app.cli.trail.monitor import monitor
+from app.cli.trail.outcomes import outcomes
 from models.errors import ClinferError
 
 cli = typer.Typer(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.in_service import Sources, open_offer
-from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, Models, State
+from app.cli.trail.keys import operator
 from models.errors import ClinferError, DefinitionError
 
 if TYPE_CHECKING:

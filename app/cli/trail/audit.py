@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.erase import PatientOption, erase, mention_similar, scrub_files
-from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, State
+from app.cli.trail.erase import PatientOption, erase, mention_similar, scrub_files
+from app.cli.trail.keys import operator
 
 if TYPE_CHECKING:
     from app.audit.upkeep.verification import Verification

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.audit import SinceOption, UntilOption
 from app.cli.in_service import Sources, open_offer
-from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, Models, Overwrite, State
+from app.cli.trail.audit import SinceOption, UntilOption
+from app.cli.trail.keys import operator
 from models.errors import ClinferError
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def monitor(
     if as_json:
         typer.echo(monitoring.model_dump_json(indent=2))
     else:
-        from app.cli.report_text import show_report
+        from app.cli.trail.report_text import show_report
 
         show_report(monitoring_report(definition, monitoring))
 

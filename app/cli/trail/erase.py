@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, State
+from app.cli.trail.keys import operator
 
 if TYPE_CHECKING:
     from app.audit.store import Store

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli.audit import SinceOption, UntilOption
-from app.cli.keys import operator
 from app.cli.options import DEFAULT_STATE, Audit, Overwrite, State
 from app.cli.reading import GivenOptions, ReadsLabels
 from app.cli.score import SOME_ROWS_FAILED, check_out
+from app.cli.trail.audit import SinceOption, UntilOption
+from app.cli.trail.keys import operator
 from models.errors import ClinferError
 from models.tables.report import counted
 

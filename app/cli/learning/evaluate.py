@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.in_service import Sources, model_in_service
-from app.cli.labelled import read_and_show
+from app.cli.learning.labelled import read_and_show
 from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Models, Overwrite, State
 from app.cli.reading import GivenOptions
 
