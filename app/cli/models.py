@@ -15,7 +15,7 @@ from models.errors import ClinferError, DefinitionError
 
 if TYPE_CHECKING:
     from app.core.offer import Offer
-    from app.core.promotion import Change
+    from app.core.promotion import ModelChange
 
 models = typer.Typer(help="Add, list, promote and roll back models.", no_args_is_help=True)
 
@@ -183,7 +183,7 @@ def _as_served(sources: Sources, *, needs_store: bool = False) -> Iterator["Offe
         yield replace(offer, flags={**flags, **offer.flags})
 
 
-def _make(sources: Sources, changes: Sequence["Change"]) -> None:
+def _make(sources: Sources, changes: Sequence["ModelChange"]) -> None:
     from app.audit.store import open_store
     from app.core.promotion import make
 

@@ -14,7 +14,7 @@ from models.store.model import Model
 
 
 @dataclass(frozen=True)
-class Change:
+class ModelChange:
     """One that has passed its checks, and is yet to be made."""
 
     kind: str
@@ -26,7 +26,7 @@ class Change:
     files: Sequence[Model]
 
 
-def adding(offer: Offer, model: Model, actor: str) -> Change:
+def adding(offer: Offer, model: Model, actor: str) -> ModelChange:
     """One that is there already keeps its place, and only learns where its file now lies."""
     task, new = model.task.name, StoredModel.of(model, actor)
     stored = offer.registry.of(task)
@@ -43,7 +43,7 @@ def is_added(offer: Offer, model: Model) -> bool:
     return any(model.version == old.version for old in offer.registry.of(model.task.name).added)
 
 
-def promoting(offer: Offer, model: Model, actor: str, *, force: bool = False) -> Change:
+def promoting(offer: Offer, model: Model, actor: str, *, force: bool = False) -> ModelChange:
     task, new = model.task.name, StoredModel.of(model, actor)
     current = None if force else offer.lineup(task).in_service
     if current and (changed := differences(current.task, model.task)):
@@ -58,7 +58,7 @@ def promoting(offer: Offer, model: Model, actor: str, *, force: bool = False) ->
     return _tried("model_promoted", offer, task, stored, new, actor, model)
 
 
-def rolling_back(offer: Offer, task: str, actor: str) -> Change:
+def rolling_back(offer: Offer, task: str, actor: str) -> ModelChange:
     offer.check_known(task)
     stored = offer.registry.of(task)
     if not stored.promoted:
@@ -70,7 +70,7 @@ def rolling_back(offer: Offer, task: str, actor: str) -> Change:
     return _tried("model_rolled_back", offer, task, stored.changed(promoted=earlier), last, actor)
 
 
-def removing(offer: Offer, task: str, wanted: str, actor: str) -> Change:
+def removing(offer: Offer, task: str, wanted: str, actor: str) -> ModelChange:
     """Of an added model, or the copy of a folder's. Its file stays, for replays."""
     offer.check_known(task)
     stored = offer.registry.of(task)
@@ -109,13 +109,13 @@ def _tried(
     subject: StoredModel,
     actor: str,
     *files: Model,
-) -> Change:
+) -> ModelChange:
     after = replace(offer, registry=offer.registry.with_task(task, registration, *files))
     after.lineup(task)  # Loads and self-tests every model that would answer, as a server will.
-    return Change(kind, task, actor, subject, offer, after, files)
+    return ModelChange(kind, task, actor, subject, offer, after, files)
 
 
-def make(store: Store, changes: Sequence[Change]) -> None:
+def make(store: Store, changes: Sequence[ModelChange]) -> None:
     """All or none, each with its record."""
     with store.database.transaction() as connection:
         for change in changes:

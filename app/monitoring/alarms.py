@@ -106,16 +106,16 @@ def _outcome_changes(store: Store, task: Task, history: History) -> list[Change]
     answers = cases.labelled(task)
     for version in np.unique(cases.version[answers.case]):
         answered = np.flatnonzero(cases.version == version)
-        own = answers.where(cases.version[answers.case] == version)
+        its_answers = answers.where(cases.version[answers.case] == version)
         counts = [
             np.bincount(a, minlength=len(task.classes))
-            for a in (own.answer, cases.answer[answered])
+            for a in (its_answers.answer, cases.answer[answered])
         ]
         model = stored_model(store, history.models[version][1])
-        arrivals, follow_up = cases.arrivals.where(own.case), counts[0] / counts[1].clip(1)
+        arrivals, follow_up = cases.arrivals.where(its_answers.case), counts[0] / counts[1].clip(1)
         is_retired = version != cases.version[cases.sequence.argmax()]
-        for found in outcome_changes(task, model.card, own, arrivals, follow_up):
-            change = found.among(own.case)
+        for in_answers in outcome_changes(task, model.card, its_answers, arrivals, follow_up):
+            change = in_answers.among(its_answers.case)
             if is_retired and change.episode.end is None:
                 change = replace(change, episode=change.episode._replace(end=int(answered[-1])))
             changes.append(change)

@@ -19,7 +19,7 @@ from app.audit.trail import Trail
 from app.core.workload import BusyError
 from app.monitoring.report import Scope
 from app.monitoring.state import Decisions, LastCheck, read_all, take_turn
-from app.monitoring.worker import Job
+from app.monitoring.worker import ReportJob
 from app.settings import Settings
 from app.telemetry.logs import logger
 from models.errors import ClinferError, InputError
@@ -80,7 +80,7 @@ class Monitor:
 
     async def _run(self, tasks: list[Task], scope: Scope | None) -> Monitoring | None:
         definitions = [task.model_dump_json() for task in tasks]
-        job = Job(self._settings.state, self._settings.audit, definitions, scope)
+        job = ReportJob(self._settings.state, self._settings.audit, definitions, scope)
         async with self._turn:
             child = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "app.monitoring.worker"),

@@ -31,13 +31,13 @@ class ContentPage(NamedTuple):
     values: NDArray[np.float32]
 
 
-class Contents(NamedTuple):
+class StoredCases(NamedTuple):
     pages: list[ContentPage]
     gists: list[Gist]
 
 
 @contextmanager
-def read_meanwhile(store: Store, task: Task, through: int) -> Iterator[Callable[[], Contents]]:
+def read_meanwhile(store: Store, task: Task, through: int) -> Iterator[Callable[[], StoredCases]]:
     """Gives a function that waits for the contents of the records up to that number."""
     if through < _LONG_TRAIL or os.cpu_count() == 1:
         yield lambda: _read(store, task, through)
@@ -56,14 +56,14 @@ def read_meanwhile(store: Store, task: Task, through: int) -> Iterator[Callable[
         child.join()
 
 
-def _read(store: Store, task: Task, through: int) -> Contents:
+def _read(store: Store, task: Task, through: int) -> StoredCases:
     validator, gists, read = Validator(task), Gists(), []
     wanted, columns = Filter(kind="prediction", task=task.name), ("sequence", "input", "result")
     for rows in pages(store, wanted, through=through, columns=columns):
         sequences, inputs, results = zip(*rows, strict=True)
         values = checked_inputs(validator, inputs).values.astype(np.float32)
         read.append(ContentPage(np.array(sequences), np.array(gists.of(results), np.int32), values))
-    return Contents(read, list(gists.numbers))
+    return StoredCases(read, list(gists.numbers))
 
 
 def _read_and_send(outgoing: Connection, database: Database, task: str, through: int) -> None:
@@ -79,11 +79,11 @@ def _read_and_send(outgoing: Connection, database: Database, task: str, through:
             outgoing.send(contents.pages.pop())
 
 
-def _receive(incoming: Connection) -> Contents:
+def _receive(incoming: Connection) -> StoredCases:
     try:
         if isinstance(first := incoming.recv(), AuditError):
             raise first
         count, gists = first
-        return Contents([incoming.recv() for _ in range(count)][::-1], gists)
+        return StoredCases([incoming.recv() for _ in range(count)][::-1], gists)
     except EOFError:
         raise AuditError("A process that read the trail has died. Is memory short?") from None

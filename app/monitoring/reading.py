@@ -18,7 +18,7 @@ from app.audit.db.database import Row
 from app.audit.index import listed
 from app.audit.records import DAY_US, EVERYTHING, Filter, pages, select_records
 from app.audit.store import Store, read_head
-from app.monitoring.contents import Contents, read_meanwhile
+from app.monitoring.contents import StoredCases, read_meanwhile
 from app.monitoring.in_service import ServiceHistory
 from app.monitoring.stored import (
     Gist,
@@ -136,7 +136,7 @@ class _Reader:
     def _take(self, name: str) -> Any:
         return np.concatenate(self._pages.pop(name))
 
-    def finish(self, contents: Contents, service: ServiceHistory) -> History:
+    def finish(self, contents: StoredCases, service: ServiceHistory) -> History:
         key, sequence, day, time_us = map(self._take, ("key", "sequence", "day", "time_us"))
         gists, gist = contents.gists, np.full(len(sequence), -1)
         for page in contents.pages:
@@ -185,7 +185,7 @@ class _Reader:
             unused_outcomes=int(standing - cases.has_outcome.sum()),
         )
 
-    def _values(self, contents: Contents, sequence: Ints, chosen: Ints) -> Any:
+    def _values(self, contents: StoredCases, sequence: Ints, chosen: Ints) -> Any:
         """The largest column, put in order a page at a time, with each field's values together."""
         place = np.full(len(sequence), -1)
         place[chosen] = np.arange(len(chosen))

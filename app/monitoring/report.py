@@ -46,13 +46,13 @@ def check(store: Store, task: Task, scope: Scope) -> tuple[History, BaselineInUs
     decisions, kept = read_decisions(store, task.name), read_check(store, task.name).baseline
     history = read_history(store, task)
     described, baseline = find_baseline(store, task, history.cases, decisions.baseline, kept)
-    found = find_alarms(store, task, history, baseline, decisions)
-    spans = [each.span for each in found]
+    raised = find_alarms(store, task, history, baseline, decisions)
+    spans = [each.span for each in raised]
     done = LastCheck(time_us=began_us, through=through, alarms=spans, baseline=baseline)
     keep_check(store, task.name, done)
     alarms = [
         each.alarm
-        for each in found
+        for each in raised
         if (scope.until_us is None or each.raised_us < scope.until_us)
         and (scope.since_us is None or each.ended_us is None or each.ended_us >= scope.since_us)
     ]
@@ -128,10 +128,12 @@ def _group_names(history: History) -> list[str]:
 def _answering(history: History, cases: Cases) -> list[Answering]:
     models = []
     for at, (name, version) in enumerate(history.models):
-        if len(own := np.flatnonzero(cases.version == at)):
-            first, last = cases.date(own[0]), cases.date(own[-1])
+        if len(rows := np.flatnonzero(cases.version == at)):
+            first, last = cases.date(rows[0]), cases.date(rows[-1])
             models.append(
-                Answering(model=name, model_version=version, cases=len(own), first=first, last=last)
+                Answering(
+                    model=name, model_version=version, cases=len(rows), first=first, last=last
+                )
             )
     return models
 

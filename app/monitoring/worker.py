@@ -20,7 +20,7 @@ from models.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Job:
+class ReportJob:
     state: Path
     url: str | None = field(repr=False)
     tasks: list[str]
@@ -29,7 +29,7 @@ class Job:
     """Of a report on the one task. None only brings every task's alarms up to date."""
 
 
-def work(job: Job) -> Monitoring | None:
+def work(job: ReportJob) -> Monitoring | None:
     tasks = list(map(Task.model_validate_json, job.tasks))
     with open_store(job.state, job.url, create=False) as store:
         if job.scope:

@@ -35,7 +35,7 @@ class Patterns(Record):
         """(cases, patterns): the mean over columns of 1 - |x - centre| / reach, or of 0 where x is
         outside low to high. The reach is from the centre to the farther of those."""
         centres, low, high, reach = self._flat
-        found = np.empty((len(x), len(self.label)))
+        memberships = np.empty((len(x), len(self.label)))
         block = _CELLS_AT_ONCE // len(centres) + 1
         for start in range(0, len(x), block):
             cells = x[start : start + block, None].repeat(len(self.label), axis=1)
@@ -44,8 +44,8 @@ class Patterns(Record):
             flat -= centres
             np.subtract(reach, np.abs(flat, out=flat), out=flat)
             flat *= inside
-            np.vecdot(cells, self._weights, out=found[start : start + block])
-        return found
+            np.vecdot(cells, self._weights, out=memberships[start : start + block])
+        return memberships
 
 
 class HSvmScorer(Scorer):

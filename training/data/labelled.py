@@ -150,7 +150,7 @@ def _numbered(reader: CaseReader, patients: list[str]) -> Ints:
 
 
 def _impossible_values(task: Task, faults: FaultsByRow) -> list[str]:
-    counts = Counter(fault.field for found in faults.values() for fault in found)
+    counts = Counter(fault.field for in_row in faults.values() for fault in in_row)
     return [
         f"{counted(count, 'value')} of “{field.label}” past its limits, treated as missing."
         for field in task.fields

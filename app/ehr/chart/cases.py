@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import When, age_on
 from app.ehr.chart.findings import Finding
-from app.ehr.chart.notes import Lookalike, Notes, Origin, Reason, Skip
+from app.ehr.chart.notes import Lookalike, Notes, ReadFrom, Reason, Skip
 from app.ehr.chart.places import Lesion
 from models.errors import Fault
 from models.store.model import Model
@@ -26,12 +26,12 @@ _UNREADABLE = object()  # Validation then counts the field as sent, and refuses 
 
 class Birth(NamedTuple):
     when: When
-    origin: Origin
+    origin: ReadFrom
 
 
 class Used(NamedTuple):
     when: When
-    origins: list[Origin]
+    origins: list[ReadFrom]
 
 
 @dataclass(slots=True)
@@ -200,7 +200,7 @@ class CaseBuilder:
             (lesion.label for finding in findings for lesion in finding.lesions), None
         )
 
-    def _note(self, reason: Reason, name: str, origins: list[Origin]) -> None:
+    def _note(self, reason: Reason, name: str, origins: list[ReadFrom]) -> None:
         self._notes.add(reason, *origins, field=name, side=self._case.side)
 
     def _take_age(self, name: str, birth: Birth, stated: list[Finding]) -> None:

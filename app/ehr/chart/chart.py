@@ -16,7 +16,7 @@ _DIFFERENT_DAYS = Reason(
 )
 
 
-class Person(NamedTuple):
+class ChartPatient(NamedTuple):
     name: str | None
     """As the request names them, for a record's `reference`."""
     id: str | None
@@ -28,7 +28,7 @@ class Person(NamedTuple):
 
 @dataclass(slots=True)
 class Chart:
-    person: Person
+    person: ChartPatient
     cases: list[SideCase]
     notes: list[Note]
     incomplete: bool
@@ -46,7 +46,7 @@ class Chart:
 
 
 def build_chart(
-    person: Person,
+    person: ChartPatient,
     findings: list[Finding],
     notes: Notes,
     model: Model,

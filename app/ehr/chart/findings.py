@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.ehr.chart import units
 from app.ehr.chart.codemap import Code, CodeMap, look_up, own_system
 from app.ehr.chart.dates import When, Window
-from app.ehr.chart.notes import Origin, Reason
+from app.ehr.chart.notes import ReadFrom, Reason
 from app.ehr.chart.places import Lesion
 from models.errors import Fault
 from models.tasks.field import Field
@@ -34,7 +34,7 @@ class Finding:
     field: Field
     side: str | None
     when: When
-    origin: Origin
+    origin: ReadFrom
     reported: Reported
     bare_unit: str | None = None
     """The UCUM code of a number that comes with no unit."""

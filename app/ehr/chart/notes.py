@@ -10,7 +10,7 @@ from models.errors import Fault
 _MOST_NAMED = 20
 
 
-class Origin(NamedTuple):
+class ReadFrom(NamedTuple):
     """Where in a request something was read."""
 
     path: str
@@ -18,8 +18,8 @@ class Origin(NamedTuple):
     """What a person can look it up by, or the path if it has no id that is safe to show."""
     reference: str | None
 
-    def part(self, step: str) -> "Origin":
-        return Origin(f"{self.path}.{step}", self.name, self.reference)
+    def part(self, step: str) -> "ReadFrom":
+        return ReadFrom(f"{self.path}.{step}", self.name, self.reference)
 
     def fault(self, code: str, message: str) -> Fault:
         return Fault(self.path, code, f"{self.name}: {message}")
@@ -36,7 +36,7 @@ class Skip(NamedTuple):
     """A result that was not used, though it may be true of the patient."""
 
     reason: Reason
-    origin: Origin
+    origin: ReadFrom
     field: str
     side: str | None
     """None if it may be of either."""
@@ -51,7 +51,7 @@ class Skip(NamedTuple):
 class Lookalike(NamedTuple):
     """A result of the task's organ whose code is not known, and whose value would fit a field."""
 
-    origin: Origin
+    origin: ReadFrom
     fields: list[str]
     side: str | None
     when: When | None
@@ -62,7 +62,7 @@ class Note:
     reason: Reason
     field: str | None
     side: str | None
-    origins: list[Origin]
+    origins: list[ReadFrom]
 
     def text(self, most_named: int = _MOST_NAMED) -> str:
         names = list(dict.fromkeys(origin.name for origin in self.origins))
@@ -78,14 +78,14 @@ class Notes:
 
     skips: list[Skip] = field(default_factory=list)
     lookalikes: list[Lookalike] = field(default_factory=list)
-    withheld: list[Origin] = field(default_factory=list)
+    withheld: list[ReadFrom] = field(default_factory=list)
     """Where the record system said that it held results back."""
-    _origins: dict[tuple[Reason, str | None, str | None], list[Origin]] = field(
+    _origins: dict[tuple[Reason, str | None, str | None], list[ReadFrom]] = field(
         default_factory=dict
     )
 
     def add(
-        self, reason: Reason, *origins: Origin, field: str | None = None, side: str | None = None
+        self, reason: Reason, *origins: ReadFrom, field: str | None = None, side: str | None = None
     ) -> None:
         self._origins.setdefault((reason, field, side), []).extend(origins)
 

@@ -6,7 +6,7 @@ from app.ehr.chart.codemap import Code, CodeMap, Meaning, look_up
 from app.ehr.chart.dates import When, Window
 from app.ehr.chart.findings import NO_SIDE, Finding, Reported, why_not_current
 from app.ehr.chart.lookalikes import FieldGuesser
-from app.ehr.chart.notes import Lookalike, Notes, Origin, Reason, Skip
+from app.ehr.chart.notes import Lookalike, Notes, ReadFrom, Reason, Skip
 from app.ehr.chart.places import SIDES, Place
 from models.tasks.task import Task
 
@@ -31,7 +31,7 @@ _UNSIGNED = Reason(
 class CodedResult:
     """One measurement, before anything is known of what its codes mean."""
 
-    origin: Origin
+    origin: ReadFrom
     codes: tuple[Code, ...]
     place: Place
     """Its texts include the result's own name, which often holds a side."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from app.ehr.chart.cases import Birth
-from app.ehr.chart.chart import Chart, Person, build_chart
+from app.ehr.chart.chart import Chart, ChartPatient, build_chart
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import read_when
 from app.ehr.chart.notes import Notes, Reason
@@ -73,7 +73,7 @@ def read_chart(
     reference = subject.as_reference() if subject else UNIDENTIFIED
     patient = subject.patient if subject else None
     sex = patient.resource.get("gender") if patient else None
-    person = Person(
+    person = ChartPatient(
         name=reference.get("reference") or reference.get("identifier", {}).get("value"),
         id=_patient_id(subject, rules.patient_system, notes) if subject else None,
         birth=_birth(patient, notes) if patient and task.age_field else None,

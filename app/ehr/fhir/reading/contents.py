@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from app import limits
 from app.ehr.chart.dates import Window
-from app.ehr.chart.notes import Notes, Origin, Reason
+from app.ehr.chart.notes import Notes, ReadFrom, Reason
 from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.searches import Gap, gap_in_bundle, gap_in_outcome, is_redacted
 from app.ehr.fhir.reading.shapes import checked, resource_type
@@ -26,7 +26,7 @@ _SEARCH_WARNING = Reason("search_warning", "The record system warned of a proble
 @dataclass(slots=True)
 class Held(Generic[T]):
     resource: T
-    origin: Origin
+    origin: ReadFrom
     url: str
     """Its `fullUrl`, if it has one."""
     of_the_patient: bool = False
@@ -68,7 +68,7 @@ class Contents:
                 message = "Send a resource, with its resourceType spelt exactly as in FHIR."
                 raise InputError([Fault(path, "wrong_shape", message)])
 
-    def _add_contained(self, contained: list[dict[str, Any]], container: Origin) -> None:
+    def _add_contained(self, contained: list[dict[str, Any]], container: ReadFrom) -> None:
         """A report or a panel may hold its results, which are known only by its name."""
         for at, sent in enumerate(contained):
             if resource_type(sent) == "Observation":
@@ -121,16 +121,16 @@ class Contents:
         self.observations = kept
 
 
-def _unnamed(path: str) -> Origin:
-    return Origin(path, path, None)
+def _unnamed(path: str) -> ReadFrom:
+    return ReadFrom(path, path, None)
 
 
 def _held(shape: type[T], sent: dict[str, Any], path: str, url: str) -> Held[T]:
     resource = checked(shape, sent, path)
     name = f"{sent['resourceType']}/{sent.get('id', '')}"
     if _is_plain_name(name):
-        return Held(resource, Origin(path, name, name), url)
-    return Held(resource, Origin(path, path, url if is_plain_url(url) else None), url)
+        return Held(resource, ReadFrom(path, name, name), url)
+    return Held(resource, ReadFrom(path, path, url if is_plain_url(url) else None), url)
 
 
 def limit_depth(path: str, step: str) -> None:

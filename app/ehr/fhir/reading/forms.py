@@ -7,7 +7,7 @@ from app.ehr.chart import units
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import When, read_when
 from app.ehr.chart.findings import NO_SIDE, Finding, why_not_current
-from app.ehr.chart.notes import Origin, Reason, Skip
+from app.ehr.chart.notes import ReadFrom, Reason, Skip
 from app.ehr.chart.places import Lesion, coded_place, worded_place
 from app.ehr.fhir import terms
 from app.ehr.fhir.reading import shapes
@@ -37,7 +37,7 @@ Form = Held[shapes.QuestionnaireResponse]
 class Given(NamedTuple):
     link_id: str
     answer: shapes.FormAnswer
-    origin: Origin
+    origin: ReadFrom
     skipped: Reason | None
 
 
@@ -122,7 +122,7 @@ def _findings(
 
 
 def _answers(
-    items: list[shapes.FormItem], parent: Origin, known: tuple[str, ...], skipped: Reason | None
+    items: list[shapes.FormItem], parent: ReadFrom, known: tuple[str, ...], skipped: Reason | None
 ) -> Iterator[Given]:
     """What is skipped is still read, to learn which fields it has newer results for."""
     limit_depth(parent.path, ".item[")
@@ -181,6 +181,6 @@ def _lesions(answers: list[Given]) -> frozenset[Lesion]:
     return frozenset(Lesion(label, label) for label in labels if label)
 
 
-def _one_side(origin: Origin) -> Fault:
+def _one_side(origin: ReadFrom) -> Fault:
     message = f"Answer {terms.SIDE_LINK_ID} with either left or right. Send a form for each side."
     return origin.fault("conflicting_sides", message)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from app.ehr.chart.codemap import CodeMap, look_up
-from app.ehr.chart.notes import Origin, Reason
+from app.ehr.chart.notes import ReadFrom, Reason
 from app.ehr.chart.places import NOWHERE, Lesion, Place, coded_place, worded_place
 from app.ehr.chart.results import CodedResult
 from app.ehr.fhir import terms
@@ -37,7 +37,7 @@ def read_observations(contents: Contents, codes: CodeMap) -> Iterator[CodedResul
         contained = sites.contained_in(held)
         shared = sites.of_observation(observation, contained).joined(sites.laterality(observation))
         shared = shared.joined(worded_place(*texts_of(observation.get("method", {}))))
-        parts: list[tuple[shapes.Component, Origin]] = [
+        parts: list[tuple[shapes.Component, ReadFrom]] = [
             (component, held.origin.part(f"component[{at}]"))
             for at, component in enumerate(observation.get("component", []))
         ]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import Window
-from app.ehr.chart.notes import Origin
+from app.ehr.chart.notes import ReadFrom
 from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.values import codes_of, effective
 from models.errors import Fault, InputError
@@ -41,7 +41,7 @@ class Gap(NamedTuple):
     """A sign that a search has results which were not sent."""
 
     kind: GapKind
-    origin: Origin
+    origin: ReadFrom
     page: Sequence[shapes.Observation] = ()
 
 

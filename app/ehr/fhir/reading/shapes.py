@@ -157,7 +157,7 @@ class OperationOutcome(Resource, total=False):
     issue: Many[Issue]
 
 
-class Link(TypedDict, total=False):
+class BundleLink(TypedDict, total=False):
     relation: str
     url: str
 
@@ -177,7 +177,7 @@ class Bundle(Resource, total=False):
     meta: Meta
     type: str
     total: int
-    link: Many[Link]
+    link: Many[BundleLink]
     entry: Many[BundleEntry]
 
 

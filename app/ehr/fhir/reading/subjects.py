@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
-from app.ehr.chart.notes import Origin
+from app.ehr.chart.notes import ReadFrom
 from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.contents import Contents, Held, is_plain_url, split_reference
 from app.ehr.fhir.terms import Json
@@ -180,7 +180,7 @@ def _contained_patient(
         is_named = reference.get("reference") == f"#{sent.get('id')}"
         if is_named and sent.get("resourceType") == "Patient":
             path = f"{held.origin.path}.contained[{at}]"
-            origin = Origin(path, f"The Patient in {held.origin.name}", None)
+            origin = ReadFrom(path, f"The Patient in {held.origin.name}", None)
             return Held(shapes.checked(shapes.Patient, sent, path), origin, "")
     return None
 
