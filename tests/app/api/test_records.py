@@ -31,7 +31,7 @@ def test_whose_case_it_is_reaches_the_record_singly_and_in_a_batch(server):
     assert older.items() >= (identity | {"patient": "MRN-007", "input": FEATURES}).items()
     assert (newer["result"], newer["side"], newer["groups"]) == (answered, "right", None)
     assert newer["date"] in days
-    assert newer == server.client.get(f"/predictions/{answered['id']}").json()
+    assert newer | {"outcome": None} == server.client.get(f"/predictions/{answered['id']}").json()
     assert not {"sequence", "salt"} & newer.keys()
 
 

@@ -83,6 +83,7 @@ def test_the_path_reads_in_clinical_units(legend):
         "cluster": "cluster 1",
         "distance": {"cluster 1": pytest.approx(sqrt(3)), "cluster 2": 5},
         "path": ["ght is outside", "md > -6.2 dB", "age ≤ 70"],
+        "path_display": ["GHT is outside", "MD > -6.2 dB", "Age ≤ 70"],
         "diagnoses_in_leaf": {"healthy": 7, "glaucoma": 3},
     }
     assert TREE.evidence(np.array([0.0, 1, 1, -1]), legend)["path"] == ["ght is not outside"]
