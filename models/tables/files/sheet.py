@@ -17,7 +17,10 @@ import python_calamine as calamine
 import xlrd
 
 from models.record import Ints
-from models.tables.files.appearance import Appearance, appearances
+from models.tables.files.appearance.ods import ods_sheets
+from models.tables.files.appearance.shown import Appearance
+from models.tables.files.appearance.xls import xls_sheets
+from models.tables.files.appearance.xlsx import xlsx_sheets
 from models.tables.files.formats import DAMAGED, Format, not_a_spreadsheet
 from models.tables.files.source import (
     HEAD_ROWS,
@@ -30,6 +33,7 @@ from models.tables.files.source import (
 )
 from models.tables.options import ReadOptions, refusal
 
+_APPEARANCES = {"xlsx": xlsx_sheets, "xls": xls_sheets, "ods": ods_sheets}
 _DAMAGE = (
     *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error),
     *(ElementTree.ParseError, expat.ExpatError),
@@ -42,7 +46,7 @@ class SheetFile(TableFile):
         self, file: BinaryIO, kind: Format, options: ReadOptions, limits: SheetLimits
     ) -> None:
         try:
-            appearance_of = appearances(file, kind, limits)
+            appearance_of = _APPEARANCES[kind](file, limits)
             file.seek(0)
             with calamine.CalamineWorkbook.from_filelike(file) as book:
                 self.sheets = book.sheet_names
