@@ -31,7 +31,7 @@ x-no-web-proxy: &no-web-proxy
 services:
   clinfer:
     <<: *confined
-    image: localhost/clinfer:0.1.0
+    image: localhost/clinfer:0.2.0
     build: .
     pull_policy: never
     env_file:
