@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from app.audit.store import open_store
 from app.cli.main import cli
+from tests.support.browser import chromium
 
 
 @dataclass
@@ -60,3 +61,9 @@ def small_spans(monkeypatch):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

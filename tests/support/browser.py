@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
+
+expect.set_options(timeout=60_000)
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 

@@ -20,6 +20,7 @@ from charset_normalizer import from_bytes
 from models.errors import Fault, MalformedInputError
 from models.tables.files.source import HEAD_ROWS, Rows, TableFile, chunk_rows, too_large
 from models.tables.options import SEPARATORS, ReadOptions, refusal
+from models.tables.report import counted
 from models.tasks.validation import FaultsByRow
 
 MAX_LINE = 1_000_000
@@ -191,4 +192,5 @@ def _misaligned(cells: int, width: int) -> Fault:
         if cells > width
         else "Leave a missing value empty, with its separator."
     )
-    return Fault(None, "wrong_cell_count", f"Has {cells} cell(s), and the table {width}. {advice}")
+    cause = f"Has {counted(cells, 'cell')}, and the table {width}."
+    return Fault(None, "wrong_cell_count", f"{cause} {advice}")

@@ -1,16 +1,6 @@
 import pytest
-from playwright.sync_api import expect
 
-from tests.support.browser import chromium
 from tests.support.console import Console
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def test_bad_rows_are_refused_by_row_and_column(read):
     with pytest.raises(InputError) as error:
         read(BAD)
     starts = ["6 of 9 rows", "Row 5: Column 'age'", "Row 6: Column 'label'", "Row 7: Column 'lab"]
-    starts += ["Row 8: Column 'patient'", "Row 9: Has no value", "Row 10: Has 2 cell(s)"]
+    starts += ["Row 8: Column 'patient'", "Row 9: Has no value", "Row 10: Has 2 cells"]
     for line, start in zip(str(error.value).splitlines(), starts, strict=True):
         assert line.startswith(start)
 

@@ -78,9 +78,9 @@ def test_any_body_is_scored_or_refused(catalog, body):
 
 def test_a_row_that_does_not_line_up_fails_in_place_and_keeps_its_cells(model):
     rows = scored(model, f"{CLEAN}\na,60,17,5,-2,3,normal,\nb,60,-2\nc,60,17,-2,3,normal,540\n")
-    assert rows[3]["error"].startswith("Row 6: Has 8 cell(s), and the table 7.")
+    assert rows[3]["error"].startswith("Row 6: Has 8 cells, and the table 7.")
     assert rows[3]["cct"] == "normal,"
-    assert rows[4]["error"].startswith("Row 7: Has 3 cell(s)")
+    assert rows[4]["error"].startswith("Row 7: Has 3 cells")
     assert [bool(row["class"]) for row in rows] == [True, True, True, False, False, True]
 
 
