@@ -1,10 +1,12 @@
 """Answers beside what turned out to be true: the plain arrays that every measure is taken of."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from models.measures.censoring import Censoring
 from models.record import Floats, Ints, Mask
 from models.tasks.task import Task
 
@@ -18,6 +20,7 @@ class LabelledAnswers:
     patient: Ints
     """(answers,): numbers the patients from 0. There may be gaps in either numbering."""
     truth: Ints
+    """(answers,): with a horizon, 1 for an event by it, and 0 for any other case, even censored."""
     answer: Ints
     """(answers,): positions in the task's classes."""
     probabilities: Floats
@@ -28,20 +31,47 @@ class LabelledAnswers:
     """(answers,): had a flag about the case, whether the model raised it or something else did."""
     examined: Mask
     """(answers,): had every examination that ruling out needs."""
+    months: Floats | None = None
+    """(answers,): to the event, or of follow-up. NaN, or None for all, where `truth` is certain."""
+    horizon: float | None = None
+    """The task's, in months."""
 
     def __len__(self) -> int:
         return len(self.case)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        names = parts[0]._arrays()
+        arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in names}
+        return replace(parts[0], **arrays)
 
     def where(self, which: Mask | Ints) -> Self:
-        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+        return replace(self, **{name: array[which] for name, array in self._arrays().items()})
+
+    @cached_property
+    def censoring(self) -> Censoring | None:
+        """Estimated from these answers alone. None unless some were censored."""
+        if self.months is None or self.horizon is None:
+            return None
+        censoring = Censoring(self.truth == 1, self.months, self.horizon)
+        return None if censoring.known.all() else censoring
+
+    @property
+    def weights(self) -> Floats:
+        """(answers,): how many answers each stands for in a measure that needs the truth."""
+        return self.censoring.weights if self.censoring else np.ones(len(self))
+
+    def pseudo_values(self, terms: Floats | Mask) -> Floats:
+        """Terms that need the truth, made fit for a plain mean and its error despite censoring."""
+        return self.censoring.pseudo_values(terms) if self.censoring else np.asarray(terms, float)
 
     def patients_by_class(self) -> list[int]:
-        classes = range(self.probabilities.shape[1])
-        return [count_distinct(self.patient[self.truth == label]) for label in classes]
+        """A censored patient is in no class."""
+        classes, known = range(self.probabilities.shape[1]), self.weights > 0
+        return [count_distinct(self.patient[known & (self.truth == label)]) for label in classes]
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: held for name, held in vars(self).items() if isinstance(held, np.ndarray)}
 
 
 def fully_examined(task: Task, missing: Mask) -> Mask:
