@@ -4,5 +4,5 @@ set -eu
 cd "$(dirname "$0")/.."
 
 uv lock "$@"
-uv export --quiet --frozen --no-dev --no-emit-project --output-file requirements.txt
+uv export --quiet --frozen --no-emit-project --output-file requirements.txt
 uv export --quiet --frozen --only-group build --output-file deploy/build-requirements.txt
