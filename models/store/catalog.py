@@ -144,13 +144,16 @@ def interchangeable(first: Task, second: Task) -> bool:
 
 
 def differences(first: Task, second: Task) -> list[str]:
-    """The fields that one lacks or reads otherwise, and "the classes" if those differ."""
+    """The fields that one lacks or reads otherwise, and the classes or horizon if they differ."""
     one, other = (
         {field.name: (field.unit, list(field.categories)) for field in task.inputs}
         for task in (first, second)
     )
     fields = [name for name in one | other if one.get(name) != other.get(name)]
-    return fields if first.classes == second.classes else [*fields, "the classes"]
+    # A task that states no horizon may have one in its labels, so only two stated ones can differ.
+    horizons = {task.horizon_months for task in (first, second)} - {None}
+    others = {"the classes": first.classes != second.classes, "the horizon": len(horizons) > 1}
+    return [*fields, *(name for name, differs in others.items() if differs)]
 
 
 def model_files(folder: Path) -> list[Path]:

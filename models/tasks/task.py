@@ -12,7 +12,7 @@ from pydantic import StringConstraints, model_validator
 
 from models.errors import DefinitionError, Fault
 from models.migration import Steps, migrated
-from models.record import Floats, Mask, Record
+from models.record import Floats, Ints, Mask, Record
 from models.tasks.field import Field, folded_index
 from models.tasks.rules import Rate, ReviewRules
 
@@ -20,6 +20,7 @@ SHIPPED_TASKS = Path(__file__).parent
 DEFAULT_MODEL = "additive"
 POSITIVE_MISS_RATE = 0.02
 OTHER_MISS_RATE = 0.05
+MAX_MONTHS = 1200
 
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 
@@ -51,6 +52,10 @@ class Columns(Record):
     skip_labels: list[str] = []
     """Labels whose rows are left out on purpose, such as "suspect"."""
     patient: str | None = None
+    months: str | None = None
+    """The heading of the follow-up, in a task with a horizon."""
+    followed_up: bool = False
+    """A file with no follow-up is of patients who were all followed to the horizon."""
     ignore: list[str] = []
     count: int | None = None
     """The width of a file that has no header."""
@@ -69,6 +74,8 @@ class Task(Record):
     """Other spellings of a class in a labelled file."""
     healthy: str | None = None
     """The class that means no disease. With two classes, it is the first."""
+    horizon_months: Annotated[float, pydantic.Field(gt=0, le=MAX_MONTHS)] | None = None
+    """The second of two classes is an event, and its probability is the risk by this time."""
     default_model: Slug = DEFAULT_MODEL
     target_sensitivity: Rate = 0.95
     min_fields: Annotated[int, pydantic.Field(ge=1)] = 1
@@ -103,6 +110,8 @@ class Task(Record):
             raise ValueError("min_fields is more than the number of fields")
         if len(self.classes) == 2 and self.healthy == self.classes[1]:
             raise ValueError("of two classes, list the healthy one first")
+        if self.horizon_months and len(self.classes) > 2:
+            raise ValueError("a horizon needs two classes: no event, then the event")
         self._check_rules()
         band = self.band
         numbers = [field.name for field in self.all_fields if not field.categories]
@@ -212,6 +221,23 @@ class Task(Record):
             )
             for index, name in enumerate(self.classes)
         ]
+
+    def by_horizon(self, labels: Ints, months: Floats) -> Ints:
+        """The classes as they stood at the horizon: a later event is none, and one on it counts."""
+        return np.where((labels == 1) & (months > (self.horizon_months or np.inf)), 0, labels)
+
+    def censored(self, labels: Ints, months: Floats) -> Mask:
+        """Which cases had no event, but were not followed as far as the horizon."""
+        censored: Mask = (labels == 0) & (months < (self.horizon_months or 0))
+        return censored
+
+    @cached_property
+    def horizon_in_words(self) -> str:
+        """Such as "5 years" or "18 months". Empty for a task with no horizon."""
+        if not (months := self.horizon_months):
+            return ""
+        count, unit = (months / 12, "year") if months % 12 == 0 else (months, "month")
+        return f"{count:g} {unit}{'' if count == 1 else 's'}"
 
     def field(self, name: str) -> Field:
         """Any of the inputs."""

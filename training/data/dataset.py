@@ -34,7 +34,7 @@ class Dataset:
     values: Floats
     """(rows, fields), with NaN for a gap and a category as its position."""
     labels: Ints
-    """(rows,): positions in task.classes."""
+    """(rows,): positions in task.classes. With a horizon, 1 is an event by then."""
     patients: Ints
     """(rows,): equal numbers mark one patient's rows."""
     origin: Origin
@@ -45,6 +45,20 @@ class Dataset:
     grouping: Grouping | None = None
     reading: Reading | None = None
     """Of a user's file: which columns were read as what."""
+    months: Floats | None = None
+    """(rows,): to the event or the last follow-up. NaN, or None for all, if a class is certain."""
+
+    @property
+    def censored(self) -> Mask:
+        """The rows with no event so far, whose class at the horizon is not known."""
+        if self.months is None:
+            return np.zeros(len(self.labels), dtype=bool)
+        return self.task.censored(self.labels, self.months)
+
+    @property
+    def strata(self) -> Ints:
+        """What folds must share out evenly: the classes, with the censored rows as one more."""
+        return np.where(self.censored, len(self.task.classes), self.labels)
 
     @property
     def given(self) -> Floats:
@@ -66,6 +80,7 @@ class Dataset:
             as_read=None if self.as_read is None else self.as_read[which],
             labels=self.labels[which],
             patients=self.patients[which],
+            months=None if self.months is None else self.months[which],
             grouping=self.grouping and replace(self.grouping, of_row=self.grouping.of_row[which]),
         )
 
@@ -105,8 +120,9 @@ class Dataset:
         return self.values[:, names.index(age)] if age in names else None
 
     def patients_by_class(self) -> list[int]:
-        classes = range(len(self.task.classes))
-        return [len(np.unique(self.patients[self.labels == label])) for label in classes]
+        """Of those whose class is known."""
+        classes, strata = range(len(self.task.classes)), self.strata
+        return [len(np.unique(self.patients[strata == label])) for label in classes]
 
     def cohort(self) -> Cohort:
         counts = np.bincount(self.labels, minlength=len(self.task.classes)).tolist()

@@ -30,6 +30,8 @@ class AdditiveClassifier(ScorerClassifier):
     first. Both hold for every other class's log-odds over `healthy_class`.
     """
 
+    weighs_rows = True
+
     def __init__(
         self,
         segments: int = 5,
@@ -62,9 +64,9 @@ class AdditiveClassifier(ScorerClassifier):
         rules = self._rules(x, column, is_line) * prior
         if len(rules):
             constraints = self._for_each_class(rules, labels.max() + 1)
-            weights, intercept = fit_constrained(ramps, labels, constraints)
+            weights, intercept = fit_constrained(ramps, labels, constraints, self.row_weights_)
         else:
-            regression = _regression(ramps, labels)
+            regression = _regression(ramps, labels, self.row_weights_)
             weights, intercept = regression.coef_, regression.intercept_
         weights = weights * prior
         intercept = intercept - weights @ centre
@@ -99,7 +101,8 @@ class AdditiveClassifier(ScorerClassifier):
         spreads = [spread or _STARTING_SPREAD for spread in given]
         for _ in range(_EVIDENCE_ROUNDS if None in given else 0):
             design = ramps * (np.where(is_line, *spreads) / unit)
-            likelier = _likelier_spreads(_regression(design, labels), design, is_line, spreads)
+            fitted = _regression(design, labels, self.row_weights_)
+            likelier = _likelier_spreads(fitted, design, self.row_weights_, is_line, spreads)
             spreads = [fixed or new for fixed, new in zip(given, likelier, strict=True)]
         return spreads
 
@@ -115,17 +118,21 @@ class AdditiveClassifier(ScorerClassifier):
         return columns.astype(np.intp), starts, ends
 
 
-def _regression(design: Floats, labels: Ints) -> LogisticRegression:
-    return LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(design, labels)
+def _regression(design: Floats, labels: Ints, row_weights: Floats) -> LogisticRegression:
+    return LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(design, labels, row_weights)
 
 
 def _likelier_spreads(
-    fitted: LogisticRegression, design: Floats, is_line: Mask, spreads: list[float]
+    fitted: LogisticRegression,
+    design: Floats,
+    row_weights: Floats,
+    is_line: Mask,
+    spreads: list[float],
 ) -> list[float]:
     """spread² ← Σ weight² / (how many of the weights the data determines), for lines and bends."""
     determined = np.zeros(design.shape[1])
     for p in fitted.predict_proba(design).T[-len(fitted.coef_) :]:
-        curvature = (design.T * (p * (1 - p))) @ design + np.eye(design.shape[1])
+        curvature = (design.T * (row_weights * p * (1 - p))) @ design + np.eye(design.shape[1])
         determined += 1 - np.linalg.inv(curvature).diagonal()
     squares = (fitted.coef_**2).sum(axis=0)
     growth = [np.sqrt(squares[k].sum() / (determined[k].sum() + 1e-9)) for k in (is_line, ~is_line)]

@@ -1,7 +1,7 @@
 """Gives a method scikit-learn's interface: `fit` builds the scorer that is served."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,9 @@ from models.scorers import AnyScorer
 
 class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
     """Takes complete numeric columns, (rows, columns). `DiagnosticClassifier` takes whole cases."""
+
+    weighs_rows: ClassVar[bool] = False
+    """Whether `_learn` heeds `row_weights_`. If not, it is given rows drawn by their weights."""
 
     @abstractmethod
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> AnyScorer:
@@ -36,8 +39,12 @@ class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         fields: ArrayLike | None = None,
+        weights: Floats | None = None,
     ) -> Self:
-        """`groups` gives each row's patient, and `fields` the field that each column is from."""
+        """`groups` gives each row's patient, and `fields` the field that each column is from.
+
+        `weights` says how much of a row each one is: see `training.fitting.censoring`.
+        """
         x, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -47,6 +54,10 @@ class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
             np.arange(len(x)) if groups is None else np.unique(groups, return_inverse=True)[1]
         )
         self.fields_ = np.arange(x.shape[1]) if fields is None else np.asarray(fields)
+        if weights is not None and not self.weighs_rows:
+            drawn = _drawn_by_weight(weights)
+            x, labels, patients, weights = x[drawn], labels[drawn], patients[drawn], None
+        self.row_weights_ = np.ones(len(x)) if weights is None else weights
         self.scorer_ = self._learn(x, labels, patients)
         return self
 
@@ -62,3 +73,11 @@ class ScorerClassifier(ClassifierMixin, BaseEstimator, ABC):
         best = self._scores(X).argmax(axis=1)
         classes: NDArray[Any] = self.classes_[best]
         return classes
+
+
+def _drawn_by_weight(weights: Floats) -> Ints:
+    """A row for each unit of weight: every whole row, and one of two that share a unit."""
+    ends = weights.cumsum()
+    units = round(ends[-1])
+    drawn = ends.searchsorted(np.arange(units) + np.random.default_rng(0).random(units))
+    return np.minimum(drawn, len(weights) - 1)

@@ -42,7 +42,7 @@ class Protocol:
         return [
             (repeat, seen, unseen)
             for repeat in range(seed, seed + self.repeats)
-            for seen, unseen in grouped_folds(data.labels, data.patients, self.folds, repeat)
+            for seen, unseen in grouped_folds(data.strata, data.patients, self.folds, repeat)
         ]
 
     def __str__(self) -> str:

@@ -12,6 +12,8 @@ from models.inference.pipeline import Pipeline
 from models.inference.predictor import CHUNK_ROWS
 from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
+from training.fitting.censoring import with_likely_labels
+from training.fitting.imputation import filled_values
 from training.fitting.platt import fit_platt
 from training.fitting.strata import plan_strata
 from training.fitting.telling_gaps import cautious_floors
@@ -40,11 +42,12 @@ def calibrate(
 ) -> tuple[Calibration, Floats]:
     """`pipeline`'s calibration, and its limits on oddness by the number of missing fields."""
     task = data.task
-    kept, weights = _sample(data.labels, seed)
-    sample = data.rows(kept)
+    labelled = _with_every_label(data, held_out, seed)
+    kept, weights = _sample(labelled.labels, seed)
+    sample = labelled.rows(kept)
     strata, hidden = plan_strata(task, pipeline, sample.values, seed)
     trial = _try_gaps(held_out, data.values, kept, np.vstack(hidden))
-    patients = sample.patients_by_class()
+    patients = data.rows(kept).patients_by_class()  # A likely label is not a patient's worth.
     floors_of = _conformal_floors(task.miss_rates, patients, sample.labels)
     by_stratum = np.split(trial.scores, np.cumsum([len(patterns) for patterns in hidden])[:-1])
     fits: list[tuple[float, Floats, float, Floats]] = []
@@ -87,6 +90,15 @@ def earns_ruling_out(data: Dataset) -> bool:
     """Whether a model that is calibrated on these rows may give a healthy answer with no flag."""
     needed = map(patients_needed, data.task.miss_rates)
     return data.is_local and all(map(operator.ge, data.patients_by_class(), needed))
+
+
+def _with_every_label(data: Dataset, held_out: HeldOut, seed: int) -> Dataset:
+    if not data.censored.any():
+        return data
+    scores = np.empty((len(data.labels), 2))
+    for pipeline, unseen in held_out:
+        scores[unseen] = pipeline.scores(filled_values(pipeline.imputer, data.values[unseen]))
+    return with_likely_labels(data, scores[:, 1] - scores[:, 0], seed)
 
 
 def _sample(labels: Ints, seed: int) -> tuple[Ints, Floats]:

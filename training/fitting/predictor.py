@@ -18,6 +18,7 @@ from training.data.folds import grouped_folds
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
 from training.fitting.calibration import calibrate, earns_ruling_out
+from training.fitting.censoring import WeightedRows
 from training.fitting.imputation import filled_values, fit_imputer, fit_scaler
 from training.methods import Method
 
@@ -33,7 +34,7 @@ def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, 
     pipeline, x = fit_pipeline(data, method, estimator, seed)
     held_out = [
         (fit_pipeline(data.rows(seen), method, estimator.settled(), seed)[0], unseen)
-        for seen, unseen in grouped_folds(data.labels, data.patients, _CALIBRATION_FOLDS, seed)
+        for seen, unseen in grouped_folds(data.strata, data.patients, _CALIBRATION_FOLDS, seed)
     ]
     calibration, limits = calibrate(pipeline, held_out, data, method.aims_at_sensitivity, seed)
     scorer = pipeline.scorer
@@ -87,7 +88,12 @@ def fit_pipeline(
         columns = imputer.layout.columns(filled_values(imputer, data.values))
     scaler = fit_scaler(columns)
     x = scaler.standardise(columns)
-    estimator.fit(x, data.labels, groups=data.patients, fields=imputer.layout.field)
+    if data.censored.any():
+        weighted = WeightedRows.of(data, x)
+        rows, field = weighted.rows, imputer.layout.field
+        estimator.fit(x[rows], weighted.labels, data.patients[rows], field, weighted.weights)
+    else:
+        estimator.fit(x, data.labels, groups=data.patients, fields=imputer.layout.field)
     return Pipeline(imputer=imputer, scaler=scaler, scorer=estimator.scorer_), x
 
 

@@ -11,7 +11,9 @@ _MARGIN = 1e-6
 _MOST_STEPS = 100
 
 
-def fit_constrained(design: Floats, labels: Ints, constraints: Floats) -> tuple[Floats, Floats]:
+def fit_constrained(
+    design: Floats, labels: Ints, constraints: Floats, row_weights: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The likeliest weights and intercepts for which constraints × weights > 0.
 
     As in `LogisticRegression(C=1)`, weights have a standard normal prior, and are (1, columns)
@@ -19,6 +21,7 @@ def fit_constrained(design: Floats, labels: Ints, constraints: Floats) -> tuple[
     Each Newton step is projected onto the allowed weights, in the metric of the curvature.
     """
     count, outputs, width = constraints.shape
+    row_weights = np.ones(len(design)) if row_weights is None else row_weights
     design = np.column_stack([design, np.ones(len(design))])
     rules = np.pad(constraints, ((0, 0), (0, 0), (0, 1))).reshape(count, -1)
     inside = np.linalg.lstsq(rules, np.full(count, _MARGIN))[0]
@@ -28,14 +31,14 @@ def fit_constrained(design: Floats, labels: Ints, constraints: Floats) -> tuple[
     def loss_at(weights: Floats) -> tuple[float, Floats]:
         scores = design @ weights.reshape(outputs, -1).T
         total = np.logaddexp(0, scores[:, 0]) if outputs == 1 else np.logaddexp.reduce(scores, 1)
-        loss = total.sum() - (targets * scores).sum() + penalty @ weights**2 / 2
+        loss = row_weights @ (total - (targets * scores).sum(axis=1)) + penalty @ weights**2 / 2
         return float(loss), np.exp(scores - total[:, None])
 
     weights = inside
     loss, p = loss_at(weights)
     for _ in range(_MOST_STEPS):
-        gradient = ((p - targets).T @ design).ravel() + penalty * weights
-        root = cholesky(_curvature(design, p) + np.diag(penalty))
+        gradient = (((p - targets).T * row_weights) @ design).ravel() + penalty * weights
+        root = cholesky(_curvature(design * np.sqrt(row_weights)[:, None], p) + np.diag(penalty))
         free = root @ (weights - inside) - solve_triangular(root, gradient, trans="T")
         normals = solve_triangular(root, rules.T, trans="T")
         pushes = nnls(normals, -free, maxiter=30 * count)[0]
