@@ -28,4 +28,6 @@ def answer_rows(predictor: Predictor, data: Dataset, hidden: Mask | None = None)
         raised=answers.raised,
         warned=any_raised(answers.raised, about="case"),
         examined=fully_examined(predictor.task, answers.missing),
+        months=None if data.months is None else data.months[rows],
+        horizon=predictor.task.horizon_months,
     )
