@@ -14,7 +14,9 @@ from tests.support.server import CLINFER, environment
 
 ENVIRONMENTS = Path.home() / ".cache" / "clinfer-benchmark"
 PEER_CODE = Path(__file__).parent / "peers"
-FIELDS = find_task("breast-nuclei").field_names
+TASK = "breast-nuclei"
+FIELDS = find_task(TASK).field_names
+PATIENT = "#" * 12  # load.lua puts a new id in its place each time.
 QUIET = {
     "BENTOML_DO_NOT_TRACK": "True",
     "ORT_DISABLE_TELEMETRY": "1",
@@ -58,10 +60,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def clinfer_route(task="breast-nuclei", model="additive", **extra):
+def _identified(features):
+    return {"patient": PATIENT, "features": features}
+
+
+def clinfer_route(task=TASK, model="additive", **extra):
     return Route(
         "/predict",
-        lambda cases: {"task": task, "model": model, "features": cases[0], **extra},
+        lambda cases: {"task": task, "model": model, **_identified(cases[0]), **extra},
         lambda answer: [[*answer["probabilities"].values()][1]],
         '"probabilities"',
     )
@@ -70,19 +76,19 @@ def clinfer_route(task="breast-nuclei", model="additive", **extra):
 def clinfer_server(name, folder, *flags, program=CLINFER):
     """With a key, metrics, request logs and review flags, as it is deployed."""
     folder.mkdir()
-    port, common = free_port(), ["--state", folder / "state", *flags]
+    port, state = free_port(), ["--state", folder / "state"]
     audit = flags[flags.index("--audit") :][:2] if "--audit" in flags else ()
-    add_key = [program, "keys", "add", "benchmark", *common[:2], *audit]
+    add_key = [program, "keys", "add", "benchmark", *state, *audit]
     key = subprocess.check_output(
         add_key, env=environment(), stderr=subprocess.DEVNULL, text=True
     ).strip()
     batch = Route(
         "/predict/batch",
-        lambda cases: {"task": "breast-nuclei", "cases": [{"features": c} for c in cases]},
+        lambda cases: {"task": TASK, "cases": [*map(_identified, cases)]},
         lambda answer: [result["probabilities"]["malignant"] for result in answer["results"]],
         '"probabilities"',
     )
-    command = [program, "serve", "--port", port, *common]
+    command = [program, "serve", "--port", port, *state, *flags]
     return Contender(name, command, port, folder, clinfer_route(), batch, {}, {"X-API-Key": key})
 
 
@@ -168,3 +174,6 @@ def bentoml(scratch):
     command = [programs / "bentoml", "serve", "bentoml_peer:Wdbc", "--host", "127.0.0.1"]
     env = {"BENTOML_HOME": str(folder / "home")}
     return Contender("BentoML", [*command, "--port", port], port, folder, route, None, env)
+
+
+MODEL_SERVERS = {"kserve": kserve, "mlserver": mlserver, "bentoml": bentoml}

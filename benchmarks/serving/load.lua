@@ -1,19 +1,30 @@
 -- Sends a file's lines in turn as bodies, and counts responses that lack the marker.
-local requests, at, marker, thread = {}, 0
+-- Each run of twelve # in a body becomes an id that no other case has, in no order.
+local requests, at, marker, patient, thread = {}, 0
 wrong = 0
 
 function setup(started) thread = started end
 
 function init(args)
-  marker = args[2]
+  marker, patient = args[2], tonumber(args[3])
   for body in io.lines(args[1]) do
-    requests[#requests + 1] = wrk.format("POST", nil, nil, body)
+    local pieces = {}
+    for piece in wrk.format("POST", nil, nil, body):gmatch("[^#]+") do
+      pieces[#pieces + 1] = piece
+      pieces[#pieces + 1] = ""
+    end
+    requests[#requests + 1] = pieces
   end
 end
 
 function request()
   at = at % #requests + 1
-  return requests[at]
+  local pieces = requests[at]
+  for gap = 2, #pieces - 2, 2 do
+    patient = (patient + 618033988749) % 1e12
+    pieces[gap] = string.format("%012.0f", patient)
+  end
+  return table.concat(pieces)
 end
 
 function response(status, _, body)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 import time
@@ -14,7 +15,7 @@ import httpx
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.serving.contenders import QUIET
+from benchmarks.serving.contenders import QUIET, TASK
 from models.tasks.validation import Validator
 from tests.support.data import as_cases
 from tests.support.server import environment
@@ -28,19 +29,19 @@ LEAST_AUC = {"breast-recurrence": 0.6, "mammographic-mass": 0.8}
 
 @dataclass
 class Cohort:
-    task: str
     cases: list
     labels: np.ndarray
+    least_auc: float
 
 
 @cache
-def cohort(task, count=4000):
+def cohort(task=TASK, count=4000):
     """Real rows, shuffled, each with gaps of its own."""
     data, generator = load_public(task), np.random.default_rng(1)
     data = data.rows(generator.integers(len(data.labels), size=2 * count))
     values = np.where(generator.random(data.values.shape) < SHARE_HIDDEN, np.nan, data.values)
     kept = np.flatnonzero(Validator(data.task).scorable(~np.isnan(values)))[:count]
-    return Cohort(task, as_cases(data.task, values[kept]), data.labels[kept])
+    return Cohort(as_cases(data.task, values[kept]), data.labels[kept], LEAST_AUC.get(task, 0.85))
 
 
 def client_of(server):
@@ -48,15 +49,18 @@ def client_of(server):
     return httpx.Client(base_url=url, headers=server.headers, timeout=60)
 
 
+def on_cores(cores, command):
+    return ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
+
+
 @contextmanager
 def started(server, cores=(SERVER_CORE,)):
     """Gives the process, and the seconds from its launch to its first answer."""
-    command = ["taskset", "-c", ",".join(map(str, cores)), *map(str, server.command)]
-    body = server.single.request(cohort("breast-nuclei").cases[:1])
+    body = server.single.request(cohort().cases[:1])
     with (server.folder / "log").open("wb") as log, client_of(server) as client:
         launched = time.perf_counter()
         process = subprocess.Popen(
-            command,
+            on_cores(cores, server.command),
             cwd=server.folder,
             env=environment(QUIET | server.env),
             stdout=log,
@@ -107,8 +111,8 @@ def check_answers(server, route, patients, size=1):
             )
         ]
     auc = roc_auc_score(patients.labels[:count], risks)
-    if auc < LEAST_AUC.get(patients.task, 0.85):
-        raise SystemExit(f"{server.name} gives wrong answers: AUC {auc:.2f} on {patients.task}.")
+    if auc < patients.least_auc:
+        raise SystemExit(f"{server.name} gives wrong answers: the AUC is {auc:.2f}.")
 
 
 def run_wrk(server, route, patients, seconds, connections=32, size=1):
@@ -117,11 +121,12 @@ def run_wrk(server, route, patients, seconds, connections=32, size=1):
     groups = [patients.cases[start : start + size] for start in range(0, len(patients.cases), size)]
     lines = [json.dumps(route.request(group), separators=(",", ":")) for group in groups]
     bodies.write_text("\n".join(lines))
-    command = ["taskset", "-c", str(CLIENT_CORE), "wrk", "-t1", f"-c{connections}", f"-d{seconds}s"]
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s"]
     for name, value in {"Content-Type": "application/json", **server.headers}.items():
         command += ["-H", f"{name}: {value}"]
     command += ["--timeout", "30s", "-s", Path(__file__).with_suffix(".lua")]
     command += [f"http://127.0.0.1:{server.port}{route.path}", "--", bodies, route.marker]
+    command = on_cores([CLIENT_CORE], [*command, random.randrange(10**12)])
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     result = json.loads(printed.splitlines()[-1])
     if result["failed"] or not result["requests"]:
