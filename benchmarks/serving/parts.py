@@ -89,7 +89,7 @@ def beside(arena):
     rows, patients = [], cohort(count=MAX_BATCH_CASES)
     for server in (arena.defaults, arena.unaudited):
         arena.start(server)
-        load = (patients, arena.seconds * arena.rounds, 1, MAX_BATCH_CASES)
+        load = (patients, max(arena.seconds * arena.rounds, 10), 1, MAX_BATCH_CASES)
         with ThreadPoolExecutor(1) as pool:
             batches = pool.submit(run_wrk, server, server.batch, *load)
             taken = _milliseconds_each(server, patients, batches.done)
