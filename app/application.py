@@ -37,7 +37,7 @@ def create_app(runtime: Runtime) -> Gateway:
     access = Access(
         runtime.keyring,
         runtime.trail,
-        has_other_authenticators=has_authenticators,
+        always_locked=has_authenticators or runtime.settings.require_key,
         sessions=runtime.sessions,
         origins=runtime.settings.cors_origins,
     )

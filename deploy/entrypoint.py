@@ -9,9 +9,13 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection
 from pathlib import Path
 
+from app.settings import Settings, forget_service_link
+
 
 def is_ready() -> bool:
-    with closing(HTTPConnection("127.0.0.1", int(os.environ["CLINFER_PORT"]))) as connection:
+    forget_service_link()
+    port = int(os.environ.get("CLINFER_PORT", Settings.port))
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("GET", "/health/ready")
         return connection.getresponse().status == 200
 

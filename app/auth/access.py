@@ -61,7 +61,7 @@ class Access:
         keyring: Keyring,
         trail: Trail,
         *,
-        has_other_authenticators: bool,
+        always_locked: bool,
         sessions: Authenticator | None = None,
         origins: Collection[str] = (),
     ) -> None:
@@ -71,12 +71,12 @@ class Access:
         self._everywhere = (ApiKeys(keyring), *([sessions] if sessions else []))
         self._offers_sign_in = sessions is not None
         self._trail = trail
-        self._has_other_authenticators = has_other_authenticators or self._offers_sign_in
+        self._always_locked = always_locked or self._offers_sign_in
 
     @property
     def locked(self) -> bool:
         """Every caller must show who it is. To set up an authenticator is to have defined a key."""
-        return self._has_other_authenticators or self._keyring.locked
+        return self._always_locked or self._keyring.locked
 
     async def principal(
         self, credentials: Credentials, authenticators: Sequence[Authenticator], route: str

@@ -20,6 +20,7 @@ from app.cli.trail.audit import audit
 from app.cli.trail.keys import keys
 from app.cli.trail.monitor import monitor
 from app.cli.trail.outcomes import outcomes
+from app.settings import forget_service_link
 from models.errors import ClinferError
 
 cli = typer.Typer(
@@ -66,6 +67,7 @@ def main() -> None:
     # Before NumPy loads: the matrices are tiny, and BLAS threads fight over a container's CPU.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    forget_service_link()
     try:
         cli()
     except (ClinferError, OSError) as error:

@@ -15,6 +15,14 @@ def serve(
         str, typer.Option(envvar="CLINFER_HOST", help="Any but loopback needs a key defined.")
     ] = Settings.host,
     port: Annotated[int, typer.Option(envvar="CLINFER_PORT", min=0, max=65535)] = Settings.port,
+    require_key: Annotated[
+        bool,
+        typer.Option(
+            "--require-key",
+            envvar="CLINFER_REQUIRE_KEY",
+            help="Trust no caller on this machine, even before the first key. Allows any --host.",
+        ),
+    ] = Settings.require_key,
     workers: Annotated[
         int, typer.Option(envvar="CLINFER_WORKERS", min=1, help="Processes; one for each core.")
     ] = Settings.workers,
@@ -84,6 +92,7 @@ def serve(
             state=state.expanduser(),
             host=host,
             port=port,
+            require_key=require_key,
             workers=workers,
             models=models,
             default_models=by_task(default_model),

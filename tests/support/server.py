@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import typer
 from prometheus_client.parser import text_string_to_metric_families
 
 CLINFER = str(Path(sys.executable).with_name("clinfer"))
@@ -26,6 +27,17 @@ def clinfer(*arguments, env=None):
     return subprocess.run(
         command, capture_output=True, text=True, env=environment(env), timeout=600
     )
+
+
+def variables(*names):
+    """The environment variables that the command of this name reads, or that any does."""
+    from app.cli.main import cli
+
+    command = typer.main.get_command(cli)
+    for name in names:
+        command = command.commands[name]
+    read = {option.envvar for option in command.params if option.envvar}
+    return read.union(*(variables(*names, name) for name in getattr(command, "commands", ())))
 
 
 def eventually(condition, seconds=60):

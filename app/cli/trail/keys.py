@@ -76,7 +76,7 @@ def list_(state: State = DEFAULT_STATE, audit: Audit = None) -> None:
     with open_store(state, audit, create=False, upgrade=False) as store:
         every_key = list_keys(store)
     if not every_key:
-        typer.echo("There are no keys, so only loopback callers are answered.", err=True)
+        typer.echo("There are no keys. Make one with `clinfer keys add NAME`.", err=True)
     width = max((len(key.name) for key in every_key), default=0)
     for key in every_key:
         added = f"added {moment(key.added_us):%Y-%m-%dT%H:%M:%SZ}"
