@@ -10,11 +10,12 @@ guess against that digest. Records of schema 1 have no salt, and their random id
 import os
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 import orjson
 
-from app.audit.db.database import Row
+from app.audit.db.database import Columns, Row
 from app.audit.entry import Entry, storable
 
 # A stored record is a Row: the fields of an Entry, then these three.
@@ -26,9 +27,15 @@ ERASED = "erased"
 
 _SALT_BYTES = 16
 _UNSALTED = (None,) * (len(Entry._fields) - RESULT)
+_TEXTS = [at for at, kind in enumerate(Entry.__annotations__.values()) if issubclass(str, kind)]
 
-Digested = tuple[Entry, str, bytes]
-"""An entry, its salt and its digest."""
+
+class Digested(NamedTuple):
+    """Entries with all the work done that needs no lock. A column at a time is twice as quick."""
+
+    columns: Columns
+    """One for each field of an Entry, and then the salts."""
+    digests: list[bytes]
 
 
 class Link(NamedTuple):
@@ -55,38 +62,28 @@ def as_entry(row: Row) -> Entry:
     return Entry._make(row[:SALT])
 
 
-def _header(entry: Row, later_fields: Row) -> bytes:
-    return orjson.dumps((*entry[:INPUT], len(entry[INPUT]), *later_fields))
+def _digest(header: Row, input: bytes, result: bytes) -> bytes:
+    return sha256(b"".join((orjson.dumps(header), input, result))).digest()
 
 
-def _digest(header: bytes, entry: Row) -> bytes:
-    return sha256(b"".join((header, entry[INPUT], entry[RESULT]))).digest()
+def digested(entries: Sequence[Row]) -> Digested:
+    """One or more entries, made storable and salted."""
+    columns: Columns = [*zip(*entries, strict=True)]
+    all_text = "".join(filter(None, chain(*[columns[at] for at in _TEXTS])))
+    if storable(all_text) != all_text:
+        for at in _TEXTS:
+            columns[at] = [text and storable(text) for text in columns[at]]
+    columns.append(os.urandom(_SALT_BYTES * len(entries)).hex(" ", _SALT_BYTES).split())
+    inputs, results = columns[INPUT], columns[RESULT]
+    headers = zip(*columns[:INPUT], map(len, inputs), *columns[RESULT + 1 :], strict=True)
+    return Digested(columns, list(map(_digest, headers, inputs, results)))
 
 
-def digested(entries: Sequence[Entry]) -> list[Digested]:
-    """Each entry, made storable, with a salt and its digest: the work that needs no lock."""
-    salts = os.urandom(_SALT_BYTES * len(entries)).hex(" ", _SALT_BYTES).split()
-    ready = []
-    for entry, salt in zip(entries, salts, strict=True):
-        try:
-            header = _header(entry, (*entry[RESULT + 1 :], salt))
-            clean = b"\\u0000" not in header
-        except orjson.JSONEncodeError:
-            clean = False
-        if not clean:
-            entry = Entry._make(storable(f) if isinstance(f, str) else f for f in entry)
-            header = _header(entry, (*entry[RESULT + 1 :], salt))
-        ready.append((entry, salt, _digest(header, entry)))
-    return ready
-
-
-def linked(head: Link, entries: Sequence[Digested]) -> list[Row]:
-    """The rows that continue the chain from `head`."""
-    last = head.hash
-    return [
-        (*entry, salt, last := sha256(last + digest).digest(), sequence)
-        for sequence, (entry, salt, digest) in enumerate(entries, head.sequence + 1)
-    ]
+def linked(head: Link, entries: Digested) -> Columns:
+    """The columns of the records that continue the chain from `head`."""
+    last, first = head.hash, head.sequence + 1
+    hashes = [last := sha256(last + digest).digest() for digest in entries.digests]
+    return [*entries.columns, hashes, range(first, first + len(hashes))]
 
 
 def _stub(digest: bytes) -> Row:
@@ -98,7 +95,8 @@ def _stored_digest(row: Row) -> bytes:
         digest: bytes = row[RESULT]
         return digest
     later_fields = row[RESULT + 1 : HASH]
-    return _digest(_header(row, () if later_fields == _UNSALTED else later_fields), row)
+    header = (*row[:INPUT], len(row[INPUT]), *(() if later_fields == _UNSALTED else later_fields))
+    return _digest(header, row[INPUT], row[RESULT])
 
 
 def erased(row: Row) -> Row:

@@ -10,7 +10,7 @@ from typing import Self
 
 from app.audit.chain import HASH, SEQUENCE, Digested, Link, digested, linked
 from app.audit.db import schema
-from app.audit.db.database import Connection, Database
+from app.audit.db.database import Connection, Database, Row
 from app.audit.db.sqlite import SQLite
 from app.audit.entry import Entry
 from app.audit.errors import AuditError
@@ -62,11 +62,9 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def append(self, entries: Sequence[Entry], model_files: Mapping[str, bytes] = {}) -> None:
-        self.commit(digested(entries), model_files)
-
-    def commit(self, entries: Sequence[Digested], model_files: Mapping[str, bytes]) -> None:
+    def append(self, entries: Sequence[Row], model_files: Mapping[str, bytes] = {}) -> None:
         """Store the entries and the model files that they name, durably, all or none."""
+        ready = digested(entries) if entries else None
         with self.database.transaction() as connection:
             stored = connection.stored_models
             for version in model_files.keys() - stored:
@@ -75,7 +73,8 @@ class Store:
                     version,
                     model_files[version],
                 )
-            extend(connection, entries)
+            if ready:
+                _link(connection, ready)
         stored.update(model_files)
 
     def model_file(self, version: str) -> bytes | None:
@@ -108,12 +107,17 @@ def read_head(reader: Connection | Database) -> Link:
     return Link(*rows[0])
 
 
-def extend(connection: Connection, entries: Sequence[Digested]) -> None:
+def extend(connection: Connection, entries: Sequence[Entry]) -> None:
     """Add records to the chain, within the caller's transaction."""
-    if rows := linked(read_head(connection), entries):
-        connection.insert(schema.tables()["audit_records"], rows)
-        last = rows[-1]
-        connection.run("UPDATE audit_head SET sequence = ?, hash = ?", last[SEQUENCE], last[HASH])
+    if entries:
+        _link(connection, digested(entries))
+
+
+def _link(connection: Connection, entries: Digested) -> None:
+    columns = linked(read_head(connection), entries)
+    connection.insert_columns(schema.tables()["audit_records"], columns)
+    head = columns[SEQUENCE][-1], columns[HASH][-1]
+    connection.run("UPDATE audit_head SET sequence = ?, hash = ?", *head)
 
 
 def open_store(state: Path, url: str | None, *, create: bool = True, upgrade: bool = True) -> Store:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any, TypeVar
 
-from app.audit.chain import SEQUENCE, digested
-from app.audit.entry import Entry
+from app.audit.chain import SEQUENCE
+from app.audit.db.database import Row
 from app.audit.errors import AuditError, AuditUnavailableError
 from app.audit.index import extend_index
 from app.audit.records import Filter, find_record, for_caller
@@ -68,8 +68,11 @@ class Trail:
             await writer.close(DEADLINE_SECONDS)
         await asyncio.to_thread(self._threads.shutdown, wait=self.healthy, cancel_futures=True)
 
-    async def record(self, entries: Sequence[Entry], model_files: Mapping[str, bytes] = {}) -> None:
-        """Return once the entries are durable, or raise AuditUnavailableError."""
+    async def record(self, entries: Sequence[Row], model_files: Mapping[str, bytes] = {}) -> None:
+        """Return once the entries are durable, or raise AuditUnavailableError.
+
+        Each is an Entry, or a plain tuple of all its fields, which is quicker to make.
+        """
         if not self.enabled or not entries:
             return
         if len(entries) < SLICE_ROWS:
@@ -102,10 +105,10 @@ class Trail:
         """Count a refusal, to be recorded shortly. The key itself is never stored."""
         self._refusals.note(route, client, revoked_name)
 
-    async def _write(self, entries: Sequence[Entry], model_files: Mapping[str, bytes]) -> None:
+    async def _write(self, entries: Sequence[Row], model_files: Mapping[str, bytes]) -> None:
         if not self.healthy or self._writer is None:
             raise AuditUnavailableError(_UNAVAILABLE)
-        await self._bounded(self._writer.submit(digested(entries), model_files), vital=True)
+        await self._bounded(self._writer.submit(entries, model_files), vital=True)
         self._last_write = monotonic()
 
     async def ask(self, function: Callable[..., T], *arguments: object) -> T:

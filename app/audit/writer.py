@@ -2,17 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from app.audit.chain import Digested
+from app.audit.db.database import Row
 from app.audit.store import Store
 
 
 class Job(NamedTuple):
-    entries: list[Digested]
+    entries: Sequence[Row]
     model_files: Mapping[str, bytes]
     done: asyncio.Future[None]
 
@@ -26,7 +26,7 @@ class Writer:
         self._thread.start()
 
     def submit(
-        self, entries: list[Digested], model_files: Mapping[str, bytes]
+        self, entries: Sequence[Row], model_files: Mapping[str, bytes]
     ) -> asyncio.Future[None]:
         done = self._loop.create_future()
         self._queue.put(Job(entries, model_files, done))
@@ -49,14 +49,14 @@ class Writer:
     def _write(self, jobs: list[Job]) -> None:
         if not jobs:
             return
-        entries: list[Digested] = []
+        entries: list[Row] = []
         model_files: dict[str, bytes] = {}
         for job in jobs:
             entries += job.entries
             model_files.update(job.model_files)
         failure = None
         try:
-            self._store.commit(entries, model_files)
+            self._store.append(entries, model_files)
         except Exception as error:  # The callers get it; this thread must outlive it.
             failure = error
         with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.

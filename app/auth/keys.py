@@ -13,7 +13,6 @@ from hmac import compare_digest
 from time import monotonic
 from typing import NamedTuple
 
-from app.audit.chain import digested
 from app.audit.db.database import Connection, Database
 from app.audit.db.schema import tables
 from app.audit.entry import event, now_us
@@ -112,7 +111,7 @@ def revoke_keys(
 
 def _note(connection: Connection, kind: str, actor: str, key: ApiKey) -> None:
     details = {"name": key.name, "key_id": key.id, "rights": sorted(key.rights)}
-    extend(connection, digested([event(kind, actor, details)]))
+    extend(connection, [event(kind, actor, details)])
 
 
 def _unknown(name: str) -> AuditError:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from app.audit.chain import digested
 from app.audit.entry import event
 from app.audit.store import Store, extend
 from app.core.offer import Offer
@@ -134,4 +133,4 @@ def make(store: Store, changes: Sequence[ModelChange]) -> None:
             entry = event(change.kind, change.actor, details)._replace(
                 task=task, model=subject.name, model_version=subject.version
             )
-            extend(connection, digested([entry]))
+            extend(connection, [entry])

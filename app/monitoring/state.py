@@ -6,7 +6,6 @@ check is only a copy of what the cases show, kept so that a scrape need not read
 
 from typing import TypeVar
 
-from app.audit.chain import digested
 from app.audit.db.database import Connection, Database
 from app.audit.entry import event, now_us
 from app.audit.records import moment
@@ -160,7 +159,7 @@ def acknowledge(store: Store, task: str, alarm_id: str, caller: str, user: str |
         details = {"alarm": alarm.id, "kind": alarm.kind, "field": alarm.field}
         entry = event("alarm_acknowledged", caller, details)._replace(task=task, user=user)
         _write(connection, _DECISIONS, task, _updated(decisions, changed))
-        extend(connection, digested([entry]))
+        extend(connection, [entry])
     return signature
 
 
@@ -174,7 +173,7 @@ def set_baseline(
     with store.database.transaction() as connection:
         decisions = _read(connection, _DECISIONS, task, Decisions)
         _write(connection, _DECISIONS, task, _updated(decisions, {"baseline": choice}))
-        extend(connection, digested([event("baseline_set", actor, details)._replace(task=task)]))
+        extend(connection, [event("baseline_set", actor, details)._replace(task=task)])
 
 
 def _updated(stored: Record, changes: dict[str, object]) -> bytes:

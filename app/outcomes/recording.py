@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from app.audit.chain import digested
 from app.audit.entry import Entry, follow_up
 from app.audit.records import parsed
 from app.audit.store import Store, extend
@@ -162,13 +161,13 @@ def _store(store: Store, entries: list[Entry]) -> set[str]:
     for start in range(0, len(entries), _RECORDS_AT_ONCE):
         if start:
             time.sleep(_PAUSE_SECONDS)
-        ready = digested(entries[start : start + _RECORDS_AT_ONCE])
+        some = entries[start : start + _RECORDS_AT_ONCE]
         with store.database.transaction() as connection:
             rows = connection.run(
-                f"SELECT id FROM audit_records WHERE id IN ({','.join('?' * len(ready))})",
-                *(entry.prediction for entry, *_ in ready),
+                f"SELECT id FROM audit_records WHERE id IN ({','.join('?' * len(some))})",
+                *(entry.prediction for entry in some),
             )
             present = {id_ for (id_,) in rows}
-            extend(connection, [each for each in ready if each[0].prediction in present])
-        lost |= {entry.id for entry, *_ in ready if entry.prediction not in present}
+            extend(connection, [entry for entry in some if entry.prediction in present])
+        lost |= {entry.id for entry in some if entry.prediction not in present}
     return lost

@@ -10,6 +10,7 @@ from app.audit.errors import AuditUnavailableError
 TIMEOUT_SECONDS = 5
 
 Row = tuple[Any, ...]
+Columns = list[Sequence[Any]]
 T = TypeVar("T")
 
 
@@ -38,8 +39,12 @@ class Connection(ABC):
         """Run one statement, with `?` for each value."""
 
     @abstractmethod
+    def insert_columns(self, table: Table, columns: Columns) -> None:
+        """Add one or more whole rows, the quickest way."""
+
     def insert(self, table: Table, rows: Sequence[Row]) -> None:
-        """Add whole rows, the quickest way."""
+        if rows:
+            self.insert_columns(table, [*zip(*rows, strict=True)])
 
     @abstractmethod
     def begin(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row, Table
+from app.audit.db.database import TIMEOUT_SECONDS, Columns, Connection, Database, Row, Table
 from app.audit.errors import AuditError, AuditUnavailableError
 
 _WRITERS_LOCK = int.from_bytes(b"clinfer")
@@ -156,11 +156,11 @@ class PostgreSQLConnection(Connection):
         except psycopg.Error as error:
             raise self._database.failure(error) from None
 
-    def insert(self, table: Table, rows: Sequence[Row]) -> None:
+    def insert_columns(self, table: Table, columns: Columns) -> None:
         try:
             with self._raw.cursor().copy(f"COPY {table.target} FROM STDIN (FORMAT BINARY)") as copy:
                 copy.set_types([kind.split()[0] for kind in table.kinds])
-                for row in rows:
+                for row in zip(*columns, strict=True):
                     copy.write_row(row)
         except TypeError:  # From a SQLite backup, where an edit can change a value's type.
             raise AuditError(

@@ -4,20 +4,20 @@ apsw's wheel carries its own SQLite. Python's module uses the system's, and vers
 can lose a committed write when one connection writes while another checkpoints.
 """
 
+import itertools
 import os
 import struct
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cache, partial
-from itertools import chain
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import apsw
 
-from app.audit.db.database import TIMEOUT_SECONDS, Connection, Database, Row, Table
+from app.audit.db.database import TIMEOUT_SECONDS, Columns, Connection, Database, Row, Table
 from app.audit.errors import AuditError, AuditUnavailableError
 
 OLDEST_SAFE_VERSION = (3, 51, 3)
@@ -27,7 +27,8 @@ _ABSENT = -1  # In place of an inode number.
 _RETRY_SECONDS = 0.0003
 _PAGES_PER_READ = 256
 _PAGE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # By a b-tree page's first byte.
-_ROWS_PER_INSERT = 64
+_ROWS_PER_INSERT = (256, 32)  # Or else what is left. With few sizes, few statements are compiled.
+_STATEMENTS_KEPT = 256
 _SETTINGS = (
     "page_size = 8192",  # The least work for each commit, with records of 0.5 to 1.5 kB.
     "synchronous = FULL",
@@ -176,7 +177,9 @@ class SQLiteConnection(Connection):
         super().__init__()
         self._database = database
         try:  # Never a new, empty file.
-            self._raw = apsw.Connection(str(database.path), flags=apsw.SQLITE_OPEN_READWRITE)
+            self._raw = apsw.Connection(
+                str(database.path), apsw.SQLITE_OPEN_READWRITE, statementcachesize=_STATEMENTS_KEPT
+            )
         except apsw.Error as error:
             raise database.failure(error) from None
         try:
@@ -200,11 +203,22 @@ class SQLiteConnection(Connection):
                     raise self._database.failure(error) from None
             time.sleep(_RETRY_SECONDS)
 
-    def insert(self, table: Table, rows: Sequence[Row]) -> None:
-        # Many rows a statement: executemany would give up the GIL, and wait for it, at every row.
-        for start in range(0, len(rows), _ROWS_PER_INSERT):
-            some = rows[start : start + _ROWS_PER_INSERT]
-            self.run(_insert(table, len(some)), *chain.from_iterable(some))
+    def insert_columns(self, table: Table, columns: Columns) -> None:
+        """Many rows a statement: executemany would give up the GIL, and wait for it, at each row.
+
+        Binding is half of the work, so a value that all the rows share is bound once.
+        """
+        start, count = 0, len(columns[0])
+        varies = tuple([c[0] != c[-1] or c.count(c[0]) < count for c in columns])
+        shared = [column[0] for column, varying in zip(columns, varies, strict=True) if not varying]
+        own = list(itertools.compress(columns, varies))
+        while left := count - start:
+            rows = next((size for size in _ROWS_PER_INSERT if size <= left), left)
+            values: list[Any] = [None] * (rows * len(own))
+            for at, column in enumerate(own):
+                values[at :: len(own)] = column[start : start + rows]
+            self.run(_insert(table, varies, rows), *shared, *values)
+            start += rows
 
     def unused_bytes(self) -> Iterator[bytes]:
         """Whatever is not zero between each page's pointers and its rows, in the main file.
@@ -236,8 +250,10 @@ class SQLiteConnection(Connection):
         self._raw.close()
 
 
-@cache
-def _insert(table: Table, rows: int) -> str:
+@lru_cache(_STATEMENTS_KEPT)
+def _insert(table: Table, varies: tuple[bool, ...], rows: int) -> str:
+    numbers = itertools.count(1)
+    selected = ",".join(f"column{next(numbers)}" if varying else "?" for varying in varies)
+    values = ",".join([f"({','.join('?' * sum(varies)) or 'NULL'})"] * rows)
     # OR FAIL spares the statement a journal of its own; a failure undoes the whole transaction.
-    row = f"({','.join('?' * len(table.columns))})"
-    return f"INSERT OR FAIL INTO {table.target} VALUES {','.join([row] * rows)}"
+    return f"INSERT OR FAIL INTO {table.target} SELECT {selected} FROM (VALUES {values})"

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.audit.chain import ORIGIN, digested
+from app.audit.chain import ORIGIN
 from app.audit.db.database import Connection
 from app.audit.db.schema import tables
 from app.audit.db.sqlite import SQLite
@@ -50,7 +50,7 @@ def restore(backup: Store, target: Store, actor: str) -> None:
             )
         _copy(backup, connection)
         details = {"through": str(read_head(connection))}
-        extend(connection, digested([event("restore", actor, details)]))
+        extend(connection, [event("restore", actor, details)])
     catch_up(target)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from app.audit.chain import ERASED, KIND, SEQUENCE, as_entry, digested, erased
+from app.audit.chain import ERASED, KIND, SEQUENCE, as_entry, erased
 from app.audit.db.database import Row
 from app.audit.db.schema import tables
 from app.audit.entry import Entry, event, storable
@@ -140,4 +140,4 @@ def _erase_numbered(store: Store, sequences: list[int], actor: str) -> None:
         for row in connection.run(f"{query} AND sequence IN ({listed(sequences)})"):
             connection.run(f"UPDATE audit_records SET {blanks} WHERE sequence = ?", *erased(row))
         drop_erased(connection, sequences)
-        extend(connection, digested([event("erasure", actor, {"sequences": sorted(sequences)})]))
+        extend(connection, [event("erasure", actor, {"sequences": sorted(sequences)})])

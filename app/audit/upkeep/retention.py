@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from app.audit.chain import ERASED, SEQUENCE, digested
+from app.audit.chain import ERASED, SEQUENCE
 from app.audit.db.database import Row
 from app.audit.entry import event, now_us
 from app.audit.errors import AuditError
@@ -97,4 +97,4 @@ def _cut(store: Store, rows: list[Row], report: Verification, before_us: int, ac
         numbers = rows[0][SEQUENCE], rows[-1][SEQUENCE]
         connection.run("DELETE FROM audit_records WHERE sequence BETWEEN ? AND ?", *numbers)
         drop_purged(connection, through=numbers[1])
-        extend(connection, digested([event("purge", actor, details)]))
+        extend(connection, [event("purge", actor, details)])

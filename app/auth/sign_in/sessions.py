@@ -7,7 +7,6 @@ is kept.
 import secrets
 from hashlib import sha256
 
-from app.audit.chain import digested
 from app.audit.db.database import Connection
 from app.audit.entry import event, now_us, storable
 from app.audit.store import extend
@@ -118,7 +117,7 @@ class Sessions:
     def _note(self, connection: Connection, kind: str, person: Person, **details: object) -> None:
         if self._trail.enabled:
             entry = event(kind, storable(person.caller), details)
-            extend(connection, digested([entry._replace(user=storable(person.name))]))
+            extend(connection, [entry._replace(user=storable(person.name))])
 
 
 def _name(secret: str) -> str:

@@ -30,7 +30,7 @@ def test_all_74_random_bits_vary():
 
 @given(any_text)
 def test_any_text_becomes_storable_and_plain_text_is_untouched(reference):
-    [row] = linked(ORIGIN, digested(predictions(1, reference=reference)))
+    [row] = zip(*linked(ORIGIN, digested(predictions(1, reference=reference))), strict=True)
     assert b"\0" not in row[8].encode()
     assert follows(ORIGIN.hash, row)
     if not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in reference):
@@ -47,6 +47,6 @@ def test_the_hash_is_the_documented_one():
 
     assert follows(ORIGIN.hash, (*entry, None, hash_of(start + "]{}[]"), 1))  # Schema 1.
     entry = Entry(*entry[:11], "p", "left", "l", "2026-01-02", "{}", "u", 1, "j")
-    [(*fields, salt, hash_, _)] = linked(ORIGIN, digested([entry]))
+    [(*fields, salt, hash_, _)] = zip(*linked(ORIGIN, digested([entry])), strict=True)
     assert (tuple(fields), len(bytes.fromhex(salt))) == (entry, 16)
     assert hash_ == hash_of(f'{start},"p","left","l","2026-01-02","{{}}","u",1,"j","{salt}"]{{}}[]')

@@ -52,6 +52,6 @@ def test_a_trail_that_takes_no_writes_can_still_be_exported(place, store, monkey
         raise AuditUnavailableError("The disk is full.")
 
     store.append(predictions(2), MODELS)
-    monkeypatch.setattr(Store, "commit", full)
+    monkeypatch.setattr(Store, "append", full)
     assert len(place.run("audit", "export").stdout.splitlines()) == 2
     assert "leaves no record" in caplog.text

@@ -25,8 +25,8 @@ async def test_a_caller_reads_its_own_record_and_no_other(store):
 
 
 async def test_callers_share_commits_and_odd_text_fails_none(store, monkeypatch):
-    commits, commit = [], store.commit
-    monkeypatch.setattr(store, "commit", lambda *group: commits.append(commit(*group)))
+    commits, commit = [], store.append
+    monkeypatch.setattr(store, "append", lambda *group: commits.append(commit(*group)))
     groups = [predictions(1, reference=text) for text in ("a\0b", "\ud800", "?%s", "é😀") * 25]
     async with started(store) as trail:
         await asyncio.gather(*(trail.record(group, MODELS) for group in groups))
