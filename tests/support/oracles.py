@@ -16,15 +16,13 @@ from training.estimators.kmeans_tree import KMeansTreeClassifier
 
 def _additive(estimator, x, labels, new):
     scorer = estimator.fit(x, labels).scorer_
-    is_line = scorer.end - scorer.start > 1e12
-    prior = np.where(is_line, *estimator.spreads_) / np.where(is_line, 1, scorer.end - scorer.start)
     seen, unseen = (np.clip(rows[:, scorer.column], scorer.start, scorer.end) for rows in (x, new))
-    centre = seen.mean(axis=0)
-    regression = LogisticRegression(solver="newton-cholesky", tol=1e-5)
-    theirs = regression.fit((seen - centre) * prior, labels).predict_proba(
-        (unseen - centre) * prior
+    seen, unseen = (
+        np.c_[np.ones(len(ramps)), ramps - seen.mean(axis=0)] * estimator.priors_
+        for ramps in (seen, unseen)
     )
-    return softmax(scorer.scores(new), axis=1), theirs
+    regression = LogisticRegression(solver="newton-cholesky", tol=1e-8, fit_intercept=False)
+    return softmax(scorer.scores(new), axis=1), regression.fit(seen, labels).predict_proba(unseen)
 
 
 def _centroid(estimator, x, labels, new):

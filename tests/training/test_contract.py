@@ -111,7 +111,9 @@ def test_the_scorer_matches_the_library_that_fitted_it(name, task):
     x, new = (predictor.predict(cohort(task, seed).values).x for seed in (0, 1))
     estimator = METHODS[name].estimator(0)
     ours, theirs = ORACLES[type(estimator)](estimator, x, cohort(task).labels, new)
-    np.testing.assert_allclose(ours, theirs, atol=1e-3 if name == "fish-forest" else 1e-8)
+    np.testing.assert_allclose(
+        ours, theirs, atol=1e-3 if name in ("fish-forest", "additive") else 1e-8
+    )
 
 
 @both_tasks

@@ -1,59 +1,68 @@
 """Logistic regression whose weights obey linear inequalities, which scikit-learn lacks."""
 
-import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import nnls
+from dataclasses import replace
 
-from models.record import Floats, Ints
+import numpy as np
+from scipy.optimize import nnls
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from models.record import Floats
+from training.estimators.parts.logistic import Likelihood, Springs, fit_logistic
 
 # Each inequality holds by this much, so that rounding cannot turn a flat stretch the wrong way.
 _MARGIN = 1e-6
-_MOST_STEPS = 100
+_STIFFNESS = 10  # Times that of the likelihood.
+_MOST_ROUNDS = 20
+_CLOSE_ENOUGH = 0.02  # Standard errors.
 
 
 def fit_constrained(
-    design: Floats, labels: Ints, constraints: Floats, row_weights: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """The likeliest weights and intercepts for which constraints × weights > 0.
+    data: Likelihood, spreads: Floats, start: Floats, rules: csr_array, healthy: int
+) -> Floats:
+    """The likeliest (outputs, terms) weights for which every rule × weights > 0.
 
-    As in `LogisticRegression(C=1)`, weights have a standard normal prior, and are (1, columns)
-    for two classes and (classes, columns) for more. `constraints` is (inequalities, *that shape).
-    Each Newton step is projected onto the allowed weights, in the metric of the curvature.
+    `rules` is (rules, terms). With more than two classes, they hold for each other class's
+    weights less those of `healthy`.
+
+    Springs pull on the rules that are broken, and their goals move until they hold them at 0:
+    the method of multipliers. What little is still broken is then mended exactly.
     """
-    count, outputs, width = constraints.shape
-    row_weights = np.ones(len(design)) if row_weights is None else row_weights
-    design = np.column_stack([design, np.ones(len(design))])
-    rules = np.pad(constraints, ((0, 0), (0, 0), (0, 1))).reshape(count, -1)
-    inside = np.linalg.lstsq(rules, np.full(count, _MARGIN))[0]
-    targets = np.eye(labels.max() + 1)[labels][:, -outputs:]
-    penalty = np.tile(np.r_[np.ones(width), 1e-8], outputs)
-
-    def loss_at(weights: Floats) -> tuple[float, Floats]:
-        scores = design @ weights.reshape(outputs, -1).T
-        total = np.logaddexp(0, scores[:, 0]) if outputs == 1 else np.logaddexp.reduce(scores, 1)
-        loss = row_weights @ (total - (targets * scores).sum(axis=1)) + penalty @ weights**2 / 2
-        return float(loss), np.exp(scores - total[:, None])
-
-    weights = inside
-    loss, p = loss_at(weights)
-    for _ in range(_MOST_STEPS):
-        gradient = (((p - targets).T * row_weights) @ design).ravel() + penalty * weights
-        root = cholesky(_curvature(design * np.sqrt(row_weights)[:, None], p) + np.diag(penalty))
-        free = root @ (weights - inside) - solve_triangular(root, gradient, trans="T")
-        normals = solve_triangular(root, rules.T, trans="T")
-        pushes = nnls(normals, -free, maxiter=30 * count)[0]
-        step = inside + solve_triangular(root, free + normals @ pushes) - weights
-        if -gradient @ step < 1e-10:
+    outputs = np.eye(len(start))
+    others = np.delete(np.arange(len(start)), healthy) if len(start) > 1 else np.zeros(1, np.intp)
+    contrasts = outputs[others] - outputs[healthy] if len(start) > 1 else outputs
+    information = data.information(data.judge(data.scores(start))[1]).mean(axis=0)
+    variance = 1 / (np.einsum("tr,tr,r->t", data.terms, data.terms, information) + spreads**-2.0)
+    error = np.sqrt(rules.power(2) @ variance)
+    springs = Springs(contrasts, rules, _STIFFNESS / error**2, np.zeros((len(others), len(error))))
+    weights = start
+    for _ in range(_MOST_ROUNDS):
+        weights, _ = fit_logistic(data, spreads, weights, springs=springs)
+        moved = springs.shortfall(weights) - springs.goals
+        if (np.abs(moved) < _CLOSE_ENOUGH * error).all():
             break
-        while (trial := loss_at(weights + step))[0] > loss + 1e-9:
-            step /= 2
-        weights, (loss, p) = weights + step, trial
-    by_output = weights.reshape(outputs, -1)
-    return by_output[:, :-1], by_output[:, -1]
+        springs = replace(springs, goals=springs.goals + moved)
+    is_broken = springs.measure(weights) < _MARGIN
+    group = connected_components(abs(rules) @ abs(rules).T)[1]  # Rules that share terms.
+    for number in np.unique(group[is_broken.any(axis=0)]):
+        members = rules[np.flatnonzero(group == number)].toarray()
+        terms = np.flatnonzero(members.any(axis=0))
+        for broken in np.flatnonzero(is_broken[:, group == number].any(axis=1)):
+            held = contrasts[broken] @ weights[:, terms]
+            weights[others[broken], terms] += _least_change(
+                members[:, terms], held, variance[terms]
+            )
+    return weights
 
 
-def _curvature(design: Floats, p: Floats) -> Floats:
-    outputs = range(p.shape[1])
-    return np.block(
-        [[(design.T * (p[:, a] * ((a == b) - p[:, b]))) @ design for b in outputs] for a in outputs]
-    )
+def _least_change(rules: Floats, weights: Floats, variance: Floats) -> Floats:
+    """What takes the weights inside the rules, by the fewest standard errors.
+
+    This is Lawson and Hanson's reduction of least distance to non-negative least squares.
+    """
+    unit = np.sqrt(variance)
+    system = np.vstack([(rules * unit).T, _MARGIN - rules @ weights])
+    target = np.r_[np.zeros(len(weights)), 1]
+    missed = system @ nnls(system, target, maxiter=30 * len(rules))[0] - target
+    change: Floats = -missed[:-1] / missed[-1] * unit
+    return change

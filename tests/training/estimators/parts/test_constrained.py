@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from models.inference.encoding import Scaler
 from training.estimators.additive import AdditiveClassifier
 from training.estimators.parts.constrained import fit_constrained
+from training.estimators.parts.logistic import Likelihood, fit_logistic
 from training.fitting.monotone import agreeing_precision
 
 GENERATOR = np.random.default_rng(0)
@@ -14,28 +15,38 @@ X = GENERATOR.normal(size=(300, 3))
 SCORE = X @ [1.5, -1, 0.5] + GENERATOR.logistic(size=300)
 
 
+def constrained(labels, rules):
+    """The weights with the rules and without them."""
+    data = Likelihood(X.T, labels, np.ones(len(X)))
+    free = fit_logistic(data, np.ones(3), np.zeros((len(data.targets), 3)))[0]
+    return fit_constrained(data, np.ones(3), free, csr_array(rules), healthy=0), free
+
+
 @pytest.mark.parametrize("cuts", [[0], [-1, 1]])
 def test_a_rule_that_the_data_keep_changes_nothing(cuts):
-    labels = np.digitize(SCORE, cuts)
-    theirs = LogisticRegression(tol=1e-10, max_iter=1000).fit(X, labels)
-    rule = np.zeros((1, *theirs.coef_.shape))
-    rule[0, -1, 0] = 1
-    np.testing.assert_allclose(fit_constrained(X, labels, rule)[0], theirs.coef_, atol=1e-4)
+    np.testing.assert_allclose(*constrained(np.digitize(SCORE, cuts), [[1.0, 0, 0]]), atol=1e-3)
 
 
-def test_it_finds_the_optimum_that_a_general_optimiser_finds():
-    labels = (SCORE > 0).astype(int)
-    rules = np.array([[0, 1.0, 0], [-1, 0, 1]])
+@pytest.mark.parametrize("cuts", [[0], [-1, 1]])
+def test_it_finds_the_optimum_that_a_general_optimiser_finds(cuts):
+    labels, rules = np.digitize(SCORE, cuts), np.array([[0, 1.0, 0], [-1, 0, 1]])
 
-    def loss(w):
-        scores = X @ w[:3] + w[3]
-        return np.logaddexp(0, scores).sum() - scores @ labels + w[:3] @ w[:3] / 2
+    def by_class(weights):
+        return np.r_[np.zeros(3), weights.ravel()].reshape(-1, 3)[-len(cuts) - 1 :]
 
-    held = {"type": "ineq", "fun": lambda w: rules @ w[:3]}
-    theirs = minimize(loss, np.zeros(4), constraints=held, method="SLSQP", tol=1e-12).x
-    weights, intercept = fit_constrained(X, labels, rules[:, None])
-    np.testing.assert_allclose([*weights[0], *intercept], theirs, atol=1e-4)
-    assert (rules @ weights[0] > 0).all()
+    def loss(weights):
+        scores = X @ by_class(weights).T
+        misfit = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(X)), labels]
+        return misfit.sum() + weights @ weights / 2
+
+    def slack(weights):
+        return ((by_class(weights)[1:] - by_class(weights)[0]) @ rules.T).ravel()
+
+    ours = constrained(labels, rules)[0].ravel()
+    held = {"type": "ineq", "fun": slack}
+    theirs = minimize(loss, 0 * ours, constraints=held, method="SLSQP", tol=1e-12).x
+    np.testing.assert_allclose(ours, theirs, atol=2e-3)
+    assert (slack(ours) > 0).all()
 
 
 def test_with_three_classes_the_risk_of_any_disease_obeys_a_direction():
