@@ -11,16 +11,12 @@ from app.monitoring.stored import checked_inputs, stored_column
 from models.answers.route import answer
 from models.errors import ClinferError
 from models.measures.checks import FEWEST_TO_CHECK
-from models.measures.intervals import mean_of
-from models.measures.labelled import LabelledAnswers
-from models.measures.rates import measure, rounded, squared_errors
+from models.measures.rates import differences, flag_counts, measure
 from models.measures.verdict import classes_short_of
 from models.monitoring.cases import Cases
-from models.monitoring.counts import flag_counts
 from models.monitoring.document import CandidateComparison
 from models.record import Floats, Ints, Mask
 from models.review.flags import any_raised
-from models.store.card import Estimate
 from models.store.model import Model
 from models.tasks.task import Task
 
@@ -120,8 +116,8 @@ def _on_outcomes(
             | counts
             | {"reason": f"{reason} {_FITTED_ON_THEM * (not fresh.all())}".strip()}
         )
-    differences = _differences(task, before, after)
-    brier, missed = differences["brier"], differences.get("missed_unflagged")
+    changes = differences(task, before, after)
+    brier, missed = changes["brier"], changes.get("missed_unflagged")
     verdict = "better" if brier.high < 0 else "worse" if brier.low > 0 else "not clearly different"
     reason = f"By Brier score, on {len(before):,} cases with an outcome that it was not fitted on."
     if missed and missed.low > 0:
@@ -129,26 +125,7 @@ def _on_outcomes(
     return counts | {
         "answered": measure(task, before),
         "candidate": measure(task, after),
-        "differences": differences,
+        "differences": changes,
         "verdict": verdict,
         "reason": reason,
-    }
-
-
-def _differences(
-    task: Task, before: LabelledAnswers, after: LabelledAnswers
-) -> dict[str, Estimate]:
-    everyone, truth = np.ones(len(before), dtype=bool), before.truth
-    terms: dict[str, tuple[Callable[[LabelledAnswers], Any], Mask]] = {
-        "brier": (squared_errors, everyone),
-        "accuracy": (lambda answers: answers.answer == truth, everyone),
-    }
-    if len(task.classes) == 2:
-        terms["sensitivity"] = (lambda answers: answers.answer == 1, truth == 1)
-        terms["specificity"] = (lambda answers: answers.answer == 0, truth == 0)
-    if (healthy := task.healthy_index) is not None:
-        terms["missed_unflagged"] = (lambda a: (a.answer == healthy) & ~a.warned, truth != healthy)
-    return {
-        name: rounded(mean_of((1.0 * term(after) - term(before))[among], before.patient[among]))
-        for name, (term, among) in terms.items()
     }

@@ -6,15 +6,16 @@ evidence to fail and evidence to pass, and a small file does neither.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from models.measures.intervals import odds_factor, share_of, surplus
+from models.measures.calibration import odds_factor, surplus
+from models.measures.intervals import share_of, spanning
 from models.measures.labelled import LabelledAnswers
-from models.measures.rates import assessed_classes
 from models.review.flags import ATYPICAL, any_raised
-from models.store.card import Estimate, Measures
+from models.store.card import Card, Estimate, Measures
 from models.store.model import Model
+from models.tasks.task import Task
 
 FEWEST_TO_CHECK = 10
 """Patients of each class, for the checks whose intervals are not exact."""
@@ -55,11 +56,23 @@ def run_checks(model: Model, answers: LabelledAnswers, local: Measures) -> list[
     """`local` is the measures of `answers`. A check that needs one class runs on one class."""
     if not len(answers):
         return []
+    if answers.censoring and answers.patients_by_class()[0] < FEWEST_TO_CHECK:
+        return [_atypical(model, answers)]  # The few who reach the horizon would stand for all.
     if min(answers.patients_by_class()) >= FEWEST_TO_CHECK:
         by_class = [*_auc(model, local), *_sensitivity(model, local), *_calibration(model, answers)]
     else:  # Specificity then stands in for calibration, which would show too many false alarms.
         by_class = [*_sensitivity(model, local), *_specificity(model, local)]
     return [*by_class, *_misses(model, local), _atypical(model, answers)]
+
+
+def on_both_readings(checks: list[Check], others: list[Check]) -> list[Check]:
+    """Where the truth lies between two readings of the outcomes, each interval takes in both."""
+    other = {check.name: check.estimate for check in others}
+    return [
+        replace(check, estimate=spanning(check.estimate, other[check.name]))
+        for check in checks
+        if check.name in other
+    ]
 
 
 def _auc(model: Model, local: Measures) -> Iterator[Check]:
@@ -94,8 +107,9 @@ def _calibration(model: Model, answers: LabelledAnswers) -> Iterator[Check]:
     gaps = [(-gap, gap) for gap in _SURPLUS]
     # With more than two classes, calibration can temper probabilities but cannot favour a class.
     remedy: Remedy = "recalibrating" if len(classes) == 2 else "retraining"
-    for label in assessed_classes(len(classes)):
-        evidence = (answers.truth == label, probabilities[:, label], answers.patient)
+    for label in answers.assessed:
+        happened = answers.pseudo_values(answers.truth == label)
+        evidence = (happened, probabilities[:, label], answers.patient)
         gap, of_class = surplus(*evidence), classes[label]
         fault = f"It {'understates' if gap.value > 0 else 'overstates'} the risk of {of_class}."
         name = f"Share with {of_class}, observed less predicted"
@@ -105,21 +119,25 @@ def _calibration(model: Model, answers: LabelledAnswers) -> Iterator[Check]:
             name = f"Odds of {of_class}, observed over predicted"
             factors = [(1 / factor, factor) for factor in _ODDS_FACTOR]
             yield Check(name, "factor", odds_factor(*evidence), remedy, fault, *factors)
-    right = probabilities.argmax(axis=1) == answers.truth
+    right = answers.pseudo_values(probabilities.argmax(axis=1) == answers.truth)
     gap = surplus(right, probabilities.max(axis=1), answers.patient)
     fault = f"Its probabilities are too {'cautious' if gap.value > 0 else 'confident'}."
     name = "Likeliest class right, observed less predicted"
     yield Check(name, "difference", gap, "recalibrating", fault, *gaps)
 
 
+def expected_misses(task: Task, card: Card) -> float:
+    """The task's miss rate, or what the card admits of a model with too few patients to hold it."""
+    rates = [rate for label, rate in enumerate(task.miss_rates) if label != task.healthy_index]
+    stated = card.quality.overall.missed_unflagged
+    return max(*rates, stated.value if stated else 0)
+
+
 def _misses(model: Model, local: Measures) -> Iterator[Check]:
     flagged_by_rule = model.task.review.ruling_out_needs and not local.missed_among_examined
     if not local.missed_unflagged or flagged_by_rule:  # The check could not fail.
         return
-    task, stated = model.task, model.card.quality.overall.missed_unflagged
-    rates = [rate for label, rate in enumerate(task.miss_rates) if label != task.healthy_index]
-    # A model with too few patients to hold those rates is judged by what its card admits.
-    expected = max(*rates, stated.value if stated else 0)
+    expected = expected_misses(model.task, model.card)
     ranges = [(0.0, round(expected + excess, 9)) for excess in _EXCESS_MISSES]
     name, fault = "Disease missed with no flag", "It misses too much disease with no flag."
     yield Check(name, "share", local.missed_unflagged, "recalibrating", fault, *ranges)

@@ -10,13 +10,16 @@ from models.store.card import Estimate
 _TAIL = 0.025
 _Z = 1.96
 _CERTAINTY = 1e-9
-_FURTHEST_LOG_ODDS = 50.0
-_WIDEST_LOG_FACTOR = np.log(100)
 
 
-def share_of(what: Mask, patients: Ints) -> Estimate:
-    """Clopper and Pearson's exact interval, on as many trials as there are patients."""
-    share, count = float(what.mean()), count_distinct(patients)
+def share_of(what: Mask, patients: Ints, weights: Floats | None = None) -> Estimate:
+    """Clopper and Pearson's exact interval, on as many trials as there are patients.
+
+    Unequal `weights`, which are all above 0, make for fewer trials.
+    """
+    share, count = float(np.average(what, weights=weights)), float(count_distinct(patients))
+    if weights is not None:
+        count /= _design_effect(what, share, weights / weights.mean())
     hits, others = share * count, (1 - share) * count
     return Estimate(
         value=share,
@@ -25,13 +28,19 @@ def share_of(what: Mask, patients: Ints) -> Estimate:
     )
 
 
+def _design_effect(what: Mask, share: float, weights: Floats) -> float:
+    """Kish's, or this share's own if that is greater, as when its rarer side weighs more."""
+    spread, unweighted = np.mean((weights * (what - share)) ** 2), share * (1 - share)
+    return float(max(np.mean(weights**2), spread / unweighted if unweighted else 1))
+
+
 def error_of_mean(terms: Floats, patients: Ints) -> float:
     """The cluster-robust standard error."""
     return float(np.linalg.norm(np.bincount(patients, terms - terms.mean())) / len(terms))
 
 
 def mean_of(terms: Floats, patients: Ints) -> Estimate:
-    return _around(float(terms.mean()), error_of_mean(terms, patients))
+    return around(float(terms.mean()), error_of_mean(terms, patients))
 
 
 def between_0_and_1(value: float, error: float, patients: int) -> Estimate:
@@ -41,44 +50,26 @@ def between_0_and_1(value: float, error: float, patients: int) -> Estimate:
     """
     inside = np.clip(value, _CERTAINTY, 1 - _CERTAINTY)
     reach = _Z * error / (inside * (1 - inside))
-    low, high = _expit(_logit(inside) + np.array([-reach, reach]))
+    low, high = expit(logit(inside) + np.array([-reach, reach]))
     flawless = _TAIL ** (1 / patients)
     return Estimate(value=value, low=min(low, flawless, value), high=max(high, 1 - flawless, value))
 
 
-def surplus(happened: Mask, risk: Floats, patients: Ints) -> Estimate:
-    """The share observed, less the share predicted."""
-    return _around(float((happened - risk).mean()), _surplus_error(happened, risk, patients))
+def spanning(first: Estimate, second: Estimate) -> Estimate:
+    """The first's value, with an interval that takes in both."""
+    low, high = min(first.low, second.low), max(first.high, second.high)
+    return Estimate(value=first.value, low=low, high=high)
 
 
-def odds_factor(happened: Mask, risk: Floats, patients: Ints) -> Estimate:
-    """The factor on all odds that would give the share observed: exp(calibration intercept)."""
-    log_odds, observed = _logit(risk.clip(_CERTAINTY, 1 - _CERTAINTY)), happened.mean()
-    low, high = -_FURTHEST_LOG_ODDS, _FURTHEST_LOG_ODDS
-    while high - low > 1e-7:
-        shift = (low + high) / 2
-        mended = _expit(log_odds + shift)
-        low, high = (shift, high) if mended.mean() < observed else (low, shift)
-    error = _surplus_error(happened, mended, patients) / (mended * (1 - mended)).mean()
-    ends = shift + _Z * error * np.array([0, -1, 1])
-    value, low, high = np.exp(ends.clip(-_WIDEST_LOG_FACTOR, _WIDEST_LOG_FACTOR))
-    return Estimate(value=value, low=low, high=high)
-
-
-def _surplus_error(happened: Mask, risk: Floats, patients: Ints) -> float:
-    # A small file that happens to hold no surprises has a spread that is far too small.
-    if_calibrated = float(np.sqrt((risk * (1 - risk)).mean() / len(risk)))
-    return max(error_of_mean(happened - risk, patients), if_calibrated)
-
-
-def _around(value: float, error: float) -> Estimate:
+def around(value: float, error: float) -> Estimate:
     return Estimate(value=value, low=value - _Z * error, high=value + _Z * error)
 
 
-def _logit(probability: Floats) -> Floats:
-    return np.log(probability / (1 - probability))
+def logit(probability: Floats) -> Floats:
+    inside = np.clip(probability, _CERTAINTY, 1 - _CERTAINTY)
+    return np.log(inside / (1 - inside))
 
 
-def _expit(log_odds: Floats) -> Floats:
+def expit(log_odds: Floats) -> Floats:
     probability: Floats = 1 / (1 + np.exp(-log_odds.clip(-700, 700)))
     return probability

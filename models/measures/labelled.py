@@ -48,6 +48,10 @@ class LabelledAnswers:
     def where(self, which: Mask | Ints) -> Self:
         return replace(self, **{name: array[which] for name, array in self._arrays().items()})
 
+    @property
+    def assessed(self) -> range:
+        return assessed_classes(self.probabilities.shape[1])
+
     @cached_property
     def censoring(self) -> Censoring | None:
         """Estimated from these answers alone. None unless some were censored."""
@@ -61,6 +65,11 @@ class LabelledAnswers:
         """(answers,): how many answers each stands for in a measure that needs the truth."""
         return self.censoring.weights if self.censoring else np.ones(len(self))
 
+    @property
+    def reaches_horizon(self) -> bool:
+        """Otherwise no measure that needs the class at the horizon can be taken."""
+        return self.censoring is None or self.censoring.reaches_horizon
+
     def pseudo_values(self, terms: Floats | Mask) -> Floats:
         """Terms that need the truth, made fit for a plain mean and its error despite censoring."""
         return self.censoring.pseudo_values(terms) if self.censoring else np.asarray(terms, float)
@@ -70,8 +79,16 @@ class LabelledAnswers:
         classes, known = range(self.probabilities.shape[1]), self.weights > 0
         return [count_distinct(self.patient[known & (self.truth == label)]) for label in classes]
 
+    def known_patients(self) -> int:
+        return count_distinct(self.patient[self.weights > 0])
+
     def _arrays(self) -> dict[str, Any]:
         return {name: held for name, held in vars(self).items() if isinstance(held, np.ndarray)}
+
+
+def assessed_classes(classes: int) -> range:
+    """The classes that are each set against the rest: of two, only the positive one."""
+    return range(1 if classes == 2 else 0, classes)
 
 
 def fully_examined(task: Task, missing: Mask) -> Mask:

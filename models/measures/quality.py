@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from models.measures.curves import curves_of
-from models.measures.intervals import mean_of, share_of
+from models.measures.intervals import mean_of
 from models.measures.labelled import LabelledAnswers, count_distinct
-from models.measures.rates import measure, rounded, squared_errors
+from models.measures.rates import mean_share, measure, rounded, squared_errors
 from models.record import Floats, Ints
 from models.store.card import Estimate, Measures, PredictiveValues, Quality, Subgroup
 from models.tasks.task import Task
@@ -46,7 +46,7 @@ def by_group(task: Task, answers: LabelledAnswers, names: list[str], group: Ints
     subgroups = []
     for position, name in enumerate(names):
         members = answers.where(np.flatnonzero(group == position))
-        if count_distinct(members.patient) >= FEWEST_IN_SUBGROUP:
+        if members.known_patients() >= FEWEST_IN_SUBGROUP:
             measures = measure(task, members)
         else:
             measures = Measures(rows=count_distinct(members.case))
@@ -57,12 +57,12 @@ def by_group(task: Task, answers: LabelledAnswers, names: list[str], group: Ints
 def brier_over_baseline(answers: LabelledAnswers) -> Estimate:
     """The Brier score less that of giving everyone the classes' shares. Below 0 is better."""
     change = squared_errors(answers) - squared_errors(_without_a_model(answers))
-    return mean_of(change, answers.patient)
+    return mean_of(answers.pseudo_values(change), answers.patient)
 
 
 def _without_a_model(answers: LabelledAnswers) -> LabelledAnswers:
     """Everyone gets the commonest class, with the classes' shares as probabilities."""
-    counts = np.bincount(answers.truth, minlength=answers.probabilities.shape[1])
+    counts = np.bincount(answers.truth, answers.weights, minlength=answers.probabilities.shape[1])
     return replace(
         answers,
         probabilities=np.broadcast_to(counts / max(len(answers), 1), answers.probabilities.shape),
@@ -87,13 +87,14 @@ def age_bands(age: Floats) -> Ints:
 
 def _at_lower_prevalence(task: Task, answers: LabelledAnswers) -> list[PredictiveValues]:
     """Bayes' rule, for any disease against none, if sensitivity and specificity stayed the same."""
-    if task.healthy_index is None:
+    if task.healthy_index is None or not answers.reaches_horizon:
         return []
     diseased, positive = answers.truth != task.healthy_index, answers.answer != task.healthy_index
-    if diseased.all() or not diseased.any() or positive.all() or not positive.any():
+    sensitivity = mean_share(answers, [(positive, diseased)])
+    specificity = mean_share(answers, [(~positive, ~diseased)])
+    known = positive[answers.weights > 0]
+    if not (sensitivity and specificity) or known.all() or not known.any():
         return []
-    sensitivity = share_of(positive[diseased], answers.patient[diseased])
-    specificity = share_of(~positive[~diseased], answers.patient[~diseased])
     return [
         PredictiveValues(
             prevalence=prevalence,
@@ -101,7 +102,7 @@ def _at_lower_prevalence(task: Task, answers: LabelledAnswers) -> list[Predictiv
             npv=_predictive_value(1 - prevalence, specificity, sensitivity),
         )
         for prevalence in _LOWER_PREVALENCES
-        if prevalence < diseased.mean()
+        if prevalence < np.average(diseased, weights=answers.weights)
     ]
 
 

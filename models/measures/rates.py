@@ -2,27 +2,20 @@
 
 import numpy as np
 
+from models.measures.calibration import by_horizon, calibration_error
 from models.measures.intervals import between_0_and_1, error_of_mean, mean_of, share_of
 from models.measures.labelled import LabelledAnswers, count_distinct
-from models.record import Floats, Ints, Mask
+from models.measures.ranking import auc, harrell_c
+from models.record import Floats, Mask
 from models.review.flags import CODES, any_raised
 from models.store.card import Estimate, Measures
 from models.tasks.task import Task
 
-RISK_BANDS = 10
 _DECIMALS = 5
+_COMPARED = ("accuracy", "sensitivity", "specificity", "missed_unflagged")
 
 Share = tuple[Mask, Mask]
 """What to count, and the answers to count it among."""
-
-
-def assessed_classes(classes: int) -> range:
-    """The classes that are each set against the rest: of two, only the positive one."""
-    return range(1 if classes == 2 else 0, classes)
-
-
-def risk_bands(risk: Floats) -> Ints:
-    return np.minimum((risk * RISK_BANDS).astype(np.intp), RISK_BANDS - 1)
 
 
 def squared_errors(answers: LabelledAnswers) -> Floats:
@@ -33,46 +26,70 @@ def squared_errors(answers: LabelledAnswers) -> Floats:
 
 
 def measure(task: Task, answers: LabelledAnswers) -> Measures:
-    """A measure is None where the answers lack a class that it needs."""
+    """A measure is None where the answers lack a class that it needs, or follow-up is too short."""
     if not len(answers):
         return Measures(rows=0)
-    patients_by_class = answers.patients_by_class()
-    estimates = {
-        name: _mean_share(shares, answers.patient)
-        for name, shares in _shares(task, answers).items()
-        if all(among.any() for _, among in shares)
-    }
-    errors = squared_errors(answers)
-    estimates["brier"] = between_0_and_1(
-        errors.mean(), error_of_mean(errors, answers.patient), count_distinct(answers.patient)
-    )
-    if all(patients_by_class):
-        estimates["auc"] = _auc(answers, min(patients_by_class))
-        estimates["calibration_error"] = _calibration_error(answers)
-    else:  # They would describe how the cases were chosen, not the model.
-        estimates.pop("ppv", None)
-        estimates.pop("npv", None)
+    estimates = _at_horizon(task, answers) if answers.reaches_horizon else {}
+    estimates["harrell_c"] = harrell_c(answers)
+    flagged = flag_counts(answers.raised, answers.warned)
     return Measures(
         rows=count_distinct(answers.case),
-        flag_rates=_flag_rates(answers),
-        **{name: rounded(estimate) for name, estimate in estimates.items()},
+        censored=count_distinct(answers.case[answers.weights == 0]) if answers.horizon else None,
+        flag_rates={name: round(n / len(answers), _DECIMALS) for name, n in flagged.items()},
+        **{name: rounded(estimate) for name, estimate in estimates.items() if estimate},
     )
+
+
+def _at_horizon(task: Task, answers: LabelledAnswers) -> dict[str, Estimate | None]:
+    """The measures that need each case's class: all but Harrell's C."""
+    estimates = {name: mean_share(answers, each) for name, each in _shares(task, answers).items()}
+    brier = answers.pseudo_values(squared_errors(answers))
+    estimates["brier"] = between_0_and_1(
+        max(brier.mean(), 0), error_of_mean(brier, answers.patient), answers.known_patients()
+    )
+    if all(answers.patients_by_class()):
+        estimates |= {"auc": auc(answers), "calibration_error": calibration_error(answers)}
+        return estimates | (by_horizon(answers) if answers.horizon else {})
+    # These would describe how the cases were chosen, not the model. With a horizon, events come
+    # to light long before anybody is known to be free of them.
+    of_the_mix = ["ppv", "npv", *(["accuracy", "brier", "error_unflagged"] * bool(answers.horizon))]
+    return estimates | dict.fromkeys(of_the_mix)
+
+
+def differences(task: Task, before: LabelledAnswers, after: LabelledAnswers) -> dict[str, Estimate]:
+    """`after` less `before`, by measure. They answer the same cases, in the same order."""
+    everyone = np.ones(len(before), dtype=bool)
+    changes = {"brier": (squared_errors(after) - squared_errors(before), everyone)}
+    old, new = _shares(task, before), _shares(task, after)
+    for name in _COMPARED:
+        if len(old.get(name, [])) == 1:  # Not a mean over classes.
+            (was, among), (now, _) = old[name][0], new[name][0]
+            changes[name] = (1.0 * now - was, among)
+    return {name: rounded(_mean_among(before, *change)) for name, change in changes.items()}
+
+
+def _mean_among(answers: LabelledAnswers, terms: Floats, among: Mask) -> Estimate:
+    weights = answers.weights
+    mean = np.average(terms, weights=weights * among)
+    influence = among * (terms - mean) / np.average(among, weights=weights)
+    return mean_of(mean + answers.pseudo_values(influence), answers.patient)
 
 
 def rounded(estimate: Estimate) -> Estimate:
     return Estimate(**{end: round(figure, _DECIMALS) for end, figure in estimate})
 
 
-def _flag_rates(answers: LabelledAnswers) -> dict[str, float]:
-    flagged = {code: any_raised(answers.raised, code) for code in CODES}
-    flagged |= {"case": answers.warned, "any": answers.warned | any_raised(answers.raised)}
-    return {name: round(float(has.mean()), _DECIMALS) for name, has in flagged.items()}
+def flag_counts(raised: Mask, warned: Mask) -> dict[str, int]:
+    """The answers with each flag, with any about the `case`, and with `any` at all."""
+    flagged = {code: any_raised(raised, code) for code in CODES}
+    flagged |= {"case": warned, "any": warned | any_raised(raised)}
+    return {name: int(has.sum()) for name, has in flagged.items()}
 
 
 def _shares(task: Task, answers: LabelledAnswers) -> dict[str, list[Share]]:
     """By measure, with a share for each assessed class where the measure is a mean over them."""
     truth, answer = answers.truth, answers.answer
-    pairs = [(truth == label, answer == label) for label in assessed_classes(len(task.classes))]
+    pairs = [(truth == label, answer == label) for label in answers.assessed]
     shares = {
         "accuracy": [(answer == truth, np.ones(len(truth), dtype=bool))],
         "sensitivity": [(said, has) for has, said in pairs],
@@ -89,42 +106,13 @@ def _shares(task: Task, answers: LabelledAnswers) -> dict[str, list[Share]]:
     return shares
 
 
-def _mean_share(shares: list[Share], patients: Ints) -> Estimate:
+def mean_share(answers: LabelledAnswers, shares: list[Share]) -> Estimate | None:
     """Averaging the ends of several classes' intervals errs on the wide side."""
-    each = [share_of(what[among], patients[among]) for what, among in shares]
+    each, weights = [], answers.weights
+    for what, among in shares:
+        if not (known := among & (weights > 0)).any():
+            return None
+        unequal = weights[known] if answers.censoring else None
+        each.append(share_of(what[known], answers.patient[known], unequal))
     value, low, high = np.mean([(share.value, share.low, share.high) for share in each], axis=0)
     return Estimate(value=value, low=low, high=high)
-
-
-def _auc(answers: LabelledAnswers, fewest_patients: int) -> Estimate:
-    """The chance that a case with the class outranks one without. DeLong's error, by patient."""
-    classes = assessed_classes(answers.probabilities.shape[1])
-    areas, influence = [], np.zeros(len(answers))
-    for label in classes:
-        risk, has = answers.probabilities[:, label], answers.truth == label
-        outranks = _share_below(risk[has], risk[~has])
-        is_outranked = 1 - _share_below(risk[~has], risk[has])
-        areas.append(outranks.mean())
-        influence[has] += (outranks - areas[-1]) / has.mean()
-        influence[~has] += (is_outranked - areas[-1]) / (~has).mean()
-    error = error_of_mean(influence / len(classes), answers.patient)
-    return between_0_and_1(float(np.mean(areas)), error, fewest_patients)
-
-
-def _share_below(risks: Floats, others: Floats) -> Floats:
-    """For each of `risks`, the share of `others` that are lower. A tie counts half."""
-    ranked = np.sort(others)
-    below = ranked.searchsorted(risks, "left") + ranked.searchsorted(risks, "right")
-    return below / (2 * len(ranked))
-
-
-def _calibration_error(answers: LabelledAnswers) -> Estimate:
-    """Each answer adds its gap, with the sign that its band of risk has on the whole."""
-    classes = assessed_classes(answers.probabilities.shape[1])
-    terms = np.zeros(len(answers))
-    for label in classes:
-        risk = answers.probabilities[:, label]
-        band, gap = risk_bands(risk), risk - (answers.truth == label)
-        terms += np.sign(np.bincount(band, gap))[band] * gap
-    error = mean_of(terms / len(classes), answers.patient)
-    return Estimate(value=abs(error.value), low=max(error.low, 0), high=min(abs(error.high), 1))

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from models.measures.intervals import error_of_mean, share_of
-from models.measures.labelled import count_distinct
+from models.measures.labelled import LabelledAnswers, count_distinct
 from models.record import Floats, Ints, Record
 from models.store.model import Model
 
@@ -30,14 +30,15 @@ class FieldShift(Record):
     shifted: bool = False
 
 
-def field_shifts(model: Model, values: Floats, truth: Ints, patients: Ints) -> list[FieldShift]:
-    """Each field of (cases, fields) `values`, the most shifted first.
+def field_shifts(model: Model, values: Floats, answers: LabelledAnswers) -> list[FieldShift]:
+    """Each field of (answers, fields) `values`, the most shifted first.
 
     A change of prevalence alone shifts none.
     """
-    layout = model.predictor.pipeline.imputer.layout
+    layout, patients = model.predictor.pipeline.imputer.layout, answers.patient
+    classes = _classes(answers)
     shifts = [
-        _column_shift(model, column, in_column, values[:, layout.field[column]], truth, patients)
+        _column_shift(model, column, in_column, values[:, layout.field[column]], classes, patients)
         for column, in_column in enumerate(layout.columns(values).T)
     ]
     by_field: dict[str, FieldShift] = {}
@@ -46,13 +47,21 @@ def field_shifts(model: Model, values: Floats, truth: Ints, patients: Ints) -> l
     return list(by_field.values())
 
 
+def _classes(answers: LabelledAnswers) -> Floats:
+    """(answers, classes): how much of each class a case is, or else by its risk."""
+    if not answers.reaches_horizon:
+        return answers.probabilities
+    labels = range(answers.probabilities.shape[1])
+    return np.column_stack([answers.pseudo_values(answers.truth == label) for label in labels])
+
+
 def _column_shift(
-    model: Model, column: int, values: Floats, sent: Floats, truth: Ints, patients: Ints
+    model: Model, column: int, values: Floats, sent: Floats, classes: Floats, patients: Ints
 ) -> FieldShift:
     """`values` are the scorer's column, and `sent` the field that it comes from."""
     predictor, present = model.predictor, ~np.isnan(values)
     legend, typicality = predictor.legend, predictor.typicality
-    class_means = predictor.centroids.centroids[truth, column]
+    class_means = classes @ predictor.centroids.centroids[:, column]
     patients, values, sent = patients[present], values[present], sent[present]
     enough = count_distinct(patients) >= _FEWEST_PATIENTS
     shift = FieldShift(

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from models.measures.checks import FEWEST_TO_CHECK, Check, run_checks
+from models.measures.calibration import surplus
+from models.measures.checks import FEWEST_TO_CHECK, Check, on_both_readings, run_checks
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import assess
+from models.measures.rates import measure
 from models.record import Floats
 from models.store.card import Quality, Verdict
 from models.store.model import Model
+from models.tasks.task import Task
 
 FEWEST_TO_HOLD = 30
 
@@ -27,12 +30,44 @@ def judge(
     protocol: str,
     ages: Floats | None = None,
     already_seen: bool = False,
+    presumed: LabelledAnswers | None = None,
 ) -> Judgement:
-    """`protocol` says in words where the answers came from, and `ages` is by case."""
+    """`protocol` says in words where the answers came from, and `ages` is by case.
+
+    `presumed` is a second reading of the outcomes, in which no news of a patient means no event.
+    A check then passes or fails only if it does so on both.
+    """
     local = assess(model.task, answers, protocol, ages)
     checks = run_checks(model, answers, local.overall)
+    if presumed:
+        others = run_checks(model, presumed, measure(model.task, presumed))
+        checks = on_both_readings(checks, others)
     patients = dict(zip(model.task.classes, answers.patients_by_class(), strict=True))
-    return Judgement(*_decide(checks, patients, already_seen), local, checks)
+    verdict, reason = _decide(checks, patients, already_seen)
+    if verdict == "too few cases to say" and not already_seen:
+        reason = _too_little_follow_up(model.task, answers, presumed) or reason
+    return Judgement(verdict, reason, local, checks)
+
+
+def _too_little_follow_up(
+    task: Task, answers: LabelledAnswers, presumed: LabelledAnswers | None
+) -> str | None:
+    event_free, everyone = answers.patients_by_class()[0], presumed or answers
+    if event_free >= FEWEST_TO_HOLD or not (presumed or answers.censoring):
+        return None
+    reason = (
+        f"There is too little follow-up. Patients known to be free of the event at "
+        f"{task.horizon_in_words}: {event_free:,}. It takes at least {FEWEST_TO_HOLD}, and "
+        "usually 100 or more."
+    )
+    # Longer follow-up can only add events.
+    so_far, risk = 1.0 * everyone.truth, everyone.probabilities[:, 1]
+    if len(everyone) >= FEWEST_TO_HOLD and surplus(so_far, risk, everyone.patient).low > 0:
+        reason += (
+            f" Even so, the risks look too low: {so_far.mean():.0%} have had the event already, "
+            f"where the model predicts {risk.mean():.0%} by then."
+        )
+    return reason
 
 
 def classes_short_of(fewest: int, patients: dict[str, int]) -> str:

@@ -4,21 +4,14 @@ import numpy as np
 
 from models.measures.labelled import LabelledAnswers, count_distinct
 from models.measures.quality import FEWEST_IN_SUBGROUP
-from models.measures.rates import measure
+from models.measures.rates import flag_counts, measure
 from models.monitoring.cases import ACCEPTED, OVERRIDDEN, Cases
 from models.monitoring.document import Counts, GroupResults
 from models.record import Ints, Mask
-from models.review.flags import CODES, any_raised
 from models.tasks.task import Task
 
 NOT_STATED, POOLED = "(not stated)", "(smaller groups)"
 _MOST_GROUPS = 50
-
-
-def flag_counts(raised: Mask, warned: Mask) -> dict[str, int]:
-    flagged = {code: any_raised(raised, code) for code in CODES}
-    flagged |= {"case": warned, "any": warned | any_raised(raised)}
-    return {name: int(has.sum()) for name, has in flagged.items()}
 
 
 def _counts(task: Task, name: str, cases: Cases) -> Counts:

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.measures.labelled import LabelledAnswers
-from models.measures.rates import assessed_classes
+from models.measures.labelled import LabelledAnswers, assessed_classes
 from models.monitoring.cusum import (
     CASES_A_YEAR,
     Arrivals,

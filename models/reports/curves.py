@@ -15,7 +15,7 @@ _ON_CARD = "Model card"
 def curve_plots(measured: list[Curves], on_card: Sequence[Curves] = ()) -> list[Block]:
     """Three plots for each class. Given `on_card`, `measured` are local ones to set beside them."""
     if not measured:
-        return [muted(f"With cases of one class only, the curves are {NOT_ASSESSED}.")]
+        return [muted(f"Without known cases of both classes, the curves are {NOT_ASSESSED}.")]
     name = "Local" if on_card else "Model"
     beside = {curves.of_class: curves for curves in on_card}
     return [

@@ -20,6 +20,27 @@ class Term:
         return f"{estimate.low:{self.style}} to {estimate.high:{self.style}}" if estimate else ""
 
 
+AT_HORIZON = {
+    "harrell_c": Term(
+        "Harrell's C",
+        "Of two cases, how often the one whose event came first had the higher risk.",
+        ".3f",
+    ),
+    "observed_risk": Term(
+        "Observed risk", "The share with an event by the horizon, by Kaplan and Meier's method."
+    ),
+    "observed_over_expected": Term(
+        "Observed over expected", "Above 1, the risks are too low; below 1, too high.", ".2f"
+    ),
+    "calibration_slope": Term(
+        "Calibration slope", "Below 1, the risks are too extreme; above 1, too cautious.", ".2f"
+    ),
+    "calibration_intercept": Term(
+        "Calibration intercept", "Above 0, the risks are too low; below 0, too high.", ".2f"
+    ),
+}
+"""The measures that only a task with a horizon has."""
+
 TERMS = {
     "sensitivity": Term("Sensitivity", "Of cases with the condition, those given its class."),
     "specificity": Term("Specificity", "Of cases without it, those not given its class."),
@@ -31,6 +52,7 @@ TERMS = {
     "calibration_error": Term(
         "Calibration error", "Mean gap between predicted and observed risk. Lower is better.", ".3f"
     ),
+    **AT_HORIZON,
     "missed_unflagged": Term(
         "Missed with no flag",
         "Of diseased cases, those called healthy with no flag about the case.",

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from models.reports.blocks import Block, Cell, Grid, KeyFigures, Paragraph, Subheading, Tone, muted
-from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
+from models.reports.glossary import AT_HORIZON, FLAGS, NOT_ASSESSED, TERMS
 from models.store.card import Cohort, Measures, Quality, Subgroup
 from models.tasks.task import Task
 
-_IN_HEADLINE = ("sensitivity", "specificity", "auc", "missed_unflagged")
-_IN_SUBGROUPS = ("sensitivity", "specificity", "auc", "brier", "missed_unflagged")
+_IN_BRIEF = ("sensitivity", "specificity", "auc", "brier", "missed_unflagged")
+_IN_BRIEF_AT_HORIZON = ("auc", "harrell_c", "observed_over_expected", "brier", "calibration_slope")
 _SMALL_GROUPS = (
     f"A measure is {NOT_ASSESSED} in a group that has too few patients, or none of a class that "
     "it needs. In a small group, even the interval is rough."
@@ -31,8 +31,29 @@ def flagged_by_rule(task: Task, measures: Measures) -> bool:
 
 def measure_names(task: Task) -> list[str]:
     """Those that can apply to the task."""
-    needs = task.review.ruling_out_needs
-    return [name for name in TERMS if needs or name != "missed_among_examined"]
+    never = {*([] if task.horizon_months else AT_HORIZON)}
+    never |= {*([] if task.review.ruling_out_needs else ["missed_among_examined"])}
+    return [name for name in TERMS if name not in never]
+
+
+def chief_measures(task: Task) -> tuple[str, ...]:
+    """For a table with room for only a few. A risk by a horizon matters more than its class."""
+    return _IN_BRIEF_AT_HORIZON if task.horizon_months else _IN_BRIEF
+
+
+def censoring_in_words(task: Task, measures: Measures) -> str | None:
+    if not measures.censored:
+        return None
+    short = (
+        f"{measures.censored:,} of {measures.rows:,} cases had no event, and were followed for "
+        f"less than {task.horizon_in_words}."
+    )
+    if not measures.specificity:
+        return f"{short} None is known to be free of the event by then, so little can be measured."
+    return (
+        f"{short} The measures allow for that: cases that were followed for longer stand in for "
+        "them. This holds if how long a patient was followed says nothing of their risk."
+    )
 
 
 def flag_cell(measures: Measures, code: str) -> Cell:
@@ -42,7 +63,8 @@ def flag_cell(measures: Measures, code: str) -> Cell:
 
 
 def headline(task: Task, measures: Measures) -> KeyFigures:
-    figures = [(TERMS[name].label, estimate_cell(task, measures, name)) for name in _IN_HEADLINE]
+    names = [name for name in chief_measures(task) if name != "brier"]
+    figures = [(TERMS[name].label, estimate_cell(task, measures, name)) for name in names]
     return KeyFigures(items=[*figures, ("Flagged for review", _warned_cell(measures))])
 
 
@@ -61,8 +83,10 @@ def measures_grid(task: Task, columns: dict[str, Measures], names: Iterable[str]
 
 def measures_table(task: Task, columns: dict[str, Measures]) -> list[Block]:
     """Every measure, with how to read it. `columns` is by heading."""
+    by_then = f" within {task.horizon_in_words}" if task.horizon_months else ""
+    censoring = censoring_in_words(task, next(iter(columns.values())))
     condition = (
-        f"The condition is “{task.classes[1]}”."
+        f"The condition is “{task.classes[1]}”{by_then}."
         if len(task.classes) == 2
         else "Sensitivity, specificity, predictive values and AUC are means over the classes, "
         "each set against the rest."
@@ -73,6 +97,7 @@ def measures_table(task: Task, columns: dict[str, Measures]) -> list[Block]:
             "rows. Predictive values hold only where the condition is as common as in the cases "
             "measured."
         ),
+        *([Paragraph(text=censoring)] if censoring else []),
         measures_grid(task, columns, measure_names(task)),
         *(
             muted(f"“{heading}” is from an earlier release, which counted flags of every kind.")
@@ -117,12 +142,12 @@ def subgroups_table(task: Task, heading: str, subgroups: list[Subgroup]) -> Grid
         [
             Cell(text=group.name),
             Cell(text=f"{group.measures.rows:,}"),
-            *(estimate_cell(task, group.measures, name) for name in _IN_SUBGROUPS),
+            *(estimate_cell(task, group.measures, name) for name in chief_measures(task)),
             _warned_cell(group.measures),
         ]
         for group in subgroups
     ]
-    labels = [TERMS[name].label for name in _IN_SUBGROUPS]
+    labels = [TERMS[name].label for name in chief_measures(task)]
     return Grid(headings=[heading, "Cases", *labels, "Flagged"], rows=rows)
 
 
@@ -147,10 +172,15 @@ def by_group(task: Task, quality: Quality) -> list[Block]:
     return [subgroups_table(task, quality.grouped_by or "", quality.by_group), muted(_SMALL_GROUPS)]
 
 
+def class_counts(cohort: Cohort) -> dict[str, int]:
+    return cohort.classes | ({"followed too briefly": cohort.censored} if cohort.censored else {})
+
+
 def cohort_size(cohort: Cohort) -> dict[str, str]:
     """As facts, by name."""
     classes = (
-        f"{name}: {rows:,} ({rows / cohort.rows:.0%})" for name, rows in cohort.classes.items()
+        f"{name}: {rows:,} ({rows / cohort.rows:.0%})"
+        for name, rows in class_counts(cohort).items()
     )
     return {
         "Size": f"{cohort.rows:,} cases from {cohort.patients:,} patients",

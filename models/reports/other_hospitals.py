@@ -17,7 +17,6 @@ NOT_TRIED_ELSEWHERE = (
     "This model has not been tested at any other hospital. Every figure on this card comes from "
     "one cohort."
 )
-_SHOWN = ("sensitivity", "specificity", "auc", "brier", "missed_unflagged")
 
 
 def other_hospitals_section(model: Model) -> ReportSection | None:
@@ -47,7 +46,7 @@ def _one_cohort(model: Model, result: OutsideResult) -> list[Block]:
             text=" ".join([f"Verdict: {result.verdict}.", *result.faults]),
             tone="good" if result.verdict == "holds" else "caution",
         ),
-        measured.measures_grid(model.task, columns, _SHOWN),
+        measured.measures_grid(model.task, columns, measured.chief_measures(model.task)),
         facts({**measured.cohort_size(cohort), "Flagged for review": flagged, "Source": source}),
         Bullets(items=[*cohort.faults, *cohort.set_aside]),
     ]

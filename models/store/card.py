@@ -23,9 +23,14 @@ class Estimate(CardPart):
 
 class Measures(CardPart):
     """A null was not assessed. With more than two classes, sensitivity to AUC are the means over
-    classes of one class against the rest, and Brier is half the summed squared error."""
+    classes of one class against the rest, and Brier is half the summed squared error.
+
+    For a task with a horizon, the class is that at the horizon, and censoring is allowed for."""
 
     rows: int
+    censored: int | None = None
+    """Of those, the ones with no event that were followed for less than the horizon. This, and
+    `harrell_c` to `calibration_intercept`, are null for a task with no horizon."""
     accuracy: Estimate | None = None
     sensitivity: Estimate | None = None
     specificity: Estimate | None = None
@@ -35,6 +40,16 @@ class Measures(CardPart):
     brier: Estimate | None = None
     calibration_error: Estimate | None = None
     """The mean gap between predicted and observed risk, over ten bands of risk."""
+    harrell_c: Estimate | None = None
+    """How well risk ranks the times to the event, up to the horizon."""
+    observed_risk: Estimate | None = None
+    """Kaplan and Meier's, by the horizon."""
+    observed_over_expected: Estimate | None = None
+    """That, over the mean risk that was predicted."""
+    calibration_slope: Estimate | None = None
+    """Of a logistic regression of the class on the predicted log odds. 1 is right."""
+    calibration_intercept: Estimate | None = None
+    """What to add to every log odds, to predict the observed risk. 0 is right."""
     missed_unflagged: Estimate | None = None
     """The share of diseased cases that got the healthy class with no flag about the case."""
     missed_among_examined: Estimate | None = None
@@ -77,6 +92,8 @@ class Cohort(CardPart):
     patients: int
     classes: dict[str, int]
     """Rows in each class."""
+    censored: int = 0
+    """Rows in no class: they had no event, and were followed for less than the task's horizon."""
 
 
 class PredictiveValues(CardPart):

@@ -125,13 +125,14 @@ class Dataset:
         return [len(np.unique(self.patients[strata == label])) for label in classes]
 
     def cohort(self) -> Cohort:
-        counts = np.bincount(self.labels, minlength=len(self.task.classes)).tolist()
+        *counts, censored = np.bincount(self.strata, minlength=len(self.task.classes) + 1).tolist()
         return Cohort(
             **{key: value for key, value in vars(self.origin).items() if key != "is_public"},
             set_aside=self.set_aside,
             rows=len(self.labels),
             patients=len(np.unique(self.patients)),
             classes=dict(zip(self.task.classes, counts, strict=True)),
+            censored=censored,
         )
 
     def require_trainable(self) -> None:

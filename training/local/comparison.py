@@ -1,6 +1,6 @@
 """Sets a new model beside the one in service, on the same held-out patients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,8 +31,11 @@ def compare(
     """None when `current` cannot answer these cases: the site has changed the task too much."""
     if current.task.classes != data.task.classes or _meaning(current.task) - _meaning(data.task):
         return None
+    if current.task.horizon_months not in (None, data.task.horizon_months):
+        return None
     as_current = data.for_task(current.task)
-    old = answer_rows(current.predictor, as_current)
+    # A model from before its task had a horizon answered the same question.
+    old = replace(answer_rows(current.predictor, as_current), horizon=held_out.horizon)
     old = old.where(np.isin(old.case, held_out.case))
     if not len(old):
         return None
@@ -41,7 +44,7 @@ def compare(
     return Comparison(
         new=measure(data.task, new),
         current=measure(data.task, old),
-        brier_change=mean_of(change, new.patient),
+        brier_change=mean_of(new.pseudo_values(change), new.patient),
         overlap=fitted_on(current, as_current, learnt or learnt_rows(current)),
     )
 

@@ -95,7 +95,7 @@ def validate(model: Model, data: Dataset, learnt: LearntRows | None = None) -> V
         local=local,
         card=model.card.quality.overall,
         checks=judged.checks,
-        fields=field_shifts(model, data.values, data.labels, data.patients),
+        fields=field_shifts(model, data.values[answers.case], answers),
     )
 
 
@@ -106,7 +106,7 @@ def _by_group(
     group = grouping.of_row[answers.case]
     subgroups, warnings = by_group(model.task, answers, grouping.names, group), []
     for position, subgroup in enumerate(subgroups):
-        if subgroup.measures.accuracy:
+        if subgroup.measures.flag_rates:
             checks = run_checks(model, answers.where(group == position), subgroup.measures)
             if faults := dict.fromkeys(c.fault for c in checks if c.result == "failed"):
                 warnings.append(f"Where {grouping.column} is {subgroup.name}: {' '.join(faults)}")

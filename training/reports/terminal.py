@@ -10,7 +10,13 @@ from rich.table import Column, Table
 
 from models.reports.checks import CHECK_HEADINGS, check_cells
 from models.reports.glossary import FLAGS, NOT_ASSESSED, TERMS
-from models.reports.measured import estimate_cell, flag_cell, measure_names
+from models.reports.measured import (
+    censoring_in_words,
+    class_counts,
+    estimate_cell,
+    flag_cell,
+    measure_names,
+)
 from models.store.card import Cohort, Estimate, Measures
 from models.tasks.task import Task
 from training.local.comparison import Comparison
@@ -24,6 +30,14 @@ _COLUMNS = {
     "auc": "AUC",
     "brier": "Brier",
     "missed_unflagged": "Missed, no flag",
+}
+_COLUMNS_AT_HORIZON = {
+    "auc": "AUC",
+    "harrell_c": "Harrell's C",
+    "observed_over_expected": "Observed / expected",
+    "calibration_slope": "Slope",
+    "brier": "Brier",
+    "sensitivity": "Sensitivity",
 }
 
 
@@ -43,10 +57,12 @@ def progress_bar(title: str, steps: int) -> Iterator[Callable[[], None]]:
 
 
 def measures_table(title: str, rows: dict[str, Measures]) -> Table:
-    table = _table(title, "", *_COLUMNS.values(), "Flagged")
+    has_horizon = any(measures.censored is not None for measures in rows.values())
+    columns = _COLUMNS_AT_HORIZON if has_horizon else _COLUMNS
+    table = _table(title, "", *columns.values(), "Flagged")
     table.caption = "95% intervals below. Only flags about the case count."
     for name, measures in rows.items():
-        cells = [_cell(getattr(measures, key)) for key in _COLUMNS]
+        cells = [_cell(getattr(measures, key)) for key in columns]
         warned = measures.flag_rates.get("case")
         table.add_row(name, *cells, NOT_ASSESSED if warned is None else f"{warned:.3f}")
     return table
@@ -67,7 +83,7 @@ def _table(title: str, *headings: str) -> Table:
 
 
 def show_cohort(screen: Console, cohort: Cohort) -> None:
-    classes = ", ".join(f"{rows} {name}" for name, rows in cohort.classes.items())
+    classes = ", ".join(f"{rows} {name}" for name, rows in class_counts(cohort).items())
     screen.print(f"{cohort.name}: {cohort.rows} rows from {cohort.patients} patients ({classes}).")
     show_lines(screen, "Set aside", cohort.set_aside)
 
@@ -99,6 +115,8 @@ def show_validation(screen: Console, task: Task, validation: Validation) -> None
     show_cohort(screen, validation.cohort)
     measures = {"Local": local.overall, "Model card": validation.card}
     screen.print(_side_by_side(task, "\nMeasures, with 95% intervals", measures))
+    if censoring := censoring_in_words(task, local.overall):
+        show_lines(screen, "Follow-up", [f"{censoring}\n"])
     if local.grouped_by:
         groups = {f"{g.name} ({g.measures.rows:,})": g.measures for g in local.by_group}
         screen.print(measures_table(f"By {local.grouped_by}, with the number of cases", groups))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import t as student
 from sklearn.metrics import roc_auc_score
 
-from models.measures.rates import assessed_classes
+from models.measures.labelled import assessed_classes
 from models.record import Floats, Ints, Mask
 
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import binomtest
 
-from models.measures.intervals import mean_of, odds_factor, share_of, surplus
+from models.measures.calibration import odds_factor, surplus
+from models.measures.intervals import mean_of, share_of
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(1, 5))

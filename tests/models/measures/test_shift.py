@@ -4,10 +4,12 @@ import pytest
 from models.measures.shift import field_shifts
 from tests.support.data import public
 from tests.support.population import cohort, trained
+from training.evaluation.answering import answer_rows
 
 
 def shifts(model, data):
-    return field_shifts(model, data.values, data.labels, data.patients)
+    answers = answer_rows(model.predictor, data)
+    return field_shifts(model, data.values[answers.case], answers)
 
 
 def shifted(model, data):
