@@ -1,4 +1,4 @@
-"""The stated limits on a request. docs/api.md lists them."""
+"""The stated limits on a request. docs/settings.md lists them."""
 
 MIB = 2**20
 

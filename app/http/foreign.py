@@ -26,7 +26,7 @@ _FORMATS = (
         ),
         re.compile(rb"hl7-?v2|edi-hl7|hl7\b.*er7", re.I),
         "This is an HL7 v2 message, which clinfer does not read. Have your interface engine send "
-        "its values to /predict as JSON, as docs/ehr.md shows.",
+        "its values to /predict as JSON, as docs/hl7-v2.md shows.",
     ),
     ForeignFormat(
         # A file; a data set with no preamble; DICOMweb's JSON and XML.
@@ -37,7 +37,7 @@ _FORMATS = (
         ),
         re.compile(rb"application/dicom", re.I),
         "This is DICOM, which clinfer does not read: it takes measurements, not images or device "
-        "reports. Send the values to /predict as JSON, as docs/ehr.md shows.",
+        "reports. Send the values to /predict as JSON, as docs/hl7-v2.md shows.",
     ),
 )
 
