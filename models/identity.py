@@ -43,18 +43,15 @@ def read_identity(sent: Mapping[str, object]) -> tuple[CaseIdentity, list[Fault]
 
     Other keys are passed over. None and blank text mean that nothing was given.
     """
-    if _READERS.keys().isdisjoint(sent):
-        return ANONYMOUS, []
-    values: list[Any] = []
+    values: list[Any] = [*ANONYMOUS]
     faults = []
-    for key, read in _READERS.items():
-        value = sent.get(key)
-        try:
-            values.append(None if value is None else read(value))
-        except _UnusableError as error:
-            values.append(None)
-            faults.append(Fault(key, *error.args))
-    return CaseIdentity(*values), faults
+    for position, key, read in _READERS:
+        if key in sent and (value := sent[key]) is not None:
+            try:
+                values[position] = read(value)
+            except _UnusableError as error:
+                faults.append(Fault(key, *error.args))
+    return tuple.__new__(CaseIdentity, values), faults  # Quicker than CaseIdentity(*values).
 
 
 def _text(value: object, limit: int, wanted: str) -> str | None:
@@ -114,10 +111,13 @@ def _groups(value: object) -> dict[str, str] | None:
     return {name: label for name, label in labels.items() if name and label} or None
 
 
-_READERS: dict[str, Callable[[object], object]] = {
-    "patient": _patient,
-    "side": _side,
-    "lesion": _label,
-    "date": _date,
-    "groups": _groups,
-}
+_READERS: list[tuple[int, str, Callable[[object], object]]] = [
+    (CaseIdentity._fields.index(key), key, read)
+    for key, read in (
+        ("patient", _patient),
+        ("side", _side),
+        ("lesion", _label),
+        ("date", _date),
+        ("groups", _groups),
+    )
+]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError
 
 from models.errors import DefinitionError
@@ -30,6 +30,15 @@ def _finite_array(value: Any, dtype: type) -> NDArray[Any]:
 _as_list = PlainSerializer(lambda array: array.tolist(), when_used="json")
 StoredFloats = Annotated[Floats, PlainValidator(partial(_finite_array, dtype=np.float64)), _as_list]
 StoredInts = Annotated[Ints, PlainValidator(partial(_finite_array, dtype=np.intp)), _as_list]
+
+
+def as_rows(*constants: ArrayLike) -> tuple[Floats, ...]:
+    """Each vector as a matrix of one row, and each number as an array of no dimensions.
+
+    For a batch of one case, NumPy then has nothing to convert or broadcast, and is twice as quick.
+    """
+    arrays = (np.asarray(constant, dtype=np.float64) for constant in constants)
+    return tuple(array[None] if array.ndim else array for array in arrays)
 
 
 class Record(BaseModel):

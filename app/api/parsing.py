@@ -5,12 +5,13 @@ from typing import Any
 from app import limits
 from app.api import shapes
 from app.core.service import Call, Case
-from app.http.json_body import parse_json
+from app.http.json_body import parse_json, parse_json_in_turns
 from models.errors import Fault, InputError, TooLargeError
 from models.identity import read_identity
 from models.store.catalog import Catalog
 from models.store.model import Model
 from models.tasks.names import KnownNames
+from models.tasks.validation import FaultsByRow
 
 
 def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
@@ -23,9 +24,9 @@ def read_prediction(catalog: Catalog, call: Call) -> tuple[Model, Case]:
     return model, case
 
 
-def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[int, list[Fault]]]:
-    """The model, a case for each one sent, and the faults of those that are misshapen."""
-    sent = parse_json(call.body)
+async def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Any]]:
+    """The model, and the cases as they were sent. Whatever refuses a whole batch is raised here."""
+    sent = await parse_json_in_turns(call.body, "cases")
     faults = shapes.BATCH.faults(sent)
     model = _model(catalog, sent, faults)
     if faults or model is None:
@@ -33,8 +34,15 @@ def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[in
     if len(sent["cases"]) > limits.MAX_BATCH_CASES:
         message = f"Send at most {limits.MAX_BATCH_CASES:,} cases, or use /predict/file."
         raise TooLargeError([Fault("cases", "too_many_cases", message)])
-    cases, misshapen, names = [], {}, KnownNames(shapes.CASE.names)
-    for position, case in enumerate(sent["cases"]):
+    return model, sent["cases"]
+
+
+def read_cases(
+    model: Model, call: Call, sent: list[Any], names: KnownNames
+) -> tuple[list[Case], FaultsByRow]:
+    """A case for each of a batch's that was sent, and the faults of those that are misshapen."""
+    cases, misshapen = [], {}
+    for position, case in enumerate(sent):
         case_faults = shapes.CASE.faults(case, names)
         if sound := _case(call, case, case_faults):
             cases.append(sound)
@@ -44,10 +52,10 @@ def read_batch(catalog: Catalog, call: Call) -> tuple[Model, list[Case], dict[in
             # With no features, it holds its place and is never answered.
             cases.append(Case(call, {}, case.get("reference") if usable else None))
     if misshapen:
-        feature_faults = _feature_faults(model, [sent["cases"][position] for position in misshapen])
+        feature_faults = _feature_faults(model, [sent[position] for position in misshapen])
         for case_faults, in_features in zip(misshapen.values(), feature_faults, strict=True):
             case_faults += in_features
-    return model, cases, misshapen
+    return cases, misshapen
 
 
 def _case(call: Call, sent: Any, faults: list[Fault]) -> Case | None:

@@ -1,19 +1,20 @@
 """Routes that predict from JSON."""
 
-import itertools
-
 import orjson
 from fastapi import APIRouter, Response
 
-from app.api import schemas
-from app.api.parsing import read_batch, read_prediction
-from app.core.service import Call
+from app.api import schemas, shapes
+from app.api.parsing import read_batch, read_cases, read_prediction
+from app.core.service import CASES_AT_ONCE, Call, Case, Result
+from app.core.workload import give_way
 from app.http.context import CurrentCall, CurrentRuntime
 from app.http.problems import GUARDED, problems
 from app.http.query import only_parameters
 from app.runtime import Runtime
 from models.answers.documents import Refused
 from models.errors import Fault, InputError
+from models.tasks.names import KnownNames
+from models.tasks.validation import FaultsByRow
 
 router = APIRouter(tags=["Predictions"], responses=GUARDED)
 
@@ -48,17 +49,22 @@ async def predict(runtime: CurrentRuntime, call: CurrentCall) -> Response:
 async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     """Diagnose up to 10,000 cases of one task. A bad case has `errors` in its place."""
     async with runtime.heavy_work:
-        model, cases, misshapen = read_batch(runtime.service.catalog, call)
-        positions, parts = itertools.count(), []
-        # Each part is joined at once, so that its objects are freed while they are in the cache.
-        async for results in runtime.service.predict_in_parts(model, cases):
-            texts = [
-                orjson.dumps(
-                    {"reference": cases[at].reference, "errors": misshapen.get(at, result.faults)}
-                )
-                if isinstance(result, Refused)
-                else result.json
-                for result, at in zip(results, positions, strict=False)
-            ]
-            parts.append(b",".join(texts))
-    return Response(b'{"results":[%b]}' % b",".join(parts), media_type="application/json")
+        model, sent = await read_batch(runtime.service.catalog, call)
+        names, texts = KnownNames(shapes.CASE.names), []
+        while sent:
+            # A part's objects are freed as soon as it is answered, while they are in the cache.
+            cases, misshapen = read_cases(model, call, sent[:CASES_AT_ONCE], names)
+            del sent[:CASES_AT_ONCE]
+            texts += [b",", _joined(cases, await runtime.service.predict(model, cases), misshapen)]
+            await give_way()
+    return Response(b"".join([b'{"results":[', *texts[1:], b"]}"]), media_type="application/json")
+
+
+def _joined(cases: list[Case], results: list[Result], misshapen: FaultsByRow) -> bytes:
+    texts = [
+        orjson.dumps({"reference": cases[at].reference, "errors": misshapen.get(at, result.faults)})
+        if isinstance(result, Refused)
+        else result.json
+        for at, result in enumerate(results)
+    ]
+    return b",".join(texts)

@@ -48,6 +48,7 @@ class RequestShape:
         self.keys = keys
         self._by_name = {key.name: key for key in keys}
         self.names = self._by_name.keys()
+        self._kinds = {key.name: key.kind for key in keys if not key.max_length}
         self._required = dict.fromkeys(key.name for key in keys if key.required).keys()
 
     def schema(self, **added: dict[str, Any]) -> dict[str, Any]:
@@ -63,9 +64,15 @@ class RequestShape:
         """Pass one `known_names` for all of a batch, so that it suggests each name once."""
         if type(sent) is not dict:
             return [_NOT_AN_OBJECT]
-        faults = []
+        faults: list[Fault] = []
+        unsettled = []  # Most values are settled by their type alone.
+        for name, given in sent.items():
+            if type(given) is not self._kinds.get(name):
+                unsettled.append(name)
+        if not unsettled and sent.keys() >= self._required:
+            return faults
         if sent.keys() <= self.names and sent.keys() >= self._required:
-            keys: Iterable[RequestKey] = map(self._by_name.__getitem__, sent)  # Usually a few.
+            keys: Iterable[RequestKey] = map(self._by_name.__getitem__, unsettled)
         else:
             faults += (known_names or KnownNames(self.names)).faults(sent)
             keys = self.keys

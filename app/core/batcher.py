@@ -1,7 +1,7 @@
 """Scores together the single cases that arrive together.
 
 NumPy takes about as long for thirty rows as for one. So does a sync to disk. No timer holds a case
-back: a batch goes as soon as a look at the sockets finds nothing more, or it is large enough.
+back: a batch goes as soon as a look at the sockets adds nothing to it, or it is large enough.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ class Batcher:
 
     async def _run(self, model: Model) -> None:
         cases, futures = self._waiting[model]
-        gathered = 0
+        gathered = 1  # A case that came alone goes at once.
         while gathered < len(cases) < _FULL_BATCH:
             gathered = len(cases)
             # One turn of the loop reads whatever has arrived meanwhile, and the next parses it.

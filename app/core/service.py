@@ -1,8 +1,7 @@
 """The one path of a prediction, for every route: validate, predict, record."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -71,71 +70,24 @@ class Service:
         self.metrics = metrics
 
     async def predict(self, model: Model, cases: Sequence[Case]) -> list[Result]:
-        """Each case's prediction or faults, once every prediction is durably stored."""
-        return [result async for some in self.predict_in_parts(model, cases) for result in some]
+        """Each case's prediction or faults, once every prediction is durably stored.
 
-    async def predict_in_parts(
-        self, model: Model, cases: Sequence[Case]
-    ) -> AsyncIterator[list[Result]]:
-        """The same, with a turn for other callers between parts."""
-        for start in range(0, len(cases), CASES_AT_ONCE):
-            if start:
-                await asyncio.sleep(0)
-            some = cases[start : start + CASES_AT_ONCE]
-            checked = model.validator.read([case.features for case in some])
-            yield (await self.predict_checked(model, some, checked))[1]
+        Other callers wait while it computes, so give it about CASES_AT_ONCE cases at most.
+        """
+        checked = model.validator.read([case.features for case in cases])
+        return (await self.predict_checked(model, cases, checked))[1]
 
     async def predict_checked(
         self, model: Model, cases: Sequence[Case], checked: Checked
     ) -> tuple[Answers, list[Result]]:
-        """One computation, as columns and case by case. Give at most CASES_AT_ONCE cases."""
+        """One computation, as columns and case by case. No answer leaves before it is stored."""
         answers = answer(model.predictor, checked, worded=True)
         documents = as_documents(model, checked, answers, [case.explain for case in cases])
-        return answers, await self._release(model, cases, documents)
-
-    async def _release(
-        self, model: Model, cases: Sequence[Case], documents: Sequence[Answer | Refused]
-    ) -> list[Result]:
-        """Give answers their ids, then store and count them. None may be shown before this."""
-        results: list[Result] = []
-        answered: list[Answer] = []
-        entries: list[Entry] = []
-        now, time_us = time.perf_counter(), now_us()
-        today = time.strftime("%Y-%m-%d")
-        task, name, version, audited = (
-            model.task.name,
-            model.name,
-            model.version,
-            self.trail.enabled,
-        )
-        for case, document, id_ in zip(cases, documents, new_ids(len(cases)), strict=True):
-            if isinstance(document, Refused):
-                results.append(document)
-                continue
-            if case.flags:
-                document["review"] = [*case.flags, *document["review"]]
-            call, reference = case.call, case.reference
-            document["id"], document["reference"] = id_, reference
-            document["latency_ms"] = int((now - call.received) * 1e6) / 1000
-            json = orjson.dumps(document)
-            results.append(Prediction(document, json))
-            answered.append(document)
-            if audited:
-                sent = orjson.dumps(case.features)
-                patient, side, lesion, date, groups = case.identity
-                entries.append(
-                    Entry(
-                        id_, time_us, "prediction", call.caller, call.route,
-                        task, name, version, reference, sent, json,
-                        patient, side, lesion, date or today,
-                        orjson.dumps(groups).decode() if groups else None,
-                        call.user, 1 if case.example else None,
-                    )
-                )  # fmt: skip
-        if entries:
-            await self.record(entries, {version: model.content})
-        self.metrics.count_answers(model, answered)
-        return results
+        results, read_flags = _signed(cases, documents)
+        if self.trail.enabled:
+            await self.record(_entries(model, cases, results), {model.version: model.content})
+        self.metrics.count_answers(model, answers, read_flags)
+        return answers, results
 
     async def record(self, entries: list[Entry], model_files: dict[str, bytes]) -> None:
         try:
@@ -143,3 +95,42 @@ class Service:
         except AuditUnavailableError:
             self.metrics.audit_failures.inc(len(entries))
             raise
+
+
+def _signed(
+    cases: Sequence[Case], documents: Sequence[Answer | Refused]
+) -> tuple[list[Result], list[Flag]]:
+    """Gives each answer its id and what came with its case. Also lists the flags among that."""
+    results: list[Result] = []
+    read_flags: list[Flag] = []
+    now = time.perf_counter()
+    for case, document, id_ in zip(cases, documents, new_ids(len(cases)), strict=True):
+        if isinstance(document, Refused):
+            results.append(document)
+            continue
+        if case.flags:
+            document["review"] = [*case.flags, *document["review"]]
+            read_flags += case.flags
+        document["id"], document["reference"] = id_, case.reference
+        document["latency_ms"] = int((now - case.call.received) * 1e6) / 1000
+        results.append(Prediction(document, orjson.dumps(document)))
+    return results, read_flags
+
+
+def _entries(model: Model, cases: Sequence[Case], results: Sequence[Result]) -> list[Entry]:
+    time_us, today = now_us(), time.strftime("%Y-%m-%d")
+    task, name, version = model.task.name, model.name, model.version
+    entries = []
+    for case, result in zip(cases, results, strict=True):
+        if isinstance(result, Prediction):
+            call, (patient, side, lesion, date, groups) = case.call, case.identity
+            entries.append(
+                Entry(
+                    result.answer["id"], time_us, "prediction", call.caller, call.route,
+                    task, name, version, case.reference, orjson.dumps(case.features), result.json,
+                    patient, side, lesion, date or today,
+                    orjson.dumps(groups).decode() if groups else None,
+                    call.user, 1 if case.example else None,
+                )
+            )  # fmt: skip
+    return entries

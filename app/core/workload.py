@@ -1,4 +1,4 @@
-"""Bounds the memory that large requests take, from parsing until their answers have been read."""
+"""Keeps large requests from crowding out small ones, in time and in memory."""
 
 import asyncio
 from typing import ClassVar
@@ -6,13 +6,22 @@ from typing import ClassVar
 from app import limits
 from models.errors import ClinferError
 
+# A single case takes this many turns of the loop, from its socket to the trail or from there back.
+_TURNS_FOR_A_CASE = 4
+
+
+async def give_way() -> None:
+    """Await it between slices of long work. With one turn, each step of a case would wait anew."""
+    for _ in range(_TURNS_FOR_A_CASE):
+        await asyncio.sleep(0)
+
 
 class BusyError(ClinferError):
     """There is no room for this request now. The same one may succeed shortly."""
 
 
 class HeavyWork:
-    """Held while a large body is parsed and answered."""
+    """Held while a large body is parsed and answered. It bounds the memory that they take."""
 
     backed_up: ClassVar[set[asyncio.WriteTransport]] = set()
     """This process's connections whose callers are behind in reading. Each lists itself."""

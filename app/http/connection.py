@@ -48,9 +48,13 @@ class HttpConnection(HttpToolsProtocol):
         self._timeout_seconds = timeout_seconds
         self._request_timer: asyncio.TimerHandle | None = None
         self._reader_timer: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
+        self._last_answered = self.loop.time()
         self._between_requests = False
         self._head_bytes = 0
         """Received since the last head ended or the last piece of a body came."""
+        self._recent_bytes = 0
+        """Received since the connection was last between requests. No head can be longer."""
         self._last_whole_request: object = None
         """Its scope."""
         self._answering: RequestResponseCycle | None = None
@@ -69,11 +73,13 @@ class HttpConnection(HttpToolsProtocol):
             self.transport.close()
         else:
             self._start_request_timer()
+            self._close_if_idle()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_request_timer()
         self._stop_watching_reader()
-        self._unset_keepalive_if_required()
+        if self._idle_timer:
+            self._idle_timer.cancel()
         if self._answering:  # With pipelining, this is not the cycle that uvicorn tells.
             _abandon(self._answering)
         super().connection_lost(exc)
@@ -91,6 +97,16 @@ class HttpConnection(HttpToolsProtocol):
         """Linger: a proxy may be writing a request on this connection, and cannot send it twice."""
         self.retire(within=0)
         self.loop.call_later(_LINGER_SECONDS, super().shutdown)
+
+    def _close_if_idle(self) -> None:
+        """Looks now and then. uvicorn would set a timer, and cancel it, for every request."""
+        seconds_left: float = self.timeout_keep_alive
+        if not (self._answering or self._request_timer):
+            seconds_left -= self.loop.time() - self._last_answered
+        if seconds_left > 0:
+            self._idle_timer = self.loop.call_later(seconds_left, self._close_if_idle)
+        else:
+            self.transport.close()
 
     def _refuse(self, refusal: Refusal) -> None:
         if self._last_words is None:
@@ -132,9 +148,9 @@ class HttpConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._last_words is not None:
             return
-        self._unset_keepalive_if_required()
         self._between_requests = False
         self._head_bytes += len(data)
+        self._recent_bytes += len(data)
         try:
             self._parse(data)
         except httptools.HttpParserError:
@@ -143,8 +159,8 @@ class HttpConnection(HttpToolsProtocol):
                 self._refuse(_NOT_HTTP)
             return
         if self._between_requests and self.scope is self._last_whole_request:
-            return  # The usual case, which needs no timer.
-        if self._head_bytes > limits.MAX_HEAD_BYTES:
+            self._recent_bytes = 0  # The usual case, which needs no timer.
+        elif self._head_bytes > limits.MAX_HEAD_BYTES:
             self._refuse(_HEAD_TOO_LARGE)
         else:
             self._start_request_timer()
@@ -168,13 +184,15 @@ class HttpConnection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
-        header_bytes = len(b"".join(chain.from_iterable(self.headers)))
-        punctuation_bytes = _HEADER_PUNCTUATION_BYTES * len(self.headers)
-        if len(self.url) + header_bytes + punctuation_bytes > limits.MAX_HEAD_BYTES:
+        if self._recent_bytes > limits.MAX_HEAD_BYTES and self._head_size() > limits.MAX_HEAD_BYTES:
             self._refuse(_HEAD_TOO_LARGE)
             raise httptools.HttpParserError  # The only way to stop the parser.
         if not self.parser.should_upgrade():
             super().on_headers_complete()
+
+    def _head_size(self) -> int:
+        header_bytes = sum(map(len, chain.from_iterable(self.headers)))
+        return len(self.url) + header_bytes + _HEADER_PUNCTUATION_BYTES * len(self.headers)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -241,8 +259,12 @@ class HttpConnection(HttpToolsProtocol):
         return True
 
     def on_response_complete(self) -> None:
-        self._answering = None
-        super().on_response_complete()  # Starts the next pipelined request, if there is one.
+        self._answering, self._last_answered = None, self.loop.time()
+        if self.transport.is_closing():
+            return
+        self.flow.resume_reading()
+        if self.pipeline:
+            self._start_asgi_task(*self.pipeline.pop())
         if self._last_words is not None:
             self._close_if_answered()
 

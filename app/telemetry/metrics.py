@@ -1,10 +1,12 @@
 """Prometheus metrics. Labels are names that the service defines, never a caller's text."""
 
 import os
-from collections import Counter as Tally
-from itertools import chain
-from operator import itemgetter
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
 
+import numpy as np
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -13,29 +15,36 @@ from prometheus_client import (
     multiprocess,
 )
 
-from models.answers.documents import Answer
+from models.answers.route import Answers
+from models.record import Ints, Mask
+from models.review.flags import KINDS, Flag
 from models.store.model import Model
 
 MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
-_FLAG_LABELS = itemgetter("code", "about")
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 
+_series = lru_cache(maxsize=4096)(Counter.labels)
 
-class _Tallies:
-    def __init__(self) -> None:
-        self.classes: Tally[str] = Tally()
-        self.flags: Tally[tuple[str, str]] = Tally()
-        self.imputed: Tally[str] = Tally()
+
+class _Durations(Histogram):
+    def observe_all(self, seconds: list[float]) -> None:
+        """As `observe` does for each, in a tenth of the time."""
+        ordered, below = sorted(seconds), 0
+        self._sum.inc(sum(ordered))
+        for bound, bucket in zip(self._upper_bounds, self._buckets, strict=True):
+            if (within := bisect_right(ordered, bound)) > below:
+                bucket.inc(within - below)
+                below = within
 
 
 class Metrics:
-    """Answers are tallied cheaply as they go by, and `flush` moves the tallies to the counters."""
+    """Answers are only set aside as they go by, and `flush` counts many at once."""
 
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         by_model = ["task", "model"]
         self.requests = self._counter("requests", "HTTP requests.", ["route", "status"])
-        self.latency = Histogram(
+        self.latency = _Durations(
             "clinfer_request_seconds",
             "Time from a request's headers to its response.",
             ["route"],
@@ -47,31 +56,30 @@ class Metrics:
         self._imputed = self._counter("imputed_fields", "Fields filled.", [*by_model, "field"])
         self.audit_failures = self._counter("audit_failures", "Answers withheld as unstored.", [])
         self.reloads = self._counter("model_reloads", "Changes to the models folder.", ["outcome"])
-        self._pending: dict[tuple[str, str], _Tallies] = {}
+        self._pending: dict[Model, list[tuple[Ints, Mask, Mask]]] = defaultdict(list)
 
     def _counter(self, name: str, meaning: str, labels: list[str]) -> Counter:
         return Counter(f"clinfer_{name}", meaning, labels, registry=self._registry)
 
-    def count_answers(self, model: Model, answers: list[Answer]) -> None:
-        key = (model.task.name, model.name)
-        tallies = self._pending.get(key) or self._pending.setdefault(key, _Tallies())
-        tallies.classes.update(map(itemgetter("class"), answers))
-        tallies.imputed.update(chain.from_iterable(map(itemgetter("imputed"), answers)))
-        tallies.flags.update(
-            map(_FLAG_LABELS, chain.from_iterable(map(itemgetter("review"), answers)))
-        )
+    def count_answers(self, model: Model, answers: Answers, read_flags: Iterable[Flag]) -> None:
+        """`read_flags` were raised as the cases were read, so `answers` does not have them."""
+        self._pending[model].append((answers.answer, answers.missing, answers.raised))
+        for flag in read_flags:
+            _series(self._flags, model.task.name, model.name, flag["code"], flag["about"]).inc()
 
     def flush(self) -> None:
-        pending, self._pending = self._pending, {}
-        for key, tallies in pending.items():
-            for counter, tally in (
-                (self._classes, tallies.classes),
-                (self._imputed, tallies.imputed),
+        pending, self._pending = self._pending, defaultdict(list)
+        for model, batches in pending.items():
+            task = model.task
+            answer, missing, raised = map(np.concatenate, zip(*batches, strict=True))
+            for counter, labels, counts in (
+                (self._classes, zip(task.classes), np.bincount(answer)),
+                (self._imputed, zip(task.field_names), missing.sum(axis=0)),
+                (self._flags, KINDS, raised.sum(axis=0)),
             ):
-                for label, count in tally.items():
-                    counter.labels(*key, label).inc(count)
-            for labels, count in tallies.flags.items():
-                self._flags.labels(*key, *labels).inc(count)
+                for label, count in zip(labels, counts.tolist(), strict=False):
+                    if count:
+                        _series(counter, task.name, model.name, *label).inc(count)
 
     def render(self) -> bytes:
         if MULTIPROCESS_VARIABLE not in os.environ:

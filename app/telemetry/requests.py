@@ -35,9 +35,7 @@ class RequestLog:
             durations[route, status].append(seconds)
         for (route, status), taken in durations.items():
             self._metrics.requests.labels(route, status).inc(len(taken))
-            observe = self._metrics.latency.labels(route).observe
-            for seconds in taken:
-                observe(seconds)
+            self._metrics.latency.labels(route).observe_all(taken)
         self._metrics.flush()
         when = datetime.fromtimestamp(self._since, UTC).isoformat()
         write_lines(

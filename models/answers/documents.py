@@ -77,13 +77,11 @@ def as_documents(
 
 def _documents(model: Model, answers: Answers) -> list[Answer]:
     assert answers.flags is not None
-    task, centroids = model.task, model.predictor.centroids
-    classes = task.classes
-    task_name, model_name, version, metric = task.name, model.name, model.version, centroids.metric
-    x = model.predictor.pipeline.standardise(answers.values)
-    by_class = np.concatenate(
-        [answers.probabilities, centroids.distance(x), centroids.similarity(x)], axis=1
-    )
+    assert answers.distance is not None
+    assert answers.similarity is not None
+    task, metric = model.task, model.predictor.centroids.metric
+    classes, task_name, model_name, version = task.classes, task.name, model.name, model.version
+    by_class = np.concatenate([answers.probabilities, answers.distance, answers.similarity], axis=1)
     triples = iter(_by_class(classes, by_class.ravel().tolist()))
     documents: list[Answer] = [
         {
@@ -99,7 +97,7 @@ def _documents(model: Model, answers: Answers) -> list[Answer]:
         }
         for position, threshold, flags, filled in zip(
             answers.answer.tolist(),
-            [0.0] * len(x) if answers.threshold is None else answers.threshold.tolist(),
+            [0.0] * len(by_class) if answers.threshold is None else answers.threshold.tolist(),
             answers.flags,
             _imputed(task, answers),
             strict=True,

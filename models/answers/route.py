@@ -31,7 +31,10 @@ class Answers:
     missing: Mask
     """(answers, fields): where the gaps were."""
     flags: list[list[Flag]] | None
-    """The raised flags in words, if those were asked for."""
+    """The raised flags in words. Only worded answers have this and the next two."""
+    distance: Floats | None
+    similarity: Floats | None
+    """(answers, classes): from the case to each class's centroid."""
 
     @classmethod
     def joined(cls, batches: list[Self]) -> Self:
@@ -48,7 +51,7 @@ def _joined(columns: list[Any]) -> Any:
 
 def answer(predictor: Predictor, checked: Checked, worded: bool = False) -> Answers:
     """Takes any number of cases."""
-    batches = []
+    batches, centroids = [], predictor.centroids
     for values, given in checked.valid_chunks(CHUNK_ROWS):
         predictions = predictor.predict(values, given)
         batches.append(
@@ -61,6 +64,8 @@ def answer(predictor: Predictor, checked: Checked, worded: bool = False) -> Answ
                 values=predictions.filling.values,
                 missing=predictions.filling.missing,
                 flags=worded_flags(predictor, predictions) if worded else None,
+                distance=centroids.distance(predictions.x) if worded else None,
+                similarity=centroids.similarity(predictions.x) if worded else None,
             )
         )
     return Answers.joined(batches)

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from models.inference.gaussian import padded
 from models.inference.imputation import Filling
-from models.record import Floats, Ints, Record, StoredFloats, StoredInts
+from models.record import Floats, Ints, Record, StoredFloats, StoredInts, as_rows
 
 # Log-odds past this would round a probability to exactly 1.
-_MAX_LOG_ODDS = 36.0
+[_LEAST_LOG_ODDS] = as_rows(-36)
 
 
 class PatternStrata(Record):
@@ -27,7 +27,7 @@ class PatternStrata(Record):
     """(fields,): powers of two."""
 
     def of(self, filling: Filling) -> Ints:
-        return filling.missing @ self.bits
+        return filling.missing.dot(self.bits)
 
 
 class LossStrata(Record):
@@ -55,8 +55,9 @@ class LossStrata(Record):
 
 
 def softmax(logits: Floats) -> Floats:
-    odds = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -_MAX_LOG_ODDS))
-    probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    greatest = np.maximum.reduce(logits, axis=-1, keepdims=True)
+    odds = np.exp(np.maximum(logits - greatest, _LEAST_LOG_ODDS))
+    probabilities: Floats = odds / np.add.reduce(odds, axis=-1, keepdims=True)
     return probabilities
 
 

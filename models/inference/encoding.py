@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.record import Floats, Ints, Record, StoredFloats, StoredInts
+from models.record import Floats, Ints, Record, StoredFloats, StoredInts, as_rows
 from models.tasks.field import Field
 
 NUMBER = -1
@@ -97,11 +97,18 @@ class Scaler(Record):
     mean: StoredFloats
     scale: StoredFloats
 
+    @cached_property
+    def _rows(self) -> tuple[Floats, ...]:
+        return as_rows(self.mean, self.scale)
+
     def standardise(self, columns: Floats) -> Floats:
-        return (columns - self.mean) / self.scale
+        """Both ways take and give (cases, columns)."""
+        mean, scale = self._rows
+        return (columns - mean) / scale
 
     def restore(self, standardised: Floats) -> Floats:
-        return standardised * self.scale + self.mean
+        mean, scale = self._rows
+        return standardised * scale + mean
 
 
 @dataclass(frozen=True)

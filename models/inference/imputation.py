@@ -11,7 +11,9 @@ import numpy as np
 
 from models.inference.encoding import Layout, Ranking, Scaler
 from models.inference.gaussian import Gaps, Gaussian
-from models.record import Floats, Mask, Record, StoredFloats
+from models.record import Floats, Mask, Record, StoredFloats, as_rows
+
+_LEAST_WARPED, _MOST_WARPED, _ZERO = as_rows(-100, 100, 0)  # Further out, sinh overflows.
 
 
 @dataclass(slots=True)
@@ -52,14 +54,19 @@ class Imputer(Record):
     def gaussian(self) -> Gaussian:
         return Gaussian(self.precision)
 
+    @cached_property
+    def _rows(self) -> tuple[Floats, ...]:
+        return as_rows(self.knee, self.resolution, self.low, self.high)
+
     def to_normal(self, values: Floats) -> Floats:
-        return self.scaler.standardise(np.arcsinh(self.axes.columns(values) / self.knee))
+        return self.scaler.standardise(np.arcsinh(self.axes.columns(values) / self._rows[0]))
 
     def from_normal(self, normal: Floats) -> Floats:
-        warped = np.minimum(np.maximum(self.scaler.restore(normal), -100), 100)  # sinh overflows
-        values = self.axes.values(np.sinh(warped) * self.knee)
-        rounded = np.rint(values * self.resolution) / self.resolution + 0.0  # Never "-0.0".
-        inside: Floats = np.minimum(np.maximum(rounded, self.low), self.high)
+        knee, resolution, low, high = self._rows
+        warped = np.minimum(np.maximum(self.scaler.restore(normal), _LEAST_WARPED), _MOST_WARPED)
+        values = self.axes.values(np.sinh(warped) * knee)
+        rounded = np.rint(values * resolution) / resolution + _ZERO  # Never "-0.0".
+        inside: Floats = np.minimum(np.maximum(rounded, low), high)
         return inside
 
     def fill(self, values: Floats) -> Filling:

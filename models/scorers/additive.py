@@ -1,11 +1,12 @@
 """The additive model: each class's score is a sum of one piecewise-linear curve per column."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from models.inference.encoding import Legend
-from models.record import Floats, Ints, StoredFloats, StoredInts
+from models.record import Floats, Ints, StoredFloats, StoredInts, as_rows
 from models.scorers.base import Scorer
 
 
@@ -28,9 +29,13 @@ class AdditiveScorer(Scorer):
     intercept: StoredFloats
     """(classes,)."""
 
+    @cached_property
+    def _rows(self) -> tuple[Floats, ...]:
+        return as_rows(self.start, self.end, self.intercept)
+
     def scores(self, x: Floats) -> Floats:
-        ramps = basis(x, self.column, self.start, self.end)
-        scores: Floats = np.matvec(self.weights, ramps) + self.intercept
+        start, end, intercept = self._rows
+        scores: Floats = np.matvec(self.weights, basis(x, self.column, start, end)) + intercept
         return scores
 
     def evidence(self, x: Floats, legend: Legend) -> dict[str, Any]:

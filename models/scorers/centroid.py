@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from models.inference.encoding import Legend
-from models.record import Floats, StoredFloats
+from models.record import Floats, StoredFloats, as_rows
 from models.scorers.base import Scorer
 
 Metric = Literal["euclidean", "manhattan", "cosine"]
-_TINY = 1e-300
+_TINY, _OPPOSITE, _PARALLEL = as_rows(1e-300, -1, 1)
 
 
 class CentroidScorer(Scorer):
@@ -28,7 +28,7 @@ class CentroidScorer(Scorer):
     def similarity(self, x: Floats) -> Floats:
         """(cases, classes): x·c / |x||c|, and 0 where either has no direction."""
         cosine = np.matvec(self._directions, x) / (np.sqrt(np.vecdot(x, x)) + _TINY)[:, None]
-        bounded: Floats = np.minimum(np.maximum(cosine, -1), 1)
+        bounded: Floats = np.minimum(np.maximum(cosine, _OPPOSITE), _PARALLEL)
         return bounded
 
     def distance(self, x: Floats) -> Floats:

@@ -6,19 +6,18 @@ the whole matrix at once.
 
 import math
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from models.errors import Fault
-from models.record import Floats, Mask
+from models.record import Floats, Mask, as_rows
 from models.tasks.names import KnownNames
 from models.tasks.task import Task
 
-_NUMBERS = frozenset({float, int})
-_NUMBERS_AND_GAPS = _NUMBERS | {type(None)}
+_PACKED_ZERO, _PACKED_ONE = struct.pack("d", 0), struct.pack("d", 1)
 
 Features = Mapping[str, object]
 FaultsByRow = dict[int, list[Fault]]
@@ -54,7 +53,7 @@ class Validator:
         self._pack = struct.Struct(f"{len(self._names)}d").pack
         self._position = {name: index for index, name in enumerate(self._names)}
         self._all_numbers = not any(field.categories for field in task.inputs)
-        self._low, self._high = np.array([field.limits for field in task.inputs], float).T.copy()
+        self._low, self._high = as_rows(*zip(*(f.limits for f in task.inputs), strict=True))
         self._whole = np.flatnonzero([field.whole for field in task.inputs])
         self._qualified = [
             (column, code, cast(float, field.parse(qualified.scored_as)))
@@ -62,6 +61,9 @@ class Validator:
             for code, qualified in field.qualified_by_code.items()
         ]
         self._needed = task.positions(task.used(task.needs_one_of))
+        self._gaps_always_allowed = len(task.fields) - task.min_fields
+        if self._needed:
+            self._gaps_always_allowed = min(self._gaps_always_allowed, len(self._needed) - 1)
         self._means = [
             (index, [self._position[part] for part in field.mean_of])
             for index, field in enumerate(task.fields)
@@ -83,15 +85,18 @@ class Validator:
         """The packed row of a case that needs no parsing, which most of a numeric task's are."""
         if not self._all_numbers:
             return None
-        numbers: Iterable[object] = {**self._blank, **features}.values()
-        if not _NUMBERS.issuperset(map(type, features.values())):
-            if not _NUMBERS_AND_GAPS.issuperset(map(type, features.values())):
-                return None
-            numbers = [math.nan if number is None else number for number in numbers]
+        numbers = {**self._blank, **features}.values()
         try:
-            return self._pack(*numbers)
-        except struct.error:  # An unknown name, or an integer too long for a float.
+            try:
+                row = self._pack(*numbers)
+            except struct.error:
+                row = self._pack(*[math.nan if number is None else number for number in numbers])
+        except struct.error:  # An unknown name, text, or an integer too long for a float.
             return None
+        # False and True are packed as 0 and 1, and looking for those is quicker than for types.
+        if (_PACKED_ZERO in row or _PACKED_ONE in row) and bool in map(type, numbers):
+            return None
+        return row
 
     def _parse(self, features: Features, names: KnownNames, row: int, faults: FaultsByRow) -> bytes:
         numbers = self._blank.copy()
@@ -117,7 +122,7 @@ class Validator:
         if len(self._whole):
             whole = inputs[:, self._whole]
             refused[:, self._whole] |= np.floor(whole) < whole
-        if refused.any():
+        if np.count_nonzero(refused):
             for row, column in np.argwhere(refused).tolist():
                 fault = self.task.inputs[column].refusal(inputs[row, column])
                 faults.setdefault(row, []).append(fault)
@@ -129,7 +134,9 @@ class Validator:
             sent[row, [self._position[name] for name in named]] = True
         if self._means or self.task.unused:
             inputs, sent = self._average_parts(inputs, sent, faults)
-        if require_enough:
+        # With so few gaps in all, no row can be short.
+        has_plenty = sent.size - np.count_nonzero(sent) <= self._gaps_always_allowed
+        if require_enough and not has_plenty:
             for row in (~self.scorable(sent)).nonzero()[0].tolist():
                 faults.setdefault(row, []).append(self._too_few())
         return Checked(inputs, given, faults)

@@ -54,7 +54,7 @@ def fit_imputer(
         layout=layout,
         ranking=ranking,
         knee=knee,
-        scaler=Scaler(mean=scaler.restore(mean), scale=scaler.scale),
+        scaler=Scaler(mean=scaler.restore(mean[None])[0], scale=scaler.scale),
         precision=precision,
         low=low,
         high=high,
