@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import orjson
 
-from app.audit.entry import Entry, new_ids, now_us
+from app.audit.db.database import Row
+from app.audit.entry import new_ids, now_us
 from app.audit.trail import AuditUnavailableError, Trail
 from app.auth.principal import Principal
 from app.telemetry.metrics import Metrics
@@ -89,7 +90,7 @@ class Service:
         self.metrics.count_answers(model, answers, read_flags)
         return answers, results
 
-    async def record(self, entries: list[Entry], model_files: dict[str, bytes]) -> None:
+    async def record(self, entries: Sequence[Row], model_files: dict[str, bytes]) -> None:
         try:
             await self.trail.record(entries, model_files)
         except AuditUnavailableError:
@@ -113,24 +114,28 @@ def _signed(
             read_flags += case.flags
         document["id"], document["reference"] = id_, case.reference
         document["latency_ms"] = int((now - case.call.received) * 1e6) / 1000
-        results.append(Prediction(document, orjson.dumps(document)))
+        results.append(Prediction(document, _as_json(document)))
     return results, read_flags
 
 
-def _entries(model: Model, cases: Sequence[Case], results: Sequence[Result]) -> list[Entry]:
+def _entries(model: Model, cases: Sequence[Case], results: Sequence[Result]) -> list[Row]:
+    """The fields of an `Entry` for each prediction. A plain tuple is quicker to make."""
     time_us, today = now_us(), time.strftime("%Y-%m-%d")
     task, name, version = model.task.name, model.name, model.version
-    entries = []
+    entries: list[Row] = []
     for case, result in zip(cases, results, strict=True):
         if isinstance(result, Prediction):
             call, (patient, side, lesion, date, groups) = case.call, case.identity
-            entries.append(
-                Entry(
-                    result.answer["id"], time_us, "prediction", call.caller, call.route,
-                    task, name, version, case.reference, orjson.dumps(case.features), result.json,
-                    patient, side, lesion, date or today,
-                    orjson.dumps(groups).decode() if groups else None,
-                    call.user, 1 if case.example else None,
-                )
-            )  # fmt: skip
+            entries.append((
+                result.answer["id"], time_us, "prediction", call.principal.name, call.route,
+                task, name, version, case.reference, _as_json(case.features), result.json,
+                patient, side, lesion, date or today,
+                orjson.dumps(groups).decode() if groups else None,
+                call.user, 1 if case.example else None, None,
+            ))  # fmt: skip
     return entries
+
+
+def _as_json(value: object) -> bytes:
+    """orjson's own result keeps a buffer of several kB. A slice of it takes only what it needs."""
+    return orjson.dumps(value, None, orjson.OPT_APPEND_NEWLINE)[:-1]

@@ -8,10 +8,13 @@ class EchoService:
 
     def __init__(self):
         self.batches = []
+        self.stored = asyncio.Event()
+        self.stored.set()
 
     async def predict(self, model, cases):
         self.batches.append((model, list(cases)))
         await asyncio.sleep(0)
+        await self.stored.wait()
         if "fails" in cases:
             raise OSError
         return [(model, case) for case in cases]
@@ -28,7 +31,22 @@ def test_cases_that_arrive_together_are_scored_together_by_model():
     async def scenario(batcher):
         return await asyncio.gather(*(batcher.submit(*pair) for pair in sent))
 
-    assert run(scenario) == (sent, [("a", [1, 3]), ("b", [2])])
+    results, batches = run(scenario)
+    assert (results, sorted(batches)) == (sent, [("a", [1, 3]), ("b", [2])])
+
+
+def test_cases_that_arrive_while_a_batch_is_being_stored_make_one_batch():
+    async def scenario(batcher):
+        batcher._service.stored.clear()
+        results = []
+        for case in range(4):
+            results.append(batcher.submit("a", case))
+            for _ in range(10):
+                await asyncio.sleep(0)
+        batcher._service.stored.set()
+        await asyncio.gather(*results)
+
+    assert run(scenario)[1] == [("a", [0]), ("a", [1, 2, 3])]
 
 
 def test_a_lone_case_waits_for_turns_of_the_loop_and_for_no_timer():
