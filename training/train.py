@@ -2,10 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from models.inference.explanation import AverageCase
+from models.inference.predictor import Predictor
 from models.store.model import Model
 from training.data.dataset import Dataset
-from training.evaluation.cross_validation import HeldOutAnswers, Protocol, cross_validate, fit_by
+from training.evaluation.cross_validation import (
+    HeldOutAnswers,
+    Protocol,
+    cross_validate_beside,
+    fit_by,
+)
 from training.evaluation.model_card import build_card, provenance
 from training.fitting.predictor import fit_average_case, fit_predictor
 from training.methods import find_method
@@ -29,9 +37,14 @@ def train(
     method = find_method(name, len(data.labels))
     data.require_trainable()
     protocol = protocol or Protocol.suited_to(data)
-    predictor, estimator = fit_predictor(data, method, seed)
-    held_out = cross_validate(data, fit_by(name), protocol, seed, jobs, on_fold)
-    made = provenance(data, seed, estimator.chosen())
+
+    def fit_whole() -> tuple[Predictor, AverageCase, dict[str, Any]]:
+        predictor, estimator = fit_predictor(data, method, seed)
+        return predictor, fit_average_case(predictor.pipeline, data, seed), estimator.chosen()
+
+    (predictor, average_case, chosen), held_out = cross_validate_beside(
+        fit_whole, data, fit_by(name), protocol, seed, jobs, on_fold
+    )
+    made = provenance(data, seed, chosen)
     card = build_card(method.description, predictor, data, held_out, str(protocol), made)
-    average_case = fit_average_case(predictor.pipeline, data, seed)
     return Trained(package(name, name, predictor, average_case, card), held_out)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from models.inference.predictor import CHUNK_ROWS, Predictor
+from models.inference.predictor import Predictor
 from models.record import Floats, Ints, Mask
 from models.review.flags import Flag
 from models.review.wording import worded_flags
@@ -52,7 +52,7 @@ def _joined(columns: list[Any]) -> Any:
 def answer(predictor: Predictor, checked: Checked, worded: bool = False) -> Answers:
     """Takes any number of cases."""
     batches, centroids = [], predictor.centroids
-    for values, given in checked.valid_chunks(CHUNK_ROWS):
+    for values, given in checked.valid_chunks(predictor.pipeline.imputer.rows_at_once):
         predictions = predictor.predict(values, given)
         batches.append(
             Answers(

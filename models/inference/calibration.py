@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from models.inference.gaussian import padded
+from models.inference.gaussian import Directions
 from models.inference.imputation import Filling
 from models.record import Floats, Ints, Record, StoredFloats, StoredInts, as_rows
 
@@ -42,13 +42,11 @@ class LossStrata(Record):
     edges: StoredFloats
 
     @cached_property
-    def _weights(self) -> Floats:
-        # The small diagonal keeps a gap in a field of no weight out of stratum 0.
-        spread = self.directions @ self.directions.T + 1e-9 * np.eye(len(self.directions))
-        return padded(spread, spare=0)
+    def _directions(self) -> Directions:
+        return Directions(self.directions)
 
     def loss(self, filling: Filling) -> Floats:
-        return filling.gaps.variance(self._weights)
+        return filling.gaps.variance(self._directions)
 
     def of(self, filling: Filling) -> Ints:
         return self.edges.searchsorted(self.loss(filling))

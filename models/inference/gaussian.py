@@ -9,12 +9,31 @@ are independent of everything. One stacked inversion then serves any mix of gaps
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from models.record import Floats, Ints, Mask
 
 _MOST_REMEMBERED, _MOST_GAPS = 128, 32
+# Conditioning takes memory by rows × columns², and runs fastest when that stays in the cache.
+_CELLS_AT_ONCE, _MOST_ROWS = 2**20, 2048
+
+
+class Directions:
+    """Linear scores of the columns, whose variance is wanted."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+        """(columns, scores)."""
+        # The small addition gives some variance to a gap in a column of no weight.
+        self.squares = (matrix**2).sum(axis=1) + 1e-9
+
+    @cached_property
+    def padded_products(self) -> Floats:
+        products = self.matrix @ self.matrix.T
+        np.fill_diagonal(products, self.squares)
+        return _padded(products, spare=0)
 
 
 @dataclass(slots=True)
@@ -30,27 +49,47 @@ class Gaps:
     covariance: Floats
     """(patterns, most missing, most missing)."""
 
-    def variance(self, padded_weights: Floats) -> Floats:
-        """(rows,): trace(weights × covariance), the variance that the gaps give to a score."""
-        weighted = self.covariance * padded_weights.take(self.pairs)
+    @property
+    def are_none(self) -> bool:
+        return not self.columns.size
+
+    def variance(self, directions: Directions) -> Floats:
+        """(rows,): the variance that the gaps give to the scores."""
+        weighted = self.covariance * directions.padded_products.take(self.pairs)
         variance: Floats = weighted.sum(axis=(1, 2)).take(self.pattern)
         return variance
 
+    def deviations(self, noise: Floats) -> tuple[Ints, Floats]:
+        """A lone case's missing columns, and draws about their mean, from standard normal ones."""
+        columns = self.columns[0]
+        return columns, noise[:, : len(columns)] @ np.linalg.cholesky(self.covariance[0]).T
 
-def padded(matrix: Floats, spare: float) -> Floats:
+
+def _padded(matrix: Floats, spare: float) -> Floats:
     """`matrix` with as many dimensions again, which have `spare` on the diagonal."""
-    zeros = np.zeros_like(matrix)
-    return np.block([[matrix, zeros], [zeros, spare * np.eye(len(matrix))]])
+    padded = spare * np.eye(2 * len(matrix))
+    padded[: len(matrix), : len(matrix)] = matrix
+    return padded
+
+
+def distinct_neighbours(missing: Mask) -> tuple[Ints, Mask]:
+    """Each row's pattern, and the patterns: one for each run of rows that are alike."""
+    starts = np.ones(len(missing), dtype=bool)
+    (missing[1:] != missing[:-1]).any(axis=1, out=starts[1:])
+    return starts.cumsum() - 1, missing[starts]
 
 
 class Gaussian:
-    def __init__(self, precision: Floats) -> None:
+    def __init__(self, precision: Floats, field: Ints | None = None) -> None:
+        """`field` says which columns belong together. By default, none do."""
         self.precision = precision
         self._width = len(precision)
-        self._padded = padded(precision, spare=1)
+        self._padded = _padded(precision, spare=1)
         self._columns = np.arange(self._width)
         self._spares = self._columns + self._width
+        self._field = self._columns if field is None else field
         self._of_lone_cases: dict[bytes, Gaps] = {}
+        self.rows_at_once = min(_CELLS_AT_ONCE // (self._width**2 or 1) + 1, _MOST_ROWS)
 
     def gaps(self, missing: Mask) -> Gaps:
         if len(missing) != 1:
@@ -63,19 +102,17 @@ class Gaussian:
         return gaps
 
     def _work_out(self, missing: Mask) -> Gaps:
-        starts = np.ones(len(missing), dtype=bool)
-        (missing[1:] != missing[:-1]).any(axis=1, out=starts[1:])
-        patterns = missing[starts]
+        pattern, patterns = distinct_neighbours(missing)
         columns = np.where(patterns, self._columns, self._spares)
         columns.sort(axis=1)
         columns = columns[:, : patterns.sum(axis=1).max(initial=0)]
         pairs = (columns * (2 * self._width))[:, :, None] + columns[:, None, :]
-        return Gaps(starts.cumsum() - 1, columns, pairs, np.linalg.inv(self._padded.take(pairs)))
+        return Gaps(pattern, columns, pairs, np.linalg.inv(self._padded.take(pairs)))
 
-    def complete(self, z: Floats, missing: Mask, gaps: Gaps) -> tuple[Floats, Floats]:
-        """Each row with its conditional mean in the gaps, and the squared Mahalanobis distance
-        of the columns that it has."""
-        width = self._width
+    def complete(self, z: Floats, missing: Mask) -> tuple[Floats, Floats, Gaps]:
+        """Each row with its conditional mean in the gaps; the squared Mahalanobis distance of the
+        columns that it has; and what is still unknown."""
+        width, gaps = self._width, self.gaps(missing)
         wide = np.zeros((len(z), 2 * width))
         np.copyto(wide[:, :width], z, where=~missing)
         pull = np.zeros_like(wide)
@@ -83,11 +120,22 @@ class Gaussian:
         np.vecmat(wide[:, :width], self.precision, out=pull[:, :width])
         places = gaps.columns[gaps.pattern] + np.arange(0, wide.size, 2 * width)[:, None]
         wide.put(places, -np.matvec(gaps.covariance[gaps.pattern], pull.take(places)))
-        return wide[:, :width], np.vecdot(wide, pull)
+        return wide[:, :width], np.vecdot(wide, pull), gaps
 
-    def marginal_precision(self, gaps: Gaps) -> Floats:
-        """(rows, columns, columns): the precision of the observed columns, and 0 elsewhere."""
+    def misfit(self, completed: Floats, missing: Mask) -> Floats:
+        """(rows, fields): how much of a row's distance would go if that field were left out."""
+        field, gaps = self._field, self.gaps(missing)
         cross = self._padded[:, : self._width][gaps.columns]
-        lost = cross.transpose(0, 2, 1) @ gaps.covariance @ cross
-        marginal: Floats = (self.precision - lost)[gaps.pattern]
-        return marginal
+        # Of the observed columns, and 0 elsewhere.
+        precision = (self.precision - cross.transpose(0, 2, 1) @ gaps.covariance @ cross)[
+            gaps.pattern
+        ]
+        pull = np.matvec(precision, completed)
+        blocks = precision * (field[:, None] == field) + missing[:, None, :] * np.eye(len(field))
+        by_column = pull * np.linalg.solve(blocks, pull[:, :, None])[:, :, 0]
+        misfit: Floats = np.add.reduceat(by_column, np.unique(field, return_index=True)[1], axis=1)
+        return misfit
+
+    def covariance_with(self, directions: Floats) -> Floats:
+        """(columns, scores): that of each column with each linear score."""
+        return np.linalg.solve(self.precision, directions).astype(float)

@@ -10,10 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from models.inference.encoding import Layout, Ranking, Scaler
+from models.inference.factors import FactorGaps, FactorGaussian, Factors
 from models.inference.gaussian import Gaps, Gaussian
 from models.record import Floats, Mask, Record, StoredFloats, as_rows
 
 _LEAST_WARPED, _MOST_WARPED, _ZERO = as_rows(-100, 100, 0)  # Further out, sinh overflows.
+
+_CELLS_AT_ONCE = 2**17
 
 
 @dataclass(slots=True)
@@ -26,7 +29,7 @@ class Filling:
     """(cases, columns): on the normal scale, with the conditional mean in the gaps."""
     oddness: Floats
     """(cases,): the squared Mahalanobis distance of the fields that are present."""
-    gaps: Gaps
+    gaps: Gaps | FactorGaps
 
 
 class Imputer(Record):
@@ -37,8 +40,10 @@ class Imputer(Record):
     knee: StoredFloats
     """(columns,)."""
     scaler: Scaler
-    precision: StoredFloats
+    precision: StoredFloats | None = None
     """(columns, columns)."""
+    factors: Factors | None = None
+    """In its place, where the columns are many."""
     low: StoredFloats
     high: StoredFloats
     """(fields,): the training range, which no filled value leaves."""
@@ -51,20 +56,30 @@ class Imputer(Record):
         return self.ranking or self.layout
 
     @cached_property
-    def gaussian(self) -> Gaussian:
-        return Gaussian(self.precision)
+    def gaussian(self) -> Gaussian | FactorGaussian:
+        if self.factors:
+            return FactorGaussian(self.factors, self.axes.first_columns)
+        if self.precision is None:
+            raise ValueError("its imputer has no distribution.")
+        return Gaussian(self.precision, self.axes.field)
+
+    @cached_property
+    def rows_at_once(self) -> int:
+        """The most cases to fill and score together, so that memory stays small."""
+        return min(self.gaussian.rows_at_once, _CELLS_AT_ONCE // len(self.layout.field) + 1)
 
     @cached_property
     def _rows(self) -> tuple[Floats, ...]:
-        return as_rows(self.knee, self.resolution, self.low, self.high)
+        return as_rows(self.knee, self.knee / 2, self.resolution, self.low, self.high)
 
     def to_normal(self, values: Floats) -> Floats:
         return self.scaler.standardise(np.arcsinh(self.axes.columns(values) / self._rows[0]))
 
     def from_normal(self, normal: Floats) -> Floats:
-        knee, resolution, low, high = self._rows
+        _, half_knee, resolution, low, high = self._rows
         warped = np.minimum(np.maximum(self.scaler.restore(normal), _LEAST_WARPED), _MOST_WARPED)
-        values = self.axes.values(np.sinh(warped) * knee)
+        growth = np.exp(warped)  # NumPy's sinh takes several times as long.
+        values = self.axes.values((growth - np.reciprocal(growth)) * half_knee)
         rounded = np.rint(values * resolution) / resolution + _ZERO  # Never "-0.0".
         inside: Floats = np.minimum(np.maximum(rounded, low), high)
         return inside
@@ -73,27 +88,18 @@ class Imputer(Record):
         """`values` is (cases, fields), with NaN for a gap and a category as its position."""
         normal = self.to_normal(values)
         absent, missing = np.isnan(normal), np.isnan(values)
-        gaps = self.gaussian.gaps(absent)
-        normal, oddness = self.gaussian.complete(normal, absent, gaps)
-        if gaps.columns.size:
+        normal, oddness, gaps = self.gaussian.complete(normal, absent)
+        if not gaps.are_none:
             values = np.where(missing, self.from_normal(normal), values)
         return Filling(values, missing, normal, oddness, gaps)
 
     def draw(self, case: Filling, noise: Floats) -> Floats:
         """Plausible completions of a single case, one for each row of standard normal `noise`."""
-        columns = case.gaps.columns[0]
+        columns, deviations = case.gaps.deviations(noise)
         normal = np.repeat(case.normal, len(noise), axis=0)
-        spread = np.linalg.cholesky(case.gaps.covariance[0])
-        normal[:, columns] += noise[:, : len(columns)] @ spread.T
+        normal[:, columns] += deviations
         return np.where(case.missing, self.from_normal(normal), case.values)
 
     def misfit(self, normal: Floats, missing: Mask) -> Floats:
         """(cases, fields): how much of a case's oddness would go if that field were left out."""
-        field = self.axes.field
-        absent = missing[:, field]
-        precision = self.gaussian.marginal_precision(self.gaussian.gaps(absent))
-        pull = np.matvec(precision, normal)
-        blocks = precision * (field[:, None] == field) + absent[:, None, :] * np.eye(len(field))
-        by_column = pull * np.linalg.solve(blocks, pull[:, :, None])[:, :, 0]
-        misfit: Floats = np.add.reduceat(by_column, self.axes.first_columns, axis=1)
-        return misfit
+        return self.gaussian.misfit(normal, missing[:, self.axes.field])

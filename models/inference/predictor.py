@@ -16,9 +16,6 @@ from models.review.flags import KINDS, Flag, any_raised
 from models.scorers.centroid import CentroidScorer
 from models.tasks.task import Task
 
-# Filling takes memory by rows × gaps², and runs fastest when that stays in the cache.
-CHUNK_ROWS = 2048
-
 _AMBIGUOUS, _SCARCE, _ATYPICAL, _NOT_RULED_OUT, _NEVER_RULED_OUT = range(len(KINDS))
 
 
@@ -95,7 +92,7 @@ class Predictor(Record):
         return np.array([part.usual or part.limits for part in self.task.parts]).T
 
     def predict(self, values: Floats, given: Floats | None = None) -> Predictions:
-        """Takes the matrices of `Checked`, CHUNK_ROWS cases at a time at most."""
+        """Takes the matrices of `Checked`, the imputer's `rows_at_once` at most."""
         task, calibration = self.task, self.calibration
         given = task.as_given(values) if given is None else given
         filling = self.pipeline.imputer.fill(values)

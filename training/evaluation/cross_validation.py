@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
+from models.inference.encoding import Layout
 from models.inference.predictor import Predictor
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import assess
@@ -19,9 +21,11 @@ from training.methods import find_method
 
 # Past this, repeats no longer steady the figures enough to pay for their time.
 _MANY_ROWS = 2000
-# Past this, a fold on every core would take gigabytes, so that is done only when asked for.
-_ROWS_FOR_ONE_JOB = 25_000
+_MUCH_WORK = 100_000  # Rows × columns × classes after the first.
+# Unless more are asked for, only as many folds run at once as fit in about this much memory.
+_MEMORY, _MEMORY_OF_A_PROCESS, _MEMORY_OF_A_CELL = 1_200_000_000, 200_000_000, 100
 
+Whole = TypeVar("Whole")
 Fit = Callable[[Dataset, int], Predictor]
 """Makes a predictor from training rows and a seed."""
 
@@ -35,7 +39,8 @@ class Protocol:
     def suited_to(cls, data: Dataset) -> "Protocol":
         if len(data.labels) > _MANY_ROWS:
             return cls(folds=5, repeats=1)
-        return cls(folds=min(10, *data.patients_by_class()), repeats=3)
+        is_much_work = _cells(data) * (len(data.task.classes) - 1) > _MUCH_WORK
+        return cls(folds=min(10, *data.patients_by_class()), repeats=1 if is_much_work else 3)
 
     def splits(self, data: Dataset, seed: int) -> list[tuple[int, Ints, Ints]]:
         """(the repeat's seed, training rows, held-out rows) for each fit."""
@@ -74,20 +79,39 @@ def cross_validate(
     on_fold: Callable[[], None] = lambda: None,
 ) -> HeldOutAnswers:
     """The answers of all folds and repeats."""
-    work = (delayed(_one_fold)(data, fit, *split) for split in protocol.splits(data, seed))
-    if jobs == -1 and len(data.labels) > _ROWS_FOR_ONE_JOB:
-        jobs = 1
-    folds = []
+    return cross_validate_beside(lambda: None, data, fit, protocol, seed, jobs, on_fold)[1]
+
+
+def cross_validate_beside(
+    fit_whole: Callable[[], Whole],
+    data: Dataset,
+    fit: Fit,
+    protocol: Protocol,
+    seed: int,
+    jobs: int,
+    on_fold: Callable[[], None],
+) -> tuple[Whole, HeldOutAnswers]:
+    """Also runs the fit on all the rows, as one more job, so that no core waits for it."""
+    if jobs == -1:
+        room = _MEMORY // (_MEMORY_OF_A_PROCESS + _MEMORY_OF_A_CELL * _cells(data))
+        jobs = max(min(room, cpu_count()), 1)
+    work = [delayed(_one_fold)(data, fit, *split) for split in protocol.splits(data, seed)]
     # Without max_nbytes=None, joblib shares large arrays, here patients' values, through files.
     parallel = Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
-    for fold in parallel(work):
+    results = parallel([delayed(fit_whole)(), *work])
+    whole, folds = next(results), []
+    for fold in results:
         folds.append(fold)
         on_fold()
     joined = LabelledAnswers.joined
-    return HeldOutAnswers(
+    return whole, HeldOutAnswers(
         joined([fold.as_recorded for fold in folds]),
         {name: joined([fold.with_gaps[name] for fold in folds]) for name in folds[0].with_gaps},
     )
+
+
+def _cells(data: Dataset) -> int:
+    return len(data.labels) * len(Layout.of(data.task.fields).field)
 
 
 def fit_by(method: str) -> Fit:

@@ -1,40 +1,87 @@
 """Calibrates and conformalises a pipeline on held-out rows, under each stratum's gaps."""
 
+import math
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtri
 
 from models.inference.calibration import Calibration, conformal_rank, patients_needed, softmax
 from models.inference.pipeline import Pipeline
-from models.inference.predictor import CHUNK_ROWS
 from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
+from training.data.folds import grouped_folds
 from training.fitting.censoring import with_likely_labels
-from training.fitting.imputation import filled_values
+from training.fitting.imputation import alike_chunks, fill_without, filled_values
 from training.fitting.platt import fit_platt
 from training.fitting.strata import plan_strata
 from training.fitting.telling_gaps import cautious_floors
 
+_FOLDS = 5
 _MOST_ROWS = 4000
 _ODD_SHARE = 0.01
 _ODD_CHANCE_IF_NORMAL = 0.001
 
 HeldOut = list[tuple[Pipeline, Ints]]
-"""Pipelines, each with the rows of the data that it has not seen. Every row is there once."""
+"""Pipelines, each with the rows of the data that it has not seen: see `calibration_folds`."""
 
 
-@dataclass
+def calibration_folds(data: Dataset, seed: int) -> Iterator[tuple[Ints, Ints]]:
+    """(training rows, held-out rows), so that each row that `calibrate` needs is held out once.
+
+    No fold holds out much more than a fifth of any class. Of a long table only a sample is needed,
+    which takes fewer folds, or only one.
+    """
+    every_row = np.arange(len(data.labels))
+    is_needed = np.isin(data.patients, data.patients[_sample(data.labels, seed)[0]])
+    share = (np.bincount(data.labels, is_needed) / np.maximum(np.bincount(data.labels), 1)).max()
+    folds, rows = math.ceil(_FOLDS * share), every_row[is_needed]
+    if folds == _FOLDS or data.censored.any():
+        folds, rows = _FOLDS, every_row
+    for _, unseen in grouped_folds(data.strata[rows], data.patients[rows], folds, seed):
+        yield np.delete(every_row, rows[unseen]), rows[unseen]
+
+
 class _Trial:
-    """The calibration rows, scored under each of a list of patterns of gaps."""
+    """Scores the calibration rows under patterns of gaps, and notes how odd they then look."""
 
-    scores: Floats
-    """(patterns, rows, classes)."""
-    oddness: Floats
-    gap_counts: Ints
-    """(patterns, rows)."""
+    def __init__(self, scorers: list[tuple[Pipeline, Mask]], values: Floats, classes: int) -> None:
+        self._missing, self._classes = np.isnan(values), classes
+        self._chunks = []
+        for pipeline, unseen in scorers:
+            for chunk in alike_chunks(values[unseen], pipeline.imputer.rows_at_once):
+                rows = np.flatnonzero(unseen)[chunk]
+                self._chunks.append(
+                    (pipeline, rows, values[rows], pipeline.imputer.to_normal(values[rows]))
+                )
+        self._oddness: list[Floats] = []
+        self._gap_counts: list[Ints] = []
+
+    def scores(self, hidden: Mask) -> Floats:
+        """(rows, classes), with the (fields,) that are `hidden` left out of every row."""
+        scores, oddness = (
+            np.empty((len(self._missing), self._classes)),
+            np.empty(len(self._missing)),
+        )
+        for pipeline, rows, values, normal in self._chunks:
+            filled, oddness[rows] = fill_without(pipeline.imputer, values, normal, hidden)
+            scores[rows] = pipeline.scores(filled)
+        self._oddness.append(oddness)
+        self._gap_counts.append((self._missing | hidden).sum(axis=1))
+        return scores
+
+    def oddness_limits(self) -> Floats:
+        """By the number of missing fields, from all the patterns that were scored."""
+        oddness, gap_counts = np.concatenate(self._oddness), np.concatenate(self._gap_counts)
+        counts, sizes = np.unique(gap_counts, return_counts=True)
+        by_count = np.split(oddness[gap_counts.argsort(kind="stable")], sizes.cumsum()[:-1])
+        seen = [np.quantile(some, 1 - _ODD_SHARE) for some in by_count]
+        fields = self._missing.shape[1]
+        every_count = np.arange(fields + 1)
+        if_normal = chdtri(np.maximum(fields - every_count, 1), _ODD_CHANCE_IF_NORMAL)
+        limits: Floats = np.maximum(np.interp(every_count, counts, seen), if_normal)
+        return limits
 
 
 def calibrate(
@@ -46,21 +93,23 @@ def calibrate(
     kept, weights = _sample(labelled.labels, seed)
     sample = labelled.rows(kept)
     strata, hidden = plan_strata(task, pipeline, sample.values, seed)
-    trial = _try_gaps(held_out, data.values, kept, np.vstack(hidden))
+    scorers = [(scorer, np.isin(kept, unseen)) for scorer, unseen in held_out]
+    trial = _Trial(scorers, sample.values, len(task.classes))
     patients = data.rows(kept).patients_by_class()  # A likely label is not a patient's worth.
     floors_of = _conformal_floors(task.miss_rates, patients, sample.labels)
-    by_stratum = np.split(trial.scores, np.cumsum([len(patterns) for patterns in hidden])[:-1])
     fits: list[tuple[float, Floats, float, Floats]] = []
-    for scores in by_stratum:
-        if not len(scores):  # Worse gaps than any measured: every class stays plausible.
+    for patterns in hidden:
+        if not len(patterns):  # Worse gaps than any measured: every class stays plausible.
             fits.append((*fits[-1][:3], np.zeros(len(task.classes))))
             continue
+        scores = np.array([trial.scores(pattern) for pattern in patterns])
         labels = np.tile(sample.labels, len(scores))
         slope, shift = fit_platt(
             scores.reshape(len(labels), -1),
             labels,
             np.tile(weights, len(scores)),
             np.array(patients, float),
+            near=fits[-1][:2] if fits else None,
         )
         probabilities = softmax(scores * slope + shift)
         threshold = softmax(shift)[1]
@@ -79,11 +128,8 @@ def calibrate(
         aims_at_sensitivity=aims_at_sensitivity,
     )
     gap_counts = np.array([patterns.sum(axis=1).max(initial=0) for patterns in hidden])
-    scorers = [(scorer, np.isin(kept, unseen)) for scorer, unseen in held_out]
     floors = cautious_floors(calibration, gap_counts, pipeline, scorers, sample)
-    return calibration.model_copy(update={"floors": floors}), _oddness_limits(
-        trial, len(task.fields)
-    )
+    return calibration.model_copy(update={"floors": floors}), trial.oddness_limits()
 
 
 def earns_ruling_out(data: Dataset) -> bool:
@@ -110,24 +156,6 @@ def _sample(labels: Ints, seed: int) -> tuple[Ints, Floats]:
     return kept, np.maximum(counts / most, 1)[labels[kept]]
 
 
-def _try_gaps(held_out: HeldOut, values: Floats, kept: Ints, patterns: Mask) -> _Trial:
-    shape = (len(patterns), len(kept))
-    classes = held_out[0][0].scores(held_out[0][0].imputer.low[None]).shape[1]
-    trial = _Trial(np.empty((*shape, classes)), np.empty(shape), np.empty(shape, dtype=np.intp))
-    for pipeline, unseen in held_out:
-        places = np.flatnonzero(np.isin(kept, unseen))
-        # Rows with the same gaps, side by side, share the work of filling.
-        places = places[np.lexsort(np.isnan(values[kept[places]]).T)]
-        for start in range(0, len(patterns) * len(places), CHUNK_ROWS):
-            flat = np.arange(start, min(start + CHUNK_ROWS, len(patterns) * len(places)))
-            at = (flat // len(places), places[flat % len(places)])
-            filling = pipeline.imputer.fill(np.where(patterns[at[0]], np.nan, values[kept[at[1]]]))
-            trial.scores[at] = pipeline.scores(filling.values)
-            trial.oddness[at] = filling.oddness
-            trial.gap_counts[at] = filling.missing.sum(axis=1)
-    return trial
-
-
 def _conformal_floors(
     rates: list[float], patients: list[int], labels: Ints
 ) -> Callable[[Floats], Floats]:
@@ -144,14 +172,3 @@ def _conformal_floors(
         return floors * (1 - 1e-9)
 
     return floors_of
-
-
-def _oddness_limits(trial: _Trial, fields: int) -> Floats:
-    counts = np.unique(trial.gap_counts)
-    seen = [
-        np.quantile(trial.oddness[trial.gap_counts == count], 1 - _ODD_SHARE) for count in counts
-    ]
-    every_count = np.arange(fields + 1)
-    if_normal = chi2.isf(_ODD_CHANCE_IF_NORMAL, np.maximum(fields - every_count, 1))
-    limits: Floats = np.maximum(np.interp(every_count, counts, seen), if_normal)
-    return limits

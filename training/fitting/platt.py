@@ -8,11 +8,17 @@ from models.record import Floats, Ints
 _LEAST_SLOPE = 0.05
 
 
-def fit_platt(scores: Floats, labels: Ints, weights: Floats, seen: Floats) -> tuple[float, Floats]:
+def fit_platt(
+    scores: Floats,
+    labels: Ints,
+    weights: Floats,
+    seen: Floats,
+    near: tuple[float, Floats] | None = None,
+) -> tuple[float, Floats]:
     """The (slope, shift) of softmax(slope × scores + shift) with the greatest likelihood.
 
     Targets are smoothed as Platt did, to (n + 1) / (n + 2) for a class of n `seen` patients, so
-    that a few well-separated cases do not give certainty.
+    that a few well-separated cases do not give certainty. `near` is a like fit, to start from.
     """
     classes = scores.shape[1]
     centred = np.ascontiguousarray(scores.T - scores.mean(axis=1))
@@ -23,14 +29,19 @@ def fit_platt(scores: Floats, labels: Ints, weights: Floats, seen: Floats) -> tu
     is_positive = np.broadcast_to(np.arange(classes)[:, None] == 1, is_true_class.shape)
     features = np.array([centred / spread, is_positive][: 2 if classes == 2 else 1])
     weights = weights / weights.sum()
-    fitted = _newton(features, np.zeros(is_true_class.shape), targets, weights)
+    start = np.array([near[0] * spread, near[1][1]] if near else [0.0, 0.0])[: len(features)]
+    fitted = _newton(features, 0, targets, weights, start)
     if fitted[0] < _LEAST_SLOPE:
-        shift_only = _newton(features[1:], _LEAST_SLOPE * features[0], targets, weights)
+        shift_only = _newton(
+            features[1:], _LEAST_SLOPE * features[0], targets, weights, 0 * start[1:]
+        )
         fitted = np.r_[_LEAST_SLOPE, shift_only]
     return fitted[0] / spread, np.r_[0, fitted[1]] if classes == 2 else np.zeros(classes)
 
 
-def _newton(features: Floats, offset: Floats, targets: Floats, weights: Floats) -> Floats:
+def _newton(
+    features: Floats, offset: Floats | float, targets: Floats, weights: Floats, start: Floats
+) -> Floats:
     """Minimises cross-entropy. `features` is (parameters, classes, rows).
 
     There is a fit for each of hundreds of strata in each fold, too many for a general optimiser.
@@ -44,8 +55,9 @@ def _newton(features: Floats, offset: Floats, targets: Floats, weights: Floats) 
         total = odds.sum(axis=0)
         return float((np.log(total) - (targets * logits).sum(axis=0)) @ weights), odds / total
 
-    parameters = np.zeros(len(features))
-    loss, p = loss_at(parameters)
+    parameters, (loss, p) = start, loss_at(start)
+    if loss > np.log(len(targets)):  # Worse than no start at all, and too flat to steer by.
+        parameters, (loss, p) = 0 * start, loss_at(0 * start)
     for _ in range(50):
         gradient = flat @ ((p - targets) * weights).ravel()
         expected = (features * p).sum(axis=1)

@@ -14,43 +14,50 @@ from models.record import Floats
 from models.scorers.centroid import CentroidScorer
 from models.tasks.task import Task
 from training.data.dataset import Dataset
-from training.data.folds import grouped_folds
 from training.estimators.base import ScorerClassifier
 from training.estimators.centroid import class_centroids
-from training.fitting.calibration import calibrate, earns_ruling_out
+from training.fitting.calibration import calibrate, calibration_folds, earns_ruling_out
 from training.fitting.censoring import WeightedRows
 from training.fitting.imputation import filled_values, fit_imputer, fit_scaler
 from training.methods import Method
 
-_CALIBRATION_FOLDS = 5
-_AVERAGED_ROWS = 300
+_AVERAGED_ROWS = (50, 300)
+_AVERAGED_CELLS = 30_000
 
 
 def fit_predictor(data: Dataset, method: Method, seed: int) -> tuple[Predictor, ScorerClassifier]:
     """The predictor, and the method's fitted estimator."""
-    estimator = method.estimator(seed)
-    accepted = estimator.get_params()
-    estimator.set_params(**{k: v for k, v in _known_risks(data.task).items() if k in accepted})
+    estimator = new_estimator(data.task, method, seed)
     pipeline, x = fit_pipeline(data, method, estimator, seed)
+    scorer = pipeline.scorer
+    centroids = (
+        scorer
+        if isinstance(scorer, CentroidScorer)
+        else class_centroids(x, data.labels, "euclidean")
+    )
+    del x
     held_out = [
         (fit_pipeline(data.rows(seen), method, estimator.settled(), seed)[0], unseen)
-        for seen, unseen in grouped_folds(data.strata, data.patients, _CALIBRATION_FOLDS, seed)
+        for seen, unseen in calibration_folds(data, seed)
     ]
     calibration, limits = calibrate(pipeline, held_out, data, method.aims_at_sensitivity, seed)
-    scorer = pipeline.scorer
     predictor = Predictor(
         task=data.task,
         pipeline=pipeline,
-        centroids=(
-            scorer
-            if isinstance(scorer, CentroidScorer)
-            else class_centroids(x, data.labels, "euclidean")
-        ),
+        centroids=centroids,
         calibration=calibration,
         typicality=_typicality(pipeline, data, limits),
         rules_out=earns_ruling_out(data),
     )
     return predictor, estimator
+
+
+def new_estimator(task: Task, method: Method, seed: int) -> ScorerClassifier:
+    """Unfitted, and told the task's directions of risk if it can obey them."""
+    estimator = method.estimator(seed)
+    accepted = estimator.get_params()
+    estimator.set_params(**{k: v for k, v in _known_risks(task).items() if k in accepted})
+    return estimator
 
 
 def _known_risks(task: Task) -> dict[str, object]:
@@ -114,8 +121,9 @@ def _typicality(pipeline: Pipeline, data: Dataset, oddness_limits: Floats) -> Ty
 def fit_average_case(pipeline: Pipeline, data: Dataset, seed: int) -> AverageCase:
     layout = pipeline.imputer.layout
     case = layout.values(pipeline.scaler.mean[None])[0]
-    rows = np.random.default_rng(seed).permutation(len(data.values))[:_AVERAGED_ROWS]
-    filled = pipeline.imputer.fill(data.values[rows]).values
+    count = np.clip(_AVERAGED_CELLS // len(case), *_AVERAGED_ROWS)
+    rows = np.random.default_rng(seed).permutation(len(data.values))[:count]
+    filled = filled_values(pipeline.imputer, data.values[rows])
     gains = np.array([shapley_values(pipeline, case, row) for row in filled])
     average = gains.mean(axis=0)
     gains -= average

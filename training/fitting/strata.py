@@ -3,12 +3,14 @@
 from itertools import combinations
 
 import numpy as np
+from sklearn.linear_model import ridge_regression
 
 from models.inference.calibration import LossStrata, PatternStrata
 from models.inference.pipeline import Pipeline
 from models.record import Floats, Mask
 from models.tasks.task import Task
 from models.tasks.validation import Validator
+from training.fitting.imputation import alike_chunks, filled_values
 
 MAX_FIELDS_FOR_EVERY_PATTERN = 9
 _LOSS_BANDS = np.array([0, 0.003, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7])
@@ -32,8 +34,13 @@ def plan_strata(
     instruments = _instrument_gaps(task)
     candidates = np.vstack([instruments, _random_gaps(directions, pipeline, generator)])
     is_instrument = np.arange(len(candidates)) < len(instruments)
-    filling = pipeline.imputer.fill(np.where(candidates, np.nan, pipeline.imputer.low))
-    loss = LossStrata(directions=directions, edges=np.zeros(1)).loss(filling)
+    imputer, loss = pipeline.imputer, np.empty(len(candidates))
+    gappy, unbanded = (
+        np.where(candidates, np.nan, imputer.low),
+        LossStrata(directions=directions, edges=np.zeros(1)),
+    )
+    for chunk in alike_chunks(gappy, imputer.rows_at_once):
+        loss[chunk] = unbanded.loss(imputer.fill(gappy[chunk]))
     band = np.where(scorable(~candidates), _LOSS_BANDS.searchsorted(loss), 0)
     edges, hidden = [0.0], [np.zeros((1, count), dtype=bool)]
     for members in (np.flatnonzero(band == index) for index in np.unique(band[band > 0])):
@@ -47,10 +54,10 @@ def plan_strata(
 
 def _directions(pipeline: Pipeline, values: Floats) -> Floats:
     """A ridge regression of the scores on the imputer's normal scale."""
-    filled = pipeline.imputer.fill(values).values
+    filled = filled_values(pipeline.imputer, values)
     z, scores = pipeline.imputer.to_normal(filled), pipeline.scores(filled)
     z, scores = z - z.mean(axis=0), scores - scores.mean(axis=1, keepdims=True)
-    weights = np.linalg.solve(z.T @ z + 0.01 * len(z) * np.eye(z.shape[1]), z.T @ scores)
+    weights = ridge_regression(z, scores, 0.01 * len(z), solver="cholesky").T
     directions: Floats = weights / np.sqrt((z @ weights).var(axis=0).sum() + 1e-12)
     return directions
 
@@ -66,7 +73,7 @@ def _instrument_gaps(task: Task) -> Mask:
 def _random_gaps(directions: Floats, pipeline: Pipeline, generator: np.random.Generator) -> Mask:
     """Any number of fields. In half of the patterns, the most telling ones tend to go first."""
     imputer = pipeline.imputer
-    by_column = np.linalg.norm(np.linalg.solve(imputer.precision, directions), axis=1)
+    by_column = np.linalg.norm(imputer.gaussian.covariance_with(directions), axis=1)
     telling = np.maximum.reduceat(by_column, imputer.axes.first_columns)
     count = len(telling)
     bias = generator.choice([0, 0, 1, 4], size=(_CANDIDATES, 1))

@@ -13,6 +13,7 @@ from models.review.checklist import Checklist
 from models.tasks.validation import Validator
 from training.data.dataset import Dataset
 from training.fitting.abnormal import abnormality_ranks
+from training.fitting.imputation import alike_chunks
 
 _MOST_LEVELS = 4
 
@@ -34,9 +35,10 @@ def cautious_floors(
     if task.healthy_index is None or not third:
         return floors
     factors, ranks = np.ones_like(floors), abnormality_ranks(data, data.values)
+    scorable = Validator(task).scorable
     for count in np.unique(np.linspace(1, third, _MOST_LEVELS).round()):
         values = np.where(ranks < count, np.nan, data.values)
-        at_risk = (data.labels != task.healthy_index) & Validator(task).scorable(~np.isnan(values))
+        at_risk = (data.labels != task.healthy_index) & scorable(~np.isnan(values))
         margins = _margins(calibration, pipeline, scorers, data, values, at_risk)
         for label in np.unique(data.labels[at_risk]):
             ordered = np.sort(margins[at_risk & (data.labels == label)])
@@ -57,8 +59,13 @@ def _margins(
 ) -> Floats:
     """(rows,): the true class's probability over its floor. At 1, the case is not missed."""
     margins, checklist = np.ones(len(values)), Checklist(data.task)
-    for scorer, unseen in scorers:
-        rows = np.flatnonzero(unseen & at_risk)
+    by_scorer = [(scorer, np.flatnonzero(unseen & at_risk)) for scorer, unseen in scorers]
+    chunks = (
+        (scorer, rows[chunk])
+        for scorer, rows in by_scorer
+        for chunk in alike_chunks(values[rows], pipeline.imputer.rows_at_once)
+    )
+    for scorer, rows in chunks:
         shown, labels = values[rows], data.labels[rows]
         stratum = calibration.strata.of(pipeline.imputer.fill(shown))
         scores = scorer.scores(scorer.imputer.fill(shown).values)

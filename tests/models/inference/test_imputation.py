@@ -16,8 +16,7 @@ def test_conditioning_matches_the_textbook_formulas(missing, seed):
     root, z = generator.normal(size=(5, 8)), generator.normal(size=(6, 5))
     covariance = root @ root.T
     gaussian = Gaussian(np.linalg.inv(covariance))
-    gaps = gaussian.gaps(missing)
-    completed, oddness = gaussian.complete(np.where(missing, np.nan, z), missing, gaps)
+    completed, oddness, gaps = gaussian.complete(np.where(missing, np.nan, z), missing)
     for row, gone in enumerate(missing):
         known, cross = z[row, ~gone], covariance[np.ix_(gone, ~gone)]
         inverse = np.linalg.inv(covariance[np.ix_(~gone, ~gone)])
