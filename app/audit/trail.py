@@ -48,7 +48,6 @@ class Trail:
         self._closing = asyncio.Event()
         self._refusals = Refusals()
         self._last_write = monotonic()
-        self._large = asyncio.Semaphore(2)  # One slice being written, and the next ready.
 
     async def start(self) -> None:
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="audit")
@@ -73,15 +72,15 @@ class Trail:
 
         Each is an Entry, or a plain tuple of all its fields, which is quicker to make.
         """
-        if not self.enabled or not entries:
-            return
-        if len(entries) < SLICE_ROWS:
-            await self._write(entries, model_files)
+        if not self.enabled:
             return
         # In slices, so that single predictions get their turn in between.
         for start in range(0, len(entries), SLICE_ROWS):
-            async with self._large:
-                await self._write(entries[start : start + SLICE_ROWS], model_files)
+            if not self.healthy or self._writer is None:
+                raise AuditUnavailableError(_UNAVAILABLE)
+            written = self._writer.submit(entries[start : start + SLICE_ROWS], model_files)
+            await self._bounded(written, vital=True)
+            self._last_write = monotonic()
 
     async def get(
         self, id: str, caller: str | None, kind: str = "prediction"
@@ -104,12 +103,6 @@ class Trail:
     def note_refused_key(self, route: str, client: str, revoked_name: str | None = None) -> None:
         """Count a refusal, to be recorded shortly. The key itself is never stored."""
         self._refusals.note(route, client, revoked_name)
-
-    async def _write(self, entries: Sequence[Row], model_files: Mapping[str, bytes]) -> None:
-        if not self.healthy or self._writer is None:
-            raise AuditUnavailableError(_UNAVAILABLE)
-        await self._bounded(self._writer.submit(entries, model_files), vital=True)
-        self._last_write = monotonic()
 
     async def ask(self, function: Callable[..., T], *arguments: object) -> T:
         """Run a short piece of work on the store, in a thread."""

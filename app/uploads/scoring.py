@@ -2,18 +2,23 @@
 
 import asyncio
 import pickle
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 
+from app.audit.entry import event, now_us
+from app.audit.records import moment
 from app.core.service import Call, Case, Service
-from app.uploads.client import CancelledUploadError, IsWanted, UploadReader
+from app.uploads.client import CancelledUploadError, IsWanted, ReaderDiedError, UploadReader
 from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
+from models.errors import InputError
 from models.identity import EXAMPLE_REFERENCE
+from models.record import Floats
 from models.review.flags import Flag, any_raised
 from models.store.model import Model
-from models.tasks.validation import Features
+from models.tasks.task import Task
 
 OnProgress = Callable[[int, int], Awaitable[None]]
 """Takes the cases that are done, and how many there are."""
@@ -36,48 +41,87 @@ async def score_upload(
     is_wanted: IsWanted,
     on_progress: OnProgress | None = None,
 ) -> ScoredUpload:
-    """Nothing is stored until the whole file has been read, nor after the caller has gone."""
+    """Nothing is stored until the whole file has been read, nor any case once the caller left."""
     parsed = await reader.parse(job, is_wanted)
-    done = 0
-    model_flags: dict[str, Flag] = {}
-    answered: list[list[bytes]] = []
-    for batches in parsed.batches:
-        answered.append([])
-        for pickled in batches:
-            if on_progress:
-                await on_progress(done, parsed.cases)
-            await asyncio.sleep(0)  # A turn for other callers.
-            if not is_wanted():
-                raise CancelledUploadError
-            batch: CaseBatch = pickle.loads(pickled)
-            rows = zip(_as_sent(model, batch), batch.references, batch.identities, strict=True)
-            cases = [
-                Case(call, features, reference, identity=identity)
-                for features, reference, identity in rows
-            ]
-            for case in cases:
-                case.example = case.reference == EXAMPLE_REFERENCE and not case.identity.patient
-            checked = model.validator.check(batch.given, {})
-            answers, _ = await service.predict_checked(model, cases, checked)
-            for at in np.flatnonzero(any_raised(answers.raised, about="model")).tolist():
-                flags = answers.flags[at] if answers.flags else []
-                model_flags |= {f["message"]: f for f in flags if f["about"] == "model"}
-            if not job.messages:
-                answers.flags = None
-            answered[-1].append(pickle.dumps(answers))
-            done += len(cases)
-    if on_progress:
-        await on_progress(done, parsed.cases)
-    written = await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
-    return ScoredUpload(parsed, written, list(model_flags.values()))
+    scoring = _Scoring(service, model, call, job.messages)
+    try:
+        answered = await scoring.answer_all(parsed, is_wanted, on_progress)
+        written = await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
+    except (CancelledUploadError, ReaderDiedError, InputError):
+        await scoring.record_no_result(parsed.cases)
+        raise
+    return ScoredUpload(parsed, written, list(scoring.model_flags.values()))
 
 
-def _as_sent(model: Model, batch: CaseBatch) -> Sequence[Features]:
+@dataclass
+class _Scoring:
+    service: Service
+    model: Model
+    call: Call
+    messages: bool
+    done: int = 0
+    began_us: int = field(default_factory=now_us)
+    model_flags: dict[str, Flag] = field(default_factory=dict)
+
+    async def answer_all(
+        self, parsed: ParsedUpload, is_wanted: IsWanted, on_progress: OnProgress | None
+    ) -> list[list[bytes]]:
+        """As `WriteJob.answers`. Each batch is scored while the one before it is being synced."""
+        tasks: list[asyncio.Task[bytes]] = []
+        try:
+            for pickled in chain(*parsed.batches):
+                if on_progress:
+                    await on_progress(self.done, parsed.cases)
+                if not is_wanted():
+                    raise CancelledUploadError
+                tasks.append(asyncio.create_task(self._answer(pickle.loads(pickled))))
+                await asyncio.sleep(0)  # A turn for it, and for other callers.
+                if len(tasks) > 1:
+                    await tasks[-2]
+        finally:
+            await asyncio.gather(*tasks[-2:], return_exceptions=True)
+        answers = iter([task.result() for task in tasks])
+        if on_progress:
+            await on_progress(self.done, parsed.cases)
+        return [list(islice(answers, len(batches))) for batches in parsed.batches]
+
+    async def _answer(self, batch: CaseBatch) -> bytes:
+        features = _as_sent(self.model.task, batch.given)
+        cases = [
+            Case(self.call, sent, reference, identity=identity)
+            for sent, reference, identity in zip(
+                features, batch.references, batch.identities, strict=True
+            )
+        ]
+        for case in cases:
+            case.example = case.reference == EXAMPLE_REFERENCE and not case.identity.patient
+        checked = self.model.validator.check(batch.given, {})
+        answers, _ = await self.service.predict_checked(self.model, cases, checked)
+        self.done += len(cases)
+        for at in np.flatnonzero(any_raised(answers.raised, about="model")).tolist():
+            flags = answers.flags[at] if answers.flags else []
+            self.model_flags |= {f["message"]: f for f in flags if f["about"] == "model"}
+        if not self.messages:
+            answers.flags = None
+        return pickle.dumps(answers)
+
+    async def record_no_result(self, cases: int) -> None:
+        """The stored cases cannot be taken back, so the trail says that nobody was sent them."""
+        if self.done:
+            details = {"since": moment(self.began_us), "stored": self.done, "cases": cases}
+            entry = event("upload_abandoned", self.call.caller, details)
+            whose = {"route": self.call.route, "task": self.model.task.name, "user": self.call.user}
+            await self.service.record([entry._replace(**whose)], {})
+
+
+def _as_sent(task: Task, given: Floats) -> list[dict[str, float | int | str]]:
     """What `as_features` gives for each case. A column at a time is quicker."""
-    cases: list[dict[str, float | int | str]] = [{} for _ in batch.references]
-    for field, column in zip(model.task.inputs, batch.given.T, strict=True):
-        name, rows = field.name, np.flatnonzero(~np.isnan(column))
-        sent = map(field.as_sent if field.qualified else field.shown, column[rows].tolist())
-        for row, value in zip(rows.tolist(), sent, strict=True):
-            cases[row][name] = value
+    gaps, names = np.isnan(given), task.input_names
+    columns = np.where(gaps, [each.limits[0] for each in task.inputs], given).T.tolist()
+    for at, each in enumerate(task.inputs):
+        if each.qualified or each.shown is not float:
+            columns[at] = map(each.as_sent, columns[at])
+    cases = [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=True)]
+    for row, column in np.argwhere(gaps).tolist():
+        del cases[row][names[column]]
     return cases

@@ -6,6 +6,9 @@ from urllib.parse import unquote
 
 import pytest
 
+from app.audit.records import Filter
+from app.audit.store import open_store
+from tests.support.audit import exported
 from tests.support.server import eventually, serving
 from tests.support.tables import rows_of
 
@@ -100,6 +103,11 @@ def test_a_cancelled_upload_stops_being_stored(tmp_path, accept):
         eventually(lambda: '"route":"/predict/file"' in server.log.read_text())
         assert records(server, reference="last") == []
         assert '"level":"error"' not in server.log.read_text()
+    with open_store(server.state, None) as store:
+        *stored, last = exported(store, Filter(task="glaucoma"))
+    assert (last["kind"], last["route"]) == ("upload_abandoned", "/predict/file")
+    assert (last["result"]["stored"], last["result"]["cases"]) == (len(stored), rows + 1)
+    assert last["result"]["since"] <= stored[0]["time"]
 
 
 @pytest.mark.parametrize("rows", range(45_000, 90_000, 7_000))

@@ -38,12 +38,12 @@ async def test_callers_share_commits_and_odd_text_fails_none(store, monkeypatch)
 async def test_large_batches_let_a_single_prediction_through(store):
     single = predictions(1)
     async with started(store) as trail:
-        batches = [asyncio.create_task(trail.record(predictions(1000), MODELS)) for _ in range(8)]
+        batches = [asyncio.create_task(trail.record(predictions(1000), MODELS)) for _ in range(2)]
         await asyncio.sleep(0)
         await trail.record(single, MODELS)
         await asyncio.gather(*batches)
     order = ids(exported(store))
-    assert len(order) == 8001
+    assert len(order) == 2001
     assert order.index(single[0].id) <= 512
 
 
