@@ -96,6 +96,7 @@ class Store:
     def probe(self, size: int) -> None:
         """Fail unless `size` bytes can be made durable now."""
         self.check_version()
+        self.database.flush_log()  # First, so that no prediction waits for the log to start anew.
         with self.database.transaction() as connection:
             connection.run("UPDATE audit_probe SET filler = ?", os.urandom(size))
 

@@ -62,7 +62,6 @@ class Database(ABC):
     name: str  # For messages. It holds no password.
     types: dict[str, str]  # The SQL for each type that the schema names.
     list_tables: str
-    scrub_always_rewrites = False
     stored_by_key = ""  # The option that keeps a table's rows in its primary key's index.
 
     def __init__(self) -> None:
@@ -76,6 +75,10 @@ class Database(ABC):
         """The statements that keep samples of these columns out of the query planner's tables."""
 
     @abstractmethod
+    def flush_log(self) -> None:
+        """Copy to the main file the records that only a side file holds, which may get removed."""
+
+    @abstractmethod
     def tidy(self) -> None:
         """Clear as much of deleted rows as can be done with no pause in service."""
 
@@ -85,6 +88,10 @@ class Database(ABC):
 
         It may rewrite the trail, while writers wait. Gives what is left for an administrator.
         """
+
+    def scrub_pauses_service(self) -> bool:
+        """Whether clearing the files of one person is sure to make predictions wait for long."""
+        return False
 
     def run(self, sql: str, *values: object) -> list[Row]:
         """Run one statement that is safe to repeat, outside any transaction."""

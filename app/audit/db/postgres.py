@@ -1,6 +1,5 @@
 """Keeps the trail in PostgreSQL: one trail for replicas on several hosts."""
 
-import time
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from app.audit.db import postgres_scrubbing
 from app.audit.db.database import TIMEOUT_SECONDS, Columns, Connection, Database, Row, Table
 from app.audit.errors import AuditError, AuditUnavailableError
 
-_WRITERS_LOCK = int.from_bytes(b"clinfer")
 _DEFAULTS = {
     "application_name": "clinfer",
     "connect_timeout": 3,
@@ -31,16 +30,10 @@ _SETTINGS = f"""
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
-_PERSONAL_TABLES = ("audit_records", "audit_names", "audit_spans", "audit_state")
-_LOG_REMAINS = (
-    "PostgreSQL's write-ahead log may hold the old rows until it is overwritten. To clear it now, "
-    "an administrator sets wal_recycle = off, then runs: SELECT pg_switch_wal(); CHECKPOINT;"
-)
 
 
 class PostgreSQL(Database):
     list_tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-    scrub_always_rewrites = True
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -79,42 +72,18 @@ class PostgreSQL(Database):
         )
         return [f"ALTER TABLE {table.name} {', '.join(changes)}"]
 
+    def flush_log(self) -> None:
+        """Left to the server's own checkpoints."""
+
     def tidy(self) -> None:
         """Left to autovacuum, which has no time-out to meet."""
 
-    def scrub(self, traces: Collection[bytes] | None = None) -> str | None:
-        """A plain VACUUM frees a row's space and leaves its bytes, so the tables are rewritten."""
-        with closing(self.connect()) as connection:
-            connection.script(f"SET statement_timeout = 0; SET lock_timeout = '{TIMEOUT_SECONDS}s'")
-            self._outwait_readers(connection)
-            for table in _PERSONAL_TABLES:
-                file = f"SELECT pg_relation_filenode('{table}')"
-                before = connection.run(file)
-                connection.script(f"VACUUM FULL {table}")
-                if connection.run(file) == before:  # It only warns.
-                    raise AuditError(f"Only the owner of {table} can rewrite it.")
-            try:
-                connection.script("SELECT pg_switch_wal()")
-                connection.script("CHECKPOINT")
-            except AuditUnavailableError:
-                return _LOG_REMAINS
-            return None if connection.run("SHOW wal_recycle") == [("off",)] else _LOG_REMAINS
+    def scrub_pauses_service(self) -> bool:
+        return postgres_scrubbing.must_lock_tables(self)
 
-    def _outwait_readers(self, connection: Connection) -> None:
-        """A rewrite keeps the rows that an open transaction can still see."""
-        [(now,)] = connection.run("SELECT pg_current_xact_id()::xid::text")
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while connection.run(
-            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
-            "AND usesysid IS NOT NULL AND age(backend_xmin) >= age(?::text::xid)",
-            now,
-        ):
-            if time.monotonic() > deadline:
-                raise AuditError(
-                    f"An older transaction in {self.name}, such as a dump, can still see what was "
-                    f"removed."
-                )
-            time.sleep(0.05)
+    def scrub(self, traces: Collection[bytes] | None = None) -> str | None:
+        with closing(self.connect()) as connection:
+            return postgres_scrubbing.scrub(connection)
 
     def failure(self, error: psycopg.Error) -> AuditUnavailableError:
         # The first line alone: the details of an error can quote a row.
@@ -170,9 +139,7 @@ class PostgreSQLConnection(Connection):
             raise self._database.failure(error) from None
 
     def begin(self) -> None:
-        self.script(
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
-        )
+        self.script(f"BEGIN ISOLATION LEVEL READ COMMITTED; {postgres_scrubbing.LOCK_OUT_WRITERS}")
 
     def rollback(self) -> None:
         self.script("ROLLBACK")

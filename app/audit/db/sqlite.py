@@ -23,6 +23,7 @@ from app.audit.errors import AuditError, AuditUnavailableError
 OLDEST_SAFE_VERSION = (3, 51, 3)
 
 _LOG, _LOG_INDEX = "-wal", "-shm"
+_READ_DATABASE, _READ_LOG = 0, 1
 _ABSENT = -1  # In place of an inode number.
 _RETRY_SECONDS = 0.0003
 _PAGES_PER_READ = 256
@@ -93,6 +94,12 @@ class SQLite(Database):
 
     def without_statistics(self, table: Table, columns: Sequence[str]) -> list[str]:
         return []  # SQLite gathers none unless it is asked to.
+
+    def flush_log(self) -> None:
+        with self.transaction():
+            pass  # It checks that the log can be trusted.
+        with suppress(AuditUnavailableError):  # On a full disk, the log goes on holding them.
+            self.run("PRAGMA wal_checkpoint(PASSIVE)")
 
     def tidy(self) -> None:
         with suppress(AuditError):  # Later records will overwrite the log.
@@ -228,7 +235,7 @@ class SQLiteConnection(Connection):
         """
         [(size,)], [(count,)] = self.run("PRAGMA page_size"), self.run("PRAGMA page_count")
         for first in range(1, count, _PAGES_PER_READ):
-            _, pages = self._raw.read("main", 0, first * size, _PAGES_PER_READ * size)
+            _, pages = self._raw.read("main", _READ_DATABASE, first * size, _PAGES_PER_READ * size)
             for start in range(0, len(pages), size):
                 if header := _PAGE_HEADER_BYTES.get(pages[start]):
                     cells, content = struct.unpack_from(">HH", pages, start + 3)
@@ -238,15 +245,37 @@ class SQLiteConnection(Connection):
 
     def begin(self) -> None:
         self._database.check_in_place()
+        if self._log_was_emptied():
+            raise self._database.failure(
+                f"{self._database.path.name}{_LOG} was emptied while in use, and the newest "
+                "records may be lost. Restart, then run `clinfer audit verify` with an anchor"
+            )
         self.run("BEGIN IMMEDIATE")
+
+    def _log_was_emptied(self) -> bool:
+        """In place, as logrotate does. SQLite would write on, past a hole in the log."""
+        if not self._database.shared or self._log_has_header():
+            return False
+        [(_, pages, _)] = self.run("PRAGMA wal_checkpoint(NOOP)")
+        return pages > 0 and not self._log_has_header()  # Another writer may have just begun it.
+
+    def _log_has_header(self) -> bool:
+        try:
+            return any(self._raw.read("main", _READ_LOG, 0, 4)[1])
+        except apsw.Error as error:
+            raise self._database.failure(error) from None
 
     def rollback(self) -> None:
         if self._raw.in_transaction:
             self.run("ROLLBACK")
 
     def close(self) -> None:
-        if not self._database.may_checkpoint_on_close():
-            self._raw.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        may_checkpoint = False
+        with suppress(AuditUnavailableError):
+            may_checkpoint = (
+                self._database.may_checkpoint_on_close() and not self._log_was_emptied()
+            )
+        self._raw.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, not may_checkpoint)
         self._raw.close()
 
 

@@ -37,9 +37,7 @@ def erase(
         typer.Option(metavar="TEXT", help="The records with this reference. May be repeated."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
-    scrub: Annotated[
-        bool, typer.Option(help="Clear the database's files too, which can pause predictions.")
-    ] = True,
+    scrub: Annotated[bool, typer.Option(help="Clear the database's files too.")] = True,
     state: State = DEFAULT_STATE,
     url: Audit = None,
 ) -> None:
@@ -53,10 +51,11 @@ def erase(
     with open_store(state, url, create=False, upgrade=False) as store:
         dossier = erasure.find_for_erasure(store, patient, reference or ())
         _preview(dossier)
-        if scrub and store.database.scrub_always_rewrites:
+        if scrub and store.database.scrub_pauses_service():
             typer.echo(
-                "Erasing rewrites the whole trail, and predictions wait meanwhile. On a long "
-                "trail, add --no-scrub, and run `clinfer audit scrub` at a quiet hour.",
+                "The tables have a view, a publication or another addition, so predictions must "
+                "wait while they are rewritten. On a long trail, add --no-scrub, and run "
+                "`clinfer audit scrub` at a quiet hour.",
                 err=True,
             )
         if not yes and not (sys.stdin.isatty() and typer.confirm("Erase them?", err=True)):
@@ -97,7 +96,7 @@ def _preview(dossier: "Dossier") -> None:
 
 
 def scrub_files(state: State = DEFAULT_STATE, url: Audit = None) -> None:
-    """Rewrite the trail's files without what was erased or purged. Predictions wait meanwhile."""
+    """Rewrite the trail's files without what was erased or purged. On SQLite, predictions wait."""
     from app.audit.store import open_store
 
     with open_store(state, url, create=False) as store:

@@ -91,6 +91,25 @@ def test_a_side_file_that_goes_gives_503_and_loses_no_answer(tmp_path, endings, 
         assert_intact(store, answered)
 
 
+@pytest.mark.parametrize("then_written", [False, True])
+def test_a_log_that_is_emptied_in_place_is_refused_and_cost_an_idle_trail_nothing(
+    tmp_path, then_written
+):
+    log = tmp_path / "audit.db-wal"
+    with open_store(tmp_path, None) as store:
+        store.append(answered := predictions(3), MODELS)
+        store.probe(8)
+        size = log.stat().st_size
+        os.truncate(log, 0)
+        os.truncate(log, size * then_written)  # The hole that a write under way would leave.
+        for attempt in (lambda: store.append(predictions(1), MODELS), lambda: store.probe(8)):
+            with pytest.raises(AuditUnavailableError, match="was emptied while in use"):
+                attempt()
+    with open_store(tmp_path, None) as store:
+        assert store.database.run("PRAGMA integrity_check") == [("ok",)]
+        assert_intact(store, ids(answered))
+
+
 async def write_until_refused(trail, answered, **changes):
     for _ in range(20_000):
         entries = predictions(20, **changes)

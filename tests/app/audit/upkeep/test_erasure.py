@@ -215,7 +215,7 @@ def test_postgresql_says_when_a_reader_or_its_log_still_holds_the_rows(
     place.url = postgres.new_database("OWNER plain").replace("//clinfer:", "//plain:")
     with place.open() as store:
         fill(store)
-    monkeypatch.setattr("app.audit.db.postgres.TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("app.audit.db.postgres_scrubbing.TIMEOUT_SECONDS", 0.2)
     with psycopg.connect(place.url.replace("//plain:", "//clinfer:")) as dump:
         dump.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         with pytest.raises(AuditError, match=r"older transaction.*audit scrub"):
