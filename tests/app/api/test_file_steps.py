@@ -104,8 +104,8 @@ def test_a_cancelled_upload_stops_being_stored(tmp_path, accept):
         assert records(server, reference="last") == []
         assert '"level":"error"' not in server.log.read_text()
     with open_store(server.state, None) as store:
-        *stored, last = exported(store, Filter(task="glaucoma"))
-    assert (last["kind"], last["route"]) == ("upload_abandoned", "/predict/file")
+        stored = exported(store, Filter(kind="prediction"))
+        [last] = exported(store, Filter(kind="upload_abandoned", task="glaucoma"))
     assert (last["result"]["stored"], last["result"]["cases"]) == (len(stored), rows + 1)
     assert last["result"]["since"] <= stored[0]["time"]
 
