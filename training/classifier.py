@@ -12,7 +12,7 @@ from models.errors import Fault, InputError, TrainingError
 from models.inference.predictor import Predictor
 from models.record import Floats
 from models.store.model import Model
-from models.tasks.task import DEFAULT_MODEL, Task
+from models.tasks.task import DEFAULT_MODEL, MAX_MONTHS, Task
 from models.tasks.validation import Checked, Validator
 from training.data.dataset import Dataset, Origin
 from training.fitting.predictor import fit_predictor
@@ -35,16 +35,42 @@ class DiagnosticClassifier(ClassifierMixin, BaseEstimator):
         """Fitted already, as that model is."""
         return cls(model.task, model.method, model.card.provenance.seed)._adopt(model.predictor)
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        months: ArrayLike | None = None,
+        followed_up: bool = False,
+    ) -> Self:
+        """A task with a horizon needs `months`, the time to each event or last follow-up, unless
+        all were `followed_up` that long."""
         values, names = self._checked(X).values, column_or_1d(y).tolist()
-        check_consistent_length(values, names, groups)
+        check_consistent_length(values, names, groups, months)
         if not set(names) <= set(self.task.classes):
             raise TrainingError(f"Every label must be one of: {', '.join(self.task.classes)}.")
         labels = np.array([self.task.classes.index(name) for name in names])
         patients = np.unique(range(len(labels)) if groups is None else groups, return_inverse=True)
-        data = Dataset(self.task, values, labels, patients[1], Origin("", ""), sha256="")
+        times = self._follow_up(months, followed_up or self.task.columns.followed_up)
+        labels = labels if times is None else self.task.by_horizon(labels, times)
+        data = Dataset(self.task, values, labels, patients[1], Origin("", ""), "", months=times)
         data.require_trainable()
         return self._adopt(fit_predictor(data, find_method(self.model, len(labels)), self.seed)[0])
+
+    def _follow_up(self, months: ArrayLike | None, followed_up: bool) -> Floats | None:
+        if not self.task.horizon_months:
+            if months is not None:
+                raise TrainingError("`months` is for a task that has `horizon_months`.")
+            return None
+        times = np.asarray(np.nan if months is None else column_or_1d(months), dtype=float)
+        if np.isnan(times).any() and not followed_up:
+            raise TrainingError(
+                "Give every row's `months`, or `followed_up=True` if everyone with no event was "
+                f"followed for {self.task.horizon_in_words}."
+            )
+        if ((times < 0) | (times > MAX_MONTHS)).any():
+            raise TrainingError(f"`months` must be from 0 to {MAX_MONTHS}. Are they days?")
+        return None if months is None else times
 
     def _adopt(self, predictor: Predictor) -> Self:
         self.predictor_ = predictor

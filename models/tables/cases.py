@@ -157,8 +157,8 @@ class CaseReader:
             places = [at for at, name in enumerate(task.input_names) if name in by_name]
             if not (places and len(cases)):
                 continue
-            fields = [task.inputs[at] for at in places]
-            matches = [by_name[field.name] for field in fields]
+            matches = [by_name[task.input_names[at]] for at in places]
+            fields = list(map(plan.field, matches))
             texts, is_all = cells[:, [match.column for match in matches]], len(cases) == len(cells)
             codes = list(map(plan.codes, matches))
             values, unreadable, is_plain = plan.cells.read(

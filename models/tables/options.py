@@ -60,6 +60,9 @@ class ReadOptions(Record):
     """A cell that means missing, in every column or in one."""
     value: Annotated[Repeated, Usage(Depth.CASES, "FIELD:TEXT=VALUE")] = []
     """Read this cell as that category or number. With no VALUE, it is missing."""
+    unit: Annotated[Repeated, Usage(Depth.TABLE, "COLUMN=UNIT")] = []
+    """The unit of a follow-up time (days, weeks, months or years), or of numbers that stand for
+    categories, such as a tumour's size in mm."""
     sheet: Annotated[str | None, Usage(Depth.TABLE)] = None
     """The workbook's sheet, by name or number."""
     decimal: Annotated[Decimal | None, Usage(Depth.TABLE)] = None

@@ -10,7 +10,7 @@ import polars as pl
 from models.errors import Fault
 from models.store.model import Model
 from models.tables.cells.codes import ClassCodes, MissingCodes, ValueCodes
-from models.tables.cells.numbers import CellReader, Codes
+from models.tables.cells.numbers import CellReader, Codes, is_missing
 from models.tables.columns.doubts import Doubts
 from models.tables.columns.headings import FieldHeadings
 from models.tables.columns.identifiers import about_repeating_ids
@@ -19,11 +19,14 @@ from models.tables.columns.matcher import Matcher
 from models.tables.columns.matching import Match, Matching, TableColumns
 from models.tables.columns.naming import ColumnNames
 from models.tables.columns.roles import LABEL, LESION, MONTHS, PATIENT, REFERENCE
+from models.tables.columns.units import ColumnUnits
 from models.tables.columns.unread import UnreadColumns, absent_fields
 from models.tables.files.table import InputTable
+from models.tables.follow_up import FollowUpReader
 from models.tables.options import ReadOptions
 from models.tables.published import fitting_layouts, public_set_of, recognise
 from models.tables.sides import SideWords
+from models.tasks.field import Field
 from models.tasks.spelling import key, shown
 from models.tasks.task import Task
 from models.tasks.validation import Validator
@@ -47,6 +50,12 @@ class Purpose(Enum):
 def field_headings(task: Task) -> FieldHeadings:
     public = public_set_of(task)
     return FieldHeadings(task, public.other_headings if public else {})
+
+
+def _dash_is_a_gap(cells: pl.Series) -> bool:
+    """Beside + it is a finding, and beside only words or numbers it marks an empty cell."""
+    texts = {text.strip() for text in cells.drop_nulls().unique() if not is_missing(text)} - {"−"}
+    return bool(texts) and not any("+" in text for text in texts)
 
 
 class Plan:
@@ -74,7 +83,14 @@ class Plan:
         self.missing = MissingCodes(options, self._columns_or_field)
         public_labels = self.recognised.public.label_codes if self.recognised else {}
         self.classes = ClassCodes(task, options, public_labels)
-        numeric = [m.column for m in matching.fields if not task.field(m.name).categories]
+        matches = [*matching.fields, *matching.roles]
+        self._units = ColumnUnits(task, self.columns, options, matches)
+        self.follow_up = FollowUpReader(task, self.columns, matching, self._units, options)
+        numeric = [
+            match.column
+            for match in matching.fields
+            if not (field := self.field(match)).categories or (field.bands and field.unit)
+        ]
         numeric += [m.column for m in matching.roles if m.name == MONTHS and purpose.has_labels]
         self.cells = CellReader(
             [sample[:, at] for at in numeric], table.file.separator, options.decimal
@@ -90,7 +106,7 @@ class Plan:
     def _matching(self, has_fields: bool) -> Matching:
         task, recognised = self.task, self.recognised
         matcher = Matcher(task, field_headings(task), self.columns)
-        needed = (LABEL, PATIENT) if self.purpose.has_labels else ()
+        needed = [LABEL, PATIENT, *[MONTHS] * bool(task.horizon_months)] * self.purpose.has_labels
         public_columns = []
         if recognised:
             names = {*task.input_names, LABEL, MONTHS}
@@ -115,15 +131,27 @@ class Plan:
         matches = (*self.matching.fields, *self.matching.roles)
         return self.names.columns(name) or [m.column for m in matches if key(m.name) == key(name)]
 
+    def field(self, match: Match) -> Field:
+        """The field as this column gives it: if by numbers for its categories, with their unit."""
+        field = self.task.field(match.name)
+        if not field.bands:
+            return field
+        return field.model_copy(update={"unit": self._units.of_bands(match.column, field)})
+
     def codes(self, match: Match) -> Codes:
         public_codes = self.recognised.public.codes(match.name) if self.recognised else {}
         missing = self.missing.of(match.column)
-        return self._values.of(self.task.field(match.name), missing, public_codes)
+        field = self.task.field(match.name)
+        if any("-" in synonyms for synonyms in field.categories.values()):
+            missing |= {"-"} if _dash_is_a_gap(self.columns.sample[:, match.column]) else set()
+        return self._values.of(field, missing, public_codes)
 
     def uses(self, role: Match) -> bool:
         """Whether a role's column is read for this purpose, and not merely recognised."""
         if role.side not in (None, *self.matching.sides):
             return False
+        if role.name == MONTHS and self.purpose is Purpose.LABELLED:
+            return bool(self.task.horizon_months)
         if role.name in (LABEL, MONTHS):
             return self.purpose.has_labels
         if role.name == REFERENCE:
@@ -157,7 +185,7 @@ class Plan:
         if not (self.table.has_header or self.recognised or self.options.map or self._fits_task()):
             fault = Fault(None, "no_header", "The file has no header.", option="map")
             return [fault.advising(self._header_advice())]
-        questions = list(matching.questions)
+        questions = [*matching.questions, *self._about_units()]
         if purpose is not Purpose.OUTCOMES:
             about_columns = self._doubts.questions(self.options.absent, self.unread)
             about_columns += self.candidates.questions(self.unread, self.columns.sample)
@@ -169,6 +197,8 @@ class Plan:
         if purpose.has_labels and not matching.role(LABEL):
             message = "The file has no `label` column. Name it: --map COLUMN=label."
             questions.append(Fault(None, "no_label", message, option="map"))
+        if purpose is Purpose.OUTCOMES or (purpose.has_labels and self.task.horizon_months):
+            questions += self.follow_up.questions()
         if purpose is Purpose.LABELLED:
             questions += self._doubts.about_shared_label(self.unread)
         if purpose is Purpose.LABELLED and self.has_public_codes():
@@ -187,6 +217,14 @@ class Plan:
             unasked = [column for column in self.unread + references if column + 1 not in asked]
             questions += about_repeating_ids(self.columns, matching, unasked)
         return questions
+
+    def _about_units(self) -> list[Fault]:
+        doubts = (
+            self._units.about_numbers(match, field, set(self.codes(match)))
+            for match in self.matching.fields
+            if (field := self.task.field(match.name)).bands
+        )
+        return [*self._units.about_option(), *filter(None, doubts)]
 
     def _about_too_few(self) -> list[Fault]:
         task = self.task

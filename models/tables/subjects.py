@@ -20,10 +20,8 @@ from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
 from models.tables.plan import Plan, Purpose
 from models.tables.report import ReadingNote, counted
-from models.tasks.field import Field
 from models.tasks.validation import FaultsByRow
 
-_MONTHS = Field(name=MONTHS, label="Follow-up", unit="months", min=0, max=1200)
 _NO_LABEL = Fault(LABEL, "no_label", "Is empty.")
 _NO_PATIENT = Fault(PATIENT, "no_patient", "Is empty, so the row's patient is not known.")
 _NOT_A_SIDE = Fault(
@@ -42,7 +40,8 @@ class Subjects:
     labels: Ints | None = None
     """The class's position, or NO_CLASS, or LEFT_OUT."""
     months: Floats | None = None
-    """NaN in an empty cell, and None if the file has no such column."""
+    """None if the file has no such column. With a horizon, a NaN or None that is not a fault says
+    that the label is the patient's state at the horizon."""
 
 
 class SubjectReader:
@@ -100,7 +99,8 @@ class SubjectReader:
         # A column that the user named fails the same rows in a command as in an upload.
         can_fail = any(role.is_told and role.name in (SIDE, DATE) for role in self._roles)
         if purpose is not Purpose.SCORE or can_fail:
-            sides = [self._plan.matching.sides[at] for at in column_sets.tolist()]
+            by_set = self._plan.matching.sides
+            sides = [by_set[at] for at in column_sets.tolist()]
             if not any(sides):
                 sides = column(SIDE, self._side)
             patients, lesions = column(PATIENT, self._id), column(LESION, self._id)
@@ -116,7 +116,8 @@ class SubjectReader:
             _fail_empty(labels, LABEL, _NO_LABEL, faults)
             subjects.labels = np.array([NO_CLASS if at is None else at for at in labels], np.intp)
             if MONTHS in names:
-                subjects.months = np.array(column(MONTHS, self._months), float)
+                months = np.array(column(MONTHS, self._months), float)
+                subjects.months = self._plan.follow_up.completed(months, subjects.labels, faults)
             for row in np.flatnonzero(subjects.labels == LEFT_OUT).tolist():
                 faults.pop(row, None)
         return subjects
@@ -170,11 +171,8 @@ class SubjectReader:
         day = self._dates.parse(text)
         return day if isinstance(day, Fault) else _checked(DATE, day)
 
-    def _months(self, text: str, _: Match) -> float | Fault:
-        months, (low, high) = self._plan.cells.parse(text, _MONTHS), _MONTHS.limits
-        if not isinstance(months, Fault) and (months < low or months > high):
-            return _MONTHS.refusal(months)
-        return months
+    def _months(self, text: str, role: Match) -> float | Fault:
+        return self._plan.follow_up.parse(text, role.column, self._plan.cells)
 
     def _label(self, text: str, _: Match) -> int | Fault | None:
         if (position := self._plan.classes.position(text)) != NO_CLASS:
@@ -190,6 +188,8 @@ class SubjectReader:
         return Fault(LABEL, "unknown_class", message, option="class", choices=tuple(classes))
 
     def notes(self) -> Iterator[ReadingNote]:
+        if self._plan.purpose.has_labels and self._plan.task.horizon_months:
+            yield from self._plan.follow_up.notes()
         if self._paired_ids:
             yield ReadingNote("Ids that differ only by a side count as one patient.")
         for (column, fault), count in self._passed_over.items():

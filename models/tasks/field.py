@@ -11,6 +11,7 @@ from pydantic import StringConstraints, model_validator
 
 from models.errors import Fault
 from models.record import Record
+from models.tasks.bands import Bands, measurement
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 Limit = Annotated[float, pydantic.Field(ge=-1e15, le=1e15)]
@@ -67,6 +68,8 @@ class Field(Record):
     whole: bool = False
     categories: dict[str, list[str]] = {}
     """Each category with its synonyms."""
+    bands: list[Bands] = []
+    """For each unit in which the categories can be measured, where they part."""
     labels: dict[str, str] = {}
     """Categories and qualified values in words, where their names will not do for people."""
     spellings: dict[str, float] = {}
@@ -83,6 +86,8 @@ class Field(Record):
     """How the risk of disease is known to move as the value grows."""
     risk_order: list[str | list[str]] = []
     """Categories from the least risk to the most. Those in one inner list have no known order."""
+    confounded: str = ""
+    """Why its weight is no effect, as a treatment's is not. Clinicians see this in its place."""
 
     @model_validator(mode="after")
     def _is_number_or_category(self) -> Self:
@@ -91,6 +96,8 @@ class Field(Record):
                 raise ValueError("a category has no min, max, risk, spellings or mean_of")
         elif self.min is None or self.max is None or self.min >= self.max:
             raise ValueError("a field needs categories, or a min below its max")
+        if any(len(bands.cuts) + 1 != len(self.categories) for bands in self.bands):
+            raise ValueError("bands have a cut for each of their field's categories but the first")
         ordered = [name for level in self.risk_levels for name in level]
         if len(set(ordered)) < len(ordered) or not set(ordered) <= self.categories.keys():
             raise ValueError("risk_order lists categories of its field, each at most once")
@@ -197,11 +204,29 @@ class Field(Record):
         if not self.categories and _is_plain_number(text):
             return float(text)
         number = self._words.get(text if text in self._words else fold(text))
+        if number is None and self.bands:
+            number = self.band_of(text)
         return self._unreadable() if number is None else number
+
+    @property
+    def band_units(self) -> list[str]:
+        return [bands.units[0] for bands in self.bands]
+
+    def bands_in(self, unit: str) -> Bands | None:
+        wanted = fold(unit.removeprefix("in "))
+        return next((bands for bands in self.bands if wanted in map(fold, bands.units)), None)
+
+    def band_of(self, text: str, unit: str = "") -> int | None:
+        """The category of a measurement such as "18 mm". `unit` is for one that states none."""
+        if (sent := measurement(text)) and (bands := self.bands_in(sent["unit"] or unit)):
+            return bands.position(float(sent["number"]), sent["bound"])
+        return None
 
     def _unreadable(self) -> Fault:
         if self.categories:
             message = f"Give one of these names: {', '.join([*self.categories, *self.qualified])}."
+            if self.bands:
+                message += f" Or give a number with its unit: {', '.join(self.band_units)}."
             return Fault(self.name, "unknown_category", message)
         message = "Give a plain number, with a point for decimals and no unit, or leave it out."
         return Fault(self.name, "not_a_number", message)

@@ -32,6 +32,8 @@ def unit_key(text: str) -> str:
 
 
 def is_unit_of(field: Field, text: str) -> bool:
+    if field.bands:
+        return field.bands_in(text) is not None
     return field.unit is not None and unit_key(text) == unit_key(field.unit)
 
 

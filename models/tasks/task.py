@@ -11,7 +11,7 @@ import pydantic
 from pydantic import StringConstraints, model_validator
 
 from models.errors import DefinitionError, Fault
-from models.migration import Steps, migrated
+from models.migration import Document, Steps, migrated
 from models.record import Floats, Ints, Mask, Record
 from models.tasks.field import Field, folded_index
 from models.tasks.rules import Rate, ReviewRules
@@ -21,11 +21,25 @@ DEFAULT_MODEL = "additive"
 POSITIVE_MISS_RATE = 0.02
 OTHER_MISS_RATE = 0.05
 MAX_MONTHS = 1200
+MONTHS_IN_A_DAY = 12 / 365.25
 
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 
-# Format 2 only adds keys, which a release that reads format 1 would refuse as misspelt.
-MIGRATIONS: Steps = {2: lambda task: task}
+
+def _with_stated_horizon(task: Document) -> Document:
+    """Format 2 only adds keys. One task of format 1 had a horizon, but only in words."""
+    columns = task.get("columns", {})
+    is_that_task = (
+        task.get("name") == "breast-recurrence"
+        and task.get("classes") == ["no_recurrence", "recurrence"]
+        and "within 24 months" in str(task.get("description"))
+    )
+    if not is_that_task or not isinstance(columns, dict):
+        return task
+    return {"horizon_months": 24} | task | {"columns": {"followed_up": True} | columns}
+
+
+MIGRATIONS: Steps = {2: _with_stated_horizon}
 
 
 class Band(Record):
@@ -54,6 +68,8 @@ class Columns(Record):
     patient: str | None = None
     months: str | None = None
     """The heading of the follow-up, in a task with a horizon."""
+    units: dict[str, str] = {}
+    """By heading, as --unit gives them."""
     followed_up: bool = False
     """A file with no follow-up is of patients who were all followed to the horizon."""
     ignore: list[str] = []
@@ -76,6 +92,8 @@ class Task(Record):
     """The class that means no disease. With two classes, it is the first."""
     horizon_months: Annotated[float, pydantic.Field(gt=0, le=MAX_MONTHS)] | None = None
     """The second of two classes is an event, and its probability is the risk by this time."""
+    event: str = ""
+    """The event in words, to follow "risk of". By default, the second class's name."""
     default_model: Slug = DEFAULT_MODEL
     target_sensitivity: Rate = 0.95
     min_fields: Annotated[int, pydantic.Field(ge=1)] = 1
@@ -238,6 +256,11 @@ class Task(Record):
             return ""
         count, unit = (months / 12, "year") if months % 12 == 0 else (months, "month")
         return f"{count:g} {unit}{'' if count == 1 else 's'}"
+
+    @property
+    def event_in_words(self) -> str:
+        """Such as "recurrence or death within 5 years"."""
+        return f"{self.event or self.classes[-1].replace('_', ' ')} within {self.horizon_in_words}"
 
     def field(self, name: str) -> Field:
         """Any of the inputs."""

@@ -1,5 +1,6 @@
 """Holds labelled cases, ready to learn from or to measure on."""
 
+import math
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Self
@@ -16,6 +17,8 @@ from training.data.grouping import Grouping
 
 # A mean of fewer would be too close to one patient's values to store.
 MIN_PATIENTS = 5
+# Of the patients with no event, those who must have been followed as far as the horizon.
+_FEWEST_FOLLOWED, _LEAST_SHARE_FOLLOWED = 10, 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Origin:
     licence: str = "not stated"
     faults: list[str] = field(default_factory=list)
     is_public: bool = False
+    warnings: list[str] = field(default_factory=list)
+    """What must be said beside every answer, until a site has fitted the model to its patients."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +132,7 @@ class Dataset:
     def cohort(self) -> Cohort:
         *counts, censored = np.bincount(self.strata, minlength=len(self.task.classes) + 1).tolist()
         return Cohort(
-            **{key: value for key, value in vars(self.origin).items() if key != "is_public"},
+            **{key: said for key, said in vars(self.origin).items() if key in Cohort.model_fields},
             set_aside=self.set_aside,
             rows=len(self.labels),
             patients=len(np.unique(self.patients)),
@@ -135,7 +140,26 @@ class Dataset:
             censored=censored,
         )
 
+    def require_follow_up(self) -> None:
+        """The risk by a horizon cannot be learnt from patients who hardly ever reached it."""
+        if self.months is None or not self.censored.any():
+            return
+        followed, event_free = (
+            self.patients_by_class()[0],
+            np.unique(self.patients[self.labels == 0]),
+        )
+        needed = max(_FEWEST_FOLLOWED, math.ceil(_LEAST_SHARE_FOLLOWED * len(event_free)))
+        if followed < needed:
+            raise TrainingError(
+                f"Too few patients were followed for {self.task.horizon_in_words} without an "
+                f"event: {followed:,}, where {needed:,} are needed. The longest follow-up is "
+                f"{np.nanmax(self.months):.3g} months. If the file's times are in years, say so "
+                "with --unit COLUMN=years. Otherwise, wait for more follow-up, or train a task "
+                "with a shorter `horizon_months`."
+            )
+
     def require_trainable(self) -> None:
+        self.require_follow_up()
         problems = [
             f"Class '{name}' has {count} patient(s), and needs at least {MIN_PATIENTS}."
             for name, count in zip(self.task.classes, self.patients_by_class(), strict=True)

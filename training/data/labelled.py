@@ -27,8 +27,6 @@ from training.data.origins import ORIGINS
 from training.data.skipped import FaultyRows
 
 LOCAL = Origin("Local cases", "a labelled file of this site's")
-HORIZON_MONTHS = 24
-_CENSORED = -3
 _MOST_LESIONS_OF_A_PATIENT = 20
 _NO_VALUES = Fault(None, "too_few_features", "Has no value for any field.")
 
@@ -51,18 +49,20 @@ def read_labelled(
     )
     recognised = reader.plan.recognised
     is_public = bool(recognised and recognised.is_whole)
-    given, classes, notes = [], [], []
+    given, classes, notes, times = [], [], [], []
     patients: list[str] = []
     group_cells: list[pl.Series] = []
     faulty = FaultyRows(reader)
     for cases in reader:
         if is_public:
             notes = _impossible_values(task, cases.checked.faults)
-        classes.append(_classes(reader, cases, is_public))
+        classes.append(_classes(cases, is_public))
         faulty.add(cases, classes[-1])
         classes[-1][list(cases.checked.faults)] = NO_CLASS
         patients += _patients(reader, cases)
         given.append(cases.checked.given)
+        if cases.subjects.months is not None:
+            times.append(cases.subjects.months)
         if by:
             group_cells.append(cases.rows.cells[:, reader.plan.extra[by]])
     labels = np.concatenate(classes)
@@ -70,10 +70,7 @@ def read_labelled(
     if faulty and not (options.skip_bad_rows and kept.any()):
         raise faulty.refusal(labels)
     if not kept.any():
-        raise refusal("no_rows", "Every row is left out, by its class or its follow-up.")
-    if censored := int((labels == _CENSORED).sum()):
-        note = f"followed for {HORIZON_MONTHS} months or less without recurrence"
-        notes.insert(0, f"{censored} patients {note}.")
+        raise refusal("no_rows", "Every row is left out, by its class.")
     if left_out := int((labels == LEFT_OUT).sum()):
         notes.append(f"{counted(left_out, 'row')} of a class that was left out on purpose.")
     notes += faulty.notes(labels)
@@ -81,10 +78,11 @@ def read_labelled(
         absent = "; ".join(task.field(name).label for name in reader.plan.absent)
         notes.append(f"The file has no column for: {absent}.")
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
+    months = np.concatenate(times)[kept] if times else None
     data = Dataset(
         task=task,
         values=checked.values,
-        labels=labels[kept],
+        labels=labels[kept] if months is None else task.by_horizon(labels[kept], months),
         patients=np.unique(_numbered(reader, patients)[kept], return_inverse=True)[1],
         origin=ORIGINS[task.name] if is_public else LOCAL,
         sha256=hashlib.sha256(content).hexdigest(),
@@ -92,6 +90,7 @@ def read_labelled(
         as_read=beyond_values(task, checked),
         grouping=Grouping.of(by, pl.concat(group_cells).filter(kept)) if by else None,
         reading=reader.reading(),
+        months=months,
     )
     # A public cohort is measured as its publishers gave it.
     return data if is_public else _with_copies_joined(data)
@@ -108,9 +107,9 @@ def _with_copies_joined(data: Dataset) -> Dataset:
     return replace(data, patients=patients, set_aside=[*data.set_aside, note])
 
 
-def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:
+def _classes(cases: CaseRows, is_public: bool) -> Ints:
     """Each case's class, or a negative number for one that has none to use. Adds to the faults."""
-    faults, labels, months = cases.checked.faults, cases.subjects.labels, cases.subjects.months
+    faults, labels = cases.checked.faults, cases.subjects.labels
     assert labels is not None
     if is_public:  # Its impossible values are gaps.
         for row in [row for row in faults if labels[row] != NO_CLASS]:
@@ -118,10 +117,6 @@ def _classes(reader: CaseReader, cases: CaseRows, is_public: bool) -> Ints:
     is_empty = np.isnan(cases.checked.values).all(axis=1) & (labels != LEFT_OUT)
     for row in np.flatnonzero(is_empty).tolist():
         faults.setdefault(row, [_NO_VALUES])
-    if reader.plan.recognised and months is not None:
-        # WPBC gives the time to recurrence, or to the last follow-up.
-        in_time = np.where(labels == 0, _CENSORED, labels)
-        labels = np.where(labels < 0, labels, np.where(months > HORIZON_MONTHS, 0, in_time))
     return labels
 
 

@@ -14,6 +14,7 @@ from models.record import Floats, Ints
 from models.tables.cells.numbers import CellReader, is_date
 from models.tasks.spelling import key, split_unit, words
 from training.data.folds import grouped_folds
+from training.drafting.follow_up import NAMED_AS_FOLLOW_UP, is_named_as_follow_up
 from training.drafting.measurements import (
     Measurements,
     is_code,
@@ -174,6 +175,8 @@ def _by_heading(heading: str, texts: pl.Series) -> str:
         return IDENTIFIER
     if heading_words & {"date", "timestamp"}:
         return DATES
+    if is_named_as_follow_up(heading):
+        return NAMED_AS_FOLLOW_UP
     # "Age at diagnosis" is known at the time, and "Diagnosis" is not.
     if (heading_words & _OUTCOME_WORDS and "at" not in heading_words) or (
         heading_words & {"time", "follow"} and heading_words <= _OUTCOME_ALONE

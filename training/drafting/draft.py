@@ -9,14 +9,15 @@ import polars as pl
 
 from models.errors import Fault, InputError
 from models.tables.cells.codes import MissingCodes
-from models.tables.cells.numbers import CellReader, code_key
+from models.tables.cells.numbers import CellReader, as_numbers, code_key
 from models.tables.columns.identifiers import without_sides
 from models.tables.columns.naming import ColumnNames
 from models.tables.files.table import InputTable, open_table
-from models.tables.options import ReadOptions, refusal
+from models.tables.options import ReadOptions, pairs, refusal
 from models.tables.sides import SideWords
 from models.tasks.spelling import key, shown
 from training.drafting.columns import Guess, check_for_leak, guess_column
+from training.drafting.follow_up import Horizon, find_follow_up, why_it_leaks
 from training.drafting.names import Classes, guess_classes, positions
 from training.drafting.patient import Candidate, find_patient, goes_one_to_one, require_unrounded
 from training.drafting.sides import by_side
@@ -35,6 +36,9 @@ class Hints:
     keep: Sequence[str] = ()
     classes: Sequence[str] = ()
     """As --class gives them."""
+    horizon: float | None = None
+    months: str | None = None
+    followed_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Draft:
     """By position, from 0."""
     ignored: list[str]
     """The headings of the columns that are left out."""
+    horizon: Horizon | None
 
     @property
     def fields(self) -> dict[int, Guess]:
@@ -75,6 +80,9 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     others = [
         at for at in texts if at not in (label, patient) and (header[at] or texts[at].count())
     ]
+    follow_up = _follow_up_column(hints, names, others, len(classes.names))
+    others = [at for at in others if follow_up not in stacked.twins[at]]
+    times = None if follow_up is None else as_numbers(cells, [follow_up])[:, 0]
     reader = CellReader([texts[at] for at in others], table.file.separator, options.decimal)
     kept, ignored = (
         {at for at in others if said & {*stacked.twins[at]}} for said in (kept, ignored)
@@ -100,6 +108,11 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
         guess.missing += gaps[at]
         if at in guessed and patient is not None:
             _check_for_names(guess, texts[at], stacked.cells[:, patient])
+        if at in guessed and hints.horizon and not guess.left_out:
+            values = (
+                None if guess.values is None or guess.categories else guess.values[: len(cells)]
+            )
+            guess.left_out = why_it_leaks(guess.heading, values, times)
         if at in guessed:
             check_for_leak(guess, labels, patients)
     left_out = [twin for at in guesses if guesses[at].left_out for twin in stacked.twins[at]]
@@ -111,9 +124,32 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
         classes=classes,
         columns=guesses,
         ignored=[*dict.fromkeys(filter(None, (table.headings[at] for at in left_out)))],
+        horizon=None
+        if hints.horizon is None
+        else Horizon(
+            hints.horizon,
+            None if follow_up is None else table.headings[follow_up],
+            dict(pairs("unit", options.unit)),
+        ),
     )
     _require_fields(draft, [header[at] for at in stacked.twins])
     return draft
+
+
+def _follow_up_column(
+    hints: Hints, names: ColumnNames, free: list[int], classes: int
+) -> int | None:
+    if hints.horizon is None:
+        if hints.months or hints.followed_up:
+            message = "--months and --followed-up need --horizon, such as --horizon 60 for 5 years."
+            raise refusal("bad_option", message, "horizon")
+        return None
+    if classes > 2:
+        message = "A horizon needs two classes. Join the kinds of event with --class VALUE=CLASS."
+        raise refusal("bad_option", message, "class")
+    if hints.months:
+        return _column("--months", hints.months, names)
+    return find_follow_up(names, free, hints.followed_up)
 
 
 def _cells(table: InputTable) -> pl.DataFrame:

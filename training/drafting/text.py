@@ -13,11 +13,12 @@ from pydantic import ValidationError
 
 from models.errors import DefinitionError
 from models.record import describe
-from models.tables.columns.roles import LABEL, PATIENT
+from models.tables.columns.roles import LABEL, MONTHS, PATIENT
 from models.tasks.spelling import key, shown, split_unit
 from models.tasks.task import Task
 from training.drafting.columns import Guess
 from training.drafting.draft import Draft
+from training.drafting.follow_up import NAMED_AS_FOLLOW_UP
 
 _OPENING = """\
 # Drafted by `clinfer task init`. Everything here is a guess from one file: read it through.
@@ -40,6 +41,7 @@ def task_file(draft: Draft, name: str) -> tuple[str, Task]:
         "# To give a class a better name, rename it and list the old one under [class_aliases].",
         _entry("classes", list(classes.names)),
         _entry("healthy", classes.healthy),
+        *_horizon_entries(draft),
         "# A case with fewer fields than this is refused. It is a third of them.",
         _entry("min_fields", max(math.ceil(len(fields) / 3), min(len(fields), 2))),
         *(["\n[class_aliases]", *_table(aliases)] if aliases else []),
@@ -48,6 +50,7 @@ def task_file(draft: Draft, name: str) -> tuple[str, Task]:
         _entry("skip_labels", classes.left_out or None),
         _comment(_patient_note(draft)),
         _entry("patient", draft.patient),
+        *_follow_up_entries(draft),
         _entry("count", draft.width),
         *map(_comment, _why_left_out(draft)),
         _entry("ignore", draft.ignored or None),
@@ -77,6 +80,7 @@ def summary(draft: Draft) -> list[str]:
         f"Classes: {', '.join(spelt)}. {classes.note}",
         f"Fields: {len(draft.fields) - categorical} numeric and {categorical} categorical.",
         _patient_note(draft),
+        *_horizon_notes(draft),
         *_why_left_out(draft),
     ]
     if unnamed := [f"column_{at + 1}" for at, f in draft.fields.items() if _is_unnamed(f)]:
@@ -89,6 +93,43 @@ def summary(draft: Draft) -> list[str]:
         for note in field.notes:
             noted.setdefault(note, []).append(shown(field.heading))
     return lines + [f"{_some(headings)}: {note}" for note, headings in noted.items()]
+
+
+def _horizon_entries(draft: Draft) -> list[str]:
+    if draft.horizon is None:
+        return []
+    event = list(draft.classes.names)[1]
+    return [
+        "# An answer is the risk of the event within this many months. Put the event in words.",
+        _entry("horizon_months", draft.horizon.months),
+        _entry("event", event.lower() if len(event) > 4 else "the event"),
+    ]
+
+
+def _follow_up_entries(draft: Draft) -> list[str]:
+    if (horizon := draft.horizon) is None:
+        return []
+    if horizon.column is None:
+        return [_comment(_horizon_notes(draft)[0]), _entry("followed_up", True)]
+    units = ", ".join(_table(horizon.units))
+    return [_entry("months", horizon.column), f"units = {{ {units} }}" if units else ""]
+
+
+def _horizon_notes(draft: Draft) -> list[str]:
+    if (horizon := draft.horizon) and horizon.column:
+        return [
+            f"'{shown(horizon.column)}' gives follow-up, for a risk by {horizon.months:g} months."
+        ]
+    if horizon:
+        return [
+            f"Everyone with no event is taken to have been followed for {horizon.months:g} months."
+        ]
+    if any(column.left_out == NAMED_AS_FOLLOW_UP for column in draft.columns.values()):
+        return [
+            "The file seems to have follow-up times. If the label is an event that takes time, run "
+            "this again with --horizon MONTHS: otherwise a patient who left early counts as well."
+        ]
+    return []
 
 
 def _is_unnamed(field: Guess) -> bool:
@@ -121,7 +162,7 @@ def _field_names(by_position: dict[int, Guess]) -> list[str]:
     """From the headings: without what is in brackets, unless that alone tells two apart."""
     fields = by_position.values()
     bare = [_slug(split_unit(field.heading)[0]) for field in fields]
-    counts, taken, names = Counter(bare), {LABEL, PATIENT}, []
+    counts, taken, names = Counter(bare), {LABEL, PATIENT, MONTHS}, []
     headings = {key(field.heading) for field in fields}
     for short, (at, field) in zip(bare, by_position.items(), strict=True):
         name = stem = short if short and counts[short] == 1 else _slug(field.heading) or short

@@ -36,6 +36,7 @@ def calibration_rows(model: Model, data: Dataset, learnt: LearntRows | None = No
             "other patients, or use `clinfer train --data`."
         )
     data = scorable_rows(model, data)
+    data.require_follow_up()
     patients = dict(zip(data.task.classes, data.patients_by_class(), strict=True))
     if scarce := classes_short_of(FEWEST_TO_CHECK, patients):
         raise TrainingError(

@@ -40,6 +40,18 @@ def init(
     keep: Annotated[
         list[str] | None, typer.Option(help="A column to use though it looks like an id or a leak.")
     ] = None,
+    horizon: Annotated[
+        float | None,
+        typer.Option(metavar="MONTHS", help="Ask for the risk of the event within this time."),
+    ] = None,
+    months: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The time to the event, or to the last follow-up."),
+    ] = None,
+    followed_up: Annotated[
+        bool,
+        typer.Option("--followed-up", help="Everyone with no event was followed to the horizon."),
+    ] = False,
     overwrite: Overwrite = False,
     *,
     reading: GivenOptions,
@@ -56,7 +68,10 @@ def init(
         raise ClinferError("--out must end in .toml, and be in a folder that exists.")
     if out.exists() and (not overwrite or out.samefile(file)):
         raise ClinferError(f"{out} is already there. Give another name, or use --overwrite.")
-    draft = draft_task(file, Hints(label, patient, positive, keep or (), meanings or ()), reading)
+    hints = Hints(
+        label, patient, positive, keep or (), meanings or (), horizon, months, followed_up
+    )
+    draft = draft_task(file, hints, reading)
     text, definition = task_file(draft, name)
     with replacing(out) as written:
         written.write(text.encode())

@@ -32,6 +32,9 @@ _is_either_way = re.compile(_EITHER_WAY).fullmatch
 _is_plain = re.compile(PLAIN_NUMBER).fullmatch
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]+\s*([^\d\s.,].*)")
+_MEASURED = re.compile(
+    r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<number>-?[\d.,]*\d)\s*(?P<unit>[^\d\s.,].*)?"
+).fullmatch
 is_bound = re.compile(r"\s*(?:[<>]=?|[≤≥])\s*[-+−]?[\d.,]*\d.*").fullmatch
 is_date = re.compile(
     r"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+[A-Za-z]{3}\b.*|[A-Za-z]{3}[-. ]+\d+"
@@ -143,6 +146,8 @@ class CellReader:
         return self._category(text, field) if field.categories else self._number(text, field)
 
     def _category(self, text: str, field: Field) -> float | Fault:
+        if field.bands and (band := self._band(text, field)) is not None:
+            return band
         if not isinstance(position := field.parse(text), Fault):
             return position
         if is_missing(text):
@@ -153,6 +158,20 @@ class CellReader:
         display = f"Is not one of: {', '.join(field.labels.get(name, name) for name in names)}."
         advice = f"Or say what this cell means: --value '{field.name}:TEXT=NAME'."
         return replace(position, option="value", choices=names, display=display).advising(advice)
+
+    def _band(self, text: str, field: Field) -> float | Fault | None:
+        """The category of a measurement. It outranks a code: with a unit, 1 is a number."""
+        typed = _MEASURED(text[:_LONGEST_TYPED].translate(_TYPOGRAPHY).strip())
+        bands = typed and field.bands_in(typed["unit"] or field.unit or "")
+        if not (typed and bands):
+            return None
+        number = self._number(typed["number"], Field(name=field.name, label="", min=0, max=1))
+        if isinstance(number, Fault):
+            return number
+        if (position := bands.position(number, typed["bound"])) is not None:
+            return position
+        message = f"Must lie in one category, and be from 0 to {bands.max:g} {bands.units[0]}."
+        return Fault(field.name, "out_of_range", message)
 
     def _number(self, text: str, field: Field) -> float | Fault:
         if len(text) > _LONGEST_TYPED:

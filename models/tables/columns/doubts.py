@@ -65,7 +65,8 @@ class Doubts:
             field, spread = self._task.field(match.name), self._spreads[match.name]
             numbers = column[np.isfinite(column)]
             is_flag = len(numbers) >= _ENOUGH_ROWS and set(numbers.tolist()) == {0, 1}
-            if is_flag and spread.has_fractions and spread.high > 1:
+            # Under "Nodes", 0 and 1 may be a status, which is one of that count's false friends.
+            if is_flag and (spread.has_fractions or field.false_friends) and spread.high > 1:
                 cause = "Has a measurement's heading, but holds only 0 and 1, as a yes or no does."
             elif spread.mean < 0 and _have_other_sign(numbers, field):
                 cause = f"Its values seem to have the other sign. {field.above_max}".strip()

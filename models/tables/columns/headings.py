@@ -38,7 +38,7 @@ class FieldHeadings:
             is_range = key(note) in ("", key(f"{low:g}-{high:g}"))
             is_name = self._fields.get(key(note)) is field
             return Named(field, is_range or is_name or is_unit_of(field, note))
-        name, _, last = re.sub(r"[_,/]", " ", heading[:MAX_HEADING]).strip().rpartition(" ")
+        name, _, last = re.sub(r"[_,/]|(?=%)", " ", heading[:MAX_HEADING]).strip().rpartition(" ")
         field = self._fields.get(key(name))
         return Named(field) if field and is_unit_of(field, last) else None
 

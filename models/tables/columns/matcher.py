@@ -113,7 +113,8 @@ class Matcher:
 
     def _as_in_task_file(self, matching: Matching) -> None:
         declared = self._task.columns
-        for role, heading in ((LABEL, declared.label), (PATIENT, declared.patient)):
+        headings = {LABEL: declared.label, PATIENT: declared.patient, MONTHS: declared.months}
+        for role, heading in headings.items():
             if heading and not matching.role(role):
                 # As the file was headed when the task was drafted, even if that is a number.
                 exact = [at for at, text in enumerate(self._header) if text == heading]

@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from models.tasks.spelling import key, split_unit, words_in_order
+from models.tasks.task import MONTHS_IN_A_DAY
 
 LABEL, PATIENT, SIDE, LESION, DATE, MONTHS, REFERENCE = ROLES = (
     *("label", "patient", "side", "lesion", "date", "months", "reference"),
@@ -14,6 +15,40 @@ LABEL, PATIENT, SIDE, LESION, DATE, MONTHS, REFERENCE = ROLES = (
 def _numbered(*stems: str) -> list[str]:
     return [f"{stem} {word}" for stem in stems for word in ("id", "no", "nr", "number")]
 
+
+MONTHS_IN = {"days": MONTHS_IN_A_DAY, "weeks": 7 * MONTHS_IN_A_DAY, MONTHS: 1.0, "years": 12.0}
+_TIME_UNITS = {
+    word: unit
+    for unit, spellings in {
+        "days": "d day days dys tag tage tagen jour jours día días dia dias giorni dagen dni",
+        "weeks": "w wk wks week weeks woche wochen semaines semanas settimane weken",
+        MONTHS: "m mo mos mon mth mths month months monat monate monaten mois meses mesi maanden",
+        "years": "y yr yrs year years jahr jahre jahren ans années años anos anni jaar jaren lata",
+    }.items()
+    for word in spellings.split()
+}
+_has_joined_unit = re.compile(r".+?(days|weeks|months|years|yrs)").fullmatch
+_FOLLOW_UP_WORDS = {
+    "follow",
+    "followup",
+    "fu",
+    "survival",
+    "surv",
+    "rfs",
+    "dfs",
+    "pfs",
+    "efs",
+    "tte",
+}
+# Not "OS months": a file may have that beside the time to another event, which its label is of.
+_FOLLOW_UP_HEADINGS = [
+    heading.format(unit)
+    for unit in (MONTHS, "days", "years", "weeks")
+    for heading in (
+        *("follow-up {}", "{} of follow-up", "{} follow-up", "follow-up in {}", "{} followed"),
+        *("follow-up time {}", "follow-up time in {}", "fu {}", "time to event {}", "{} to event"),
+    )
+]
 
 # Only these are the site's own id for a person. The others may be a study's or a row's number.
 _SURE_PATIENT = [
@@ -36,7 +71,7 @@ USUAL_HEADINGS = {
         *("exam date", "examination date", "date of exam", "date of examination", "test date"),
         *("visit date", "date of visit", "study date", "date", "datum"),
     ],
-    MONTHS: ["months", "follow-up months", "months of follow-up"],
+    MONTHS: ["months", *_FOLLOW_UP_HEADINGS],
     REFERENCE: ["reference"],
 }
 _RANKED = {key(h): (role, rank) for role, hs in USUAL_HEADINGS.items() for rank, h in enumerate(hs)}
@@ -62,6 +97,26 @@ def usual_roles(header: list[str], free: list[int]) -> dict[str, list[int]]:
         if (usual := usual_role(header[at])) and not (is_scored and key(header[at]) == "class"):
             ranked.setdefault(usual[0], {}).setdefault(usual[1], []).append(at)
     return {role: by_rank[min(by_rank)] for role, by_rank in ranked.items()}
+
+
+def time_units_in(heading: str) -> list[str]:
+    """The units of time that it names. "5-year" is no unit, and a letter is one only at the end."""
+    parts, units = words_in_order(heading), []
+    for at, word in enumerate(parts):
+        joined = _has_joined_unit(word)
+        unit = _TIME_UNITS.get(joined[1] if joined else word)
+        is_counted = at > 0 and parts[at - 1].isdigit()
+        if unit and not is_counted and (len(word) > 1 or at == len(parts) - 1):
+            units.append(unit)
+    return [*dict.fromkeys(units)]
+
+
+def may_be_follow_up(heading: str) -> bool:
+    parts = words_in_order(heading)
+    if {"age", "date", "status", "event"} & set(parts) and not {"time", "to"} & set(parts):
+        return False
+    is_a_time = any(word.endswith("time") or word in _FOLLOW_UP_WORDS for word in parts)
+    return is_a_time or (bool(time_units_in(heading)) and parts != ["year"])
 
 
 def is_sure_patient(heading: str) -> bool:

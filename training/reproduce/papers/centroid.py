@@ -79,6 +79,7 @@ def cohorts(bench: Bench) -> list[PaperCohort]:
         values=table[:, 3:],
         labels=table[:, 1].astype(np.intp),
         patients=table[:, 0].astype(np.intp),
+        months=None,
     )
     return [
         PaperCohort(
