@@ -48,7 +48,8 @@ def generated_table(shape):
         names = np.array([f"kind_{n}" for n in generator.permutation(shape.categories)])
         columns[f"finding_{at}"] = names[bands]
     table = pl.DataFrame(columns).select(
-        pl.when(pl.Series(generator.random(shape.rows) >= shape.gaps)).then(name) for name in columns
+        pl.when(pl.Series(generator.random(shape.rows) >= shape.gaps)).then(name)
+        for name in columns
     )
     return table.with_columns(
         diagnosis=np.char.add("type_", labels.astype(str)), patient=np.arange(shape.rows) // 2

@@ -1,4 +1,4 @@
-"""Rebuilds the models that ship in the package: python -m training.shipping [MODEL]..."""
+"""Rebuilds the models that ship in the package: python -m training.shipping [MODEL | TASK]..."""
 
 import sys
 
@@ -9,7 +9,7 @@ from models.output import replacing
 from models.store.catalog import SHIPPED_MODELS, model_path
 from training.data.fingerprints import PUBLIC_FINGERPRINTS, Fingerprints
 from training.data.outside import load_outside
-from training.data.public import load_public
+from training.data.public import PUBLIC, load_public
 from training.local.other_hospitals import with_outside_results
 from training.methods import METHODS, find_method
 from training.packaging import write_model
@@ -18,7 +18,12 @@ from training.train import train
 
 
 def rebuild(names: list[str]) -> None:
-    wanted = [(task, name) for name in names for task in find_method(name).shipped_for]
+    """Those methods' models, for those tasks. Where none of a kind is named, all of it is meant."""
+    tasks = [name for name in names if name in PUBLIC] or list(PUBLIC)
+    methods = [name for name in names if name not in PUBLIC] or list(METHODS)
+    wanted = [
+        (task, name) for name in methods for task in find_method(name).shipped_for if task in tasks
+    ]
     cohorts = {task: load_public(task) for task, _ in wanted}
     outside = {task: load_outside(data.task) for task, data in cohorts.items()}
     for task, data in cohorts.items():
@@ -33,6 +38,6 @@ def rebuild(names: list[str]) -> None:
 if __name__ == "__main__":
     try:
         with threadpool_limits(1):
-            rebuild(sys.argv[1:] or list(METHODS))
+            rebuild(sys.argv[1:])
     except ClinferError as error:
         sys.exit(str(error))

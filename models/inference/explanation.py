@@ -123,6 +123,8 @@ def _measure_next(
 ) -> str | None:
     """The missing field whose value accounts for most of the variance in the probabilities."""
     candidates = _worth_measuring(predictor, predictions).nonzero()[0]
+    if not len(candidates):
+        return None
     order = drawn[:, candidates].T.argsort(axis=1, kind="stable")
     slices = probabilities[order].reshape(len(candidates), _SLICES, -1, probabilities.shape[1])
     variance = slices.mean(axis=2).var(axis=1).sum(axis=1)
@@ -139,7 +141,8 @@ def _worth_measuring(predictor: Predictor, predictions: Predictions) -> Mask:
         needs = compress(task.examinations, lacking[0])
         needed = [name for names in needs for name in names]
     worth: Mask = np.isin(task.field_names, needed) if needed else missing[0]
-    return worth
+    # A treatment is decided and not measured, and to name it would seem to advise it.
+    return worth & np.array([not field.confounded for field in task.fields])
 
 
 @cache

@@ -98,7 +98,9 @@ def _marked(marks: Mask | None, rows: list[int]) -> Iterable[list[bool]]:
 
 def _ambiguous(predictor: Predictor, plausible: Marks) -> Reasons:
     names = list(compress(predictor.task.classes, plausible))
-    if len(names) > 1:
+    if horizon := predictor.task.horizon_in_words:
+        text = f"Either outcome is plausible within {horizon}. Read the risk, and not the class."
+    elif len(names) > 1:
         text = f"The fields given do not settle it: {_listed(names)} are each plausible."
     elif names:
         text = f"The case is borderline: {names[0]} is plausible, and this answer is doubtful."

@@ -112,6 +112,7 @@ def test_that_search_would_find_support_vectors(catalog):
         ("breast-cytology", 0.9925, 0.028, 0.85),
         ("breast-nuclei", 0.993, 0.023, 0.85),
         ("breast-recurrence", 0.68, 0.14, 0.40),
+        ("breast-prognosis", 0.72, 0.21, 0.15),
         ("mammographic-mass", 0.895, 0.125, 0.20),
         ("glaucoma", 0.970, 0.064, 0.60),
     ],

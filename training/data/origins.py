@@ -37,9 +37,29 @@ ORIGINS = {
         "CC BY 4.0",
         [
             "Only 29 patients had a recurrence within 24 months, which is little evidence.",
-            "The file's Time column is an outcome. It sets the label and is never a field.",
-            "Leaving out patients with short follow-up raises the share who recur.",
+            "The file's Time column is an outcome. It is the follow-up, and is never a field.",
             _WISCONSIN_UNITS,
+        ],
+    ),
+    "breast-prognosis": _public(
+        "Rotterdam tumour bank",
+        "R's survival package, data set rotterdam; doi:10.1186/1471-2288-13-33",
+        "Foekens and others, 2000; Royston and Altman, 2013",
+        "LGPL-2 or later",
+        [
+            "The event is recurrence or death, whichever came first. 43 women who died after "
+            "their follow-up for recurrence had ended count as events at death.",
+            "It has no grade 1. The step from grade 3 to 2 is extended to it, and such an answer "
+            "is flagged.",
+            "It has no HER2, and size only in bands.",
+            "Receptors were measured in fmol, and are positive from 10. Today's staining agrees "
+            "with that only in part.",
+            "No woman with negative nodes had adjuvant treatment, so a node-negative woman on "
+            "endocrine therapy is unlike anyone in it.",
+        ],
+        warnings=[
+            "Its patients were treated in 1978-93. With today's screening and treatment, the risk "
+            "is likely to be lower."
         ],
     ),
     "mammographic-mass": _public(

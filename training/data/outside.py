@@ -1,41 +1,15 @@
 """Reads other hospitals' public cohorts. They are for validation only: fit nothing on them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from python_calamine import CalamineWorkbook
 
-from models.errors import InputError
+from models.record import Floats
 from models.tasks.task import Task
-from models.tasks.validation import Validator
 from training.data import downloads
+from training.data.cohort import PublicCohort, operated_women
 from training.data.dataset import Dataset, Origin
-
-
-@dataclass(frozen=True)
-class OutsideCohort:
-    task: str
-    file: downloads.PublicFile
-    origin: Origin
-    read: Callable[[Path], pl.DataFrame]
-    """Gives `patient`, `label`, and fields as a caller would send them."""
-
-    def load(self, task: Task, folder: Path | None = None) -> Dataset:
-        table = self.read(downloads.fetch(self.file, folder))
-        validator = Validator(task)
-        checked = validator.read(table.drop("patient", "label").to_dicts())
-        # Rows with too few fields stay, to be counted as any labelled file's are.
-        faults = [f for row in checked.faults.values() for f in row if f.code != "too_few_features"]
-        if faults:
-            raise InputError(faults)
-        labels = np.array([task.classes.index(name) for name in table["label"]])
-        patients = np.unique(table["patient"].to_numpy(), return_inverse=True)[1]
-        return Dataset(
-            task, checked.values, labels, patients, self.origin, self.file.sha256, [], checked.given
-        )
 
 
 def _sheet(path: Path, name: str) -> pl.DataFrame:
@@ -90,8 +64,20 @@ def _cdd_cesm(path: Path) -> pl.DataFrame:
     )
 
 
+def _gbsg(path: Path) -> pl.DataFrame:
+    return operated_women(pl.read_csv(path), pl.col("status") == 1, pl.col("rfstime"))
+
+
+def nottingham_index_of_gbsg() -> Floats:
+    """By row. It takes the size in centimetres, which the task's field has only in bands."""
+    nodes = pl.col("nodes")
+    stage = 1 + (nodes >= 1).cast(int) + (nodes >= 4).cast(int)
+    index = (0.2 * pl.col("size") / 10 + stage + pl.col("grade")).round(2)
+    return pl.read_csv(downloads.fetch(downloads.GBSG)).select(index).to_series().to_numpy()
+
+
 OUTSIDE_COHORTS = [
-    OutsideCohort(
+    PublicCohort(
         "glaucoma",
         downloads.BUDAPEST,
         Origin(
@@ -109,7 +95,7 @@ OUTSIDE_COHORTS = [
         ),
         _budapest,
     ),
-    OutsideCohort(
+    PublicCohort(
         "glaucoma",
         downloads.GRAPE,
         Origin(
@@ -127,7 +113,7 @@ OUTSIDE_COHORTS = [
         ),
         _grape,
     ),
-    OutsideCohort(
+    PublicCohort(
         "mammographic-mass",
         downloads.CDD_CESM,
         Origin(
@@ -144,6 +130,23 @@ OUTSIDE_COHORTS = [
             is_public=True,
         ),
         _cdd_cesm,
+    ),
+    PublicCohort(
+        "breast-prognosis",
+        downloads.GBSG,
+        Origin(
+            "German Breast Cancer Study Group",
+            "R's survival package, data set gbsg",
+            "Schumacher and others, 1994; Royston and Altman, 2013",
+            "LGPL-2 or later",
+            [
+                "A trial of the 1980s, in which every woman had positive nodes. It says nothing "
+                "of node-negative women, or of today's treatment.",
+                "Some of its tumours are of grade 1, which the training cohort lacks.",
+            ],
+            is_public=True,
+        ),
+        _gbsg,
     ),
 ]
 

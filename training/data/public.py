@@ -14,6 +14,7 @@ from models.tables.files.table import open_table
 from models.tables.options import ReadOptions
 from models.tasks.task import Task, find_task
 from training.data import downloads
+from training.data.cohort import PublicCohort, operated_women
 from training.data.dataset import Dataset
 from training.data.labelled import read_labelled
 from training.data.origins import ORIGINS
@@ -22,6 +23,7 @@ PUBLIC = {
     "breast-cytology": downloads.CYTOLOGY,
     "breast-nuclei": downloads.WDBC,
     "breast-recurrence": downloads.WPBC,
+    "breast-prognosis": downloads.ROTTERDAM,
     "mammographic-mass": downloads.MAMMOGRAPHY,
     "glaucoma": downloads.KIM,
 }
@@ -32,6 +34,8 @@ def load_public(task: Task | str, folder: Path | None = None) -> Dataset:
     if task.name not in PUBLIC:
         raise TrainingError(f"{task.name} has no public data. Give a labelled file with --data.")
     file = PUBLIC[task.name]
+    if file is downloads.ROTTERDAM:
+        return PublicCohort(task.name, file, ORIGINS[task.name], _rotterdam).load(task, folder)
     if file is not downloads.WDBC:
         return read_labelled(task, downloads.fetch(file, folder))
     if not downloads.local_copy(file, folder):
@@ -39,6 +43,13 @@ def load_public(task: Task | str, folder: Path | None = None) -> Dataset:
     # The bundled copy has no ids. Each row is one patient, and both must give the same folds.
     data = read_labelled(task, downloads.fetch(file, folder))
     return replace(data, patients=np.arange(len(data.labels)))
+
+
+def _rotterdam(path: Path) -> pl.DataFrame:
+    """The event is recurrence or death, whichever came first."""
+    recurred, died = pl.col("recur") == 1, pl.col("death") == 1
+    days = pl.when(died & ~recurred).then("dtime").otherwise("rtime")
+    return operated_women(pl.read_csv(path), recurred | died, days)
 
 
 def _bundled_wdbc(task: Task) -> Dataset:

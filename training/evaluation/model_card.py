@@ -45,7 +45,7 @@ def build_card(
     quality = held_out.quality(data, protocol)
     return Card(
         method=method,
-        warnings=_warnings(predictor, quality, held_out.as_recorded),
+        warnings=[*data.origin.warnings, *_warnings(predictor, quality, held_out.as_recorded)],
         cohort=data.cohort(),
         quality=quality,
         provenance=made,

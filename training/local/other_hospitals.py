@@ -5,15 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from models.measures.rates import measure
+from models.record import Floats, Mask
 from models.store.card import Measures, OutsideResult, Subgroup
 from models.store.model import Model
+from training.data import downloads
 from training.data.dataset import Dataset
+from training.data.outside import nottingham_index_of_gbsg
 from training.evaluation.answering import answer_rows
 from training.local.validation import validate
 from training.packaging import amended
 
 _BIOPSY_FROM = 4
-_NEED_NO_PROBABILITY = {"accuracy", "sensitivity", "specificity", "ppv", "npv", "auc"}
+_POOR_PROGNOSIS_OVER = 5.4
+_NEED_NO_PROBABILITY = {
+    "accuracy",
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "auc",
+    "harrell_c",
+}
 
 
 def with_outside_results(model: Model, cohorts: list[Dataset]) -> Model:
@@ -31,19 +43,29 @@ def outside_result(model: Model, data: Dataset) -> OutsideResult:
         measures=validation.local.overall,
         verdict=validation.verdict,
         faults=list(dict.fromkeys(failed)),
-        beside=_birads_alone(model, data) if "birads" in data.task.field_names else None,
+        beside=_what_clinicians_have(model, data),
     )
 
 
-def _birads_alone(model: Model, data: Dataset) -> Subgroup:
-    """The grade ranks the cases and calls for a biopsy, but gives no probability and no flag."""
+def _what_clinicians_have(model: Model, data: Dataset) -> Subgroup | None:
+    if "birads" in data.task.field_names:
+        grade = data.values[:, data.task.field_names.index("birads")]
+        return _alone("BI-RADS alone, positive from 4", grade, grade >= _BIOPSY_FROM, model, data)
+    if data.sha256 == downloads.GBSG.sha256:
+        index = nottingham_index_of_gbsg()
+        name = f"Nottingham Prognostic Index, positive over {_POOR_PROGNOSIS_OVER}"
+        return _alone(name, index, index > _POOR_PROGNOSIS_OVER, model, data)
+    return None
+
+
+def _alone(name: str, score: Floats, is_positive: Mask, model: Model, data: Dataset) -> Subgroup:
+    """Such a score ranks the cases and has a cut, but gives no probability and no flag."""
     answers = answer_rows(model.predictor, data)
-    grade = data.values[answers.case, data.task.field_names.index("birads")]
-    rank = grade / grade.max()
-    by_grade = replace(
+    rank = score[answers.case] / score[answers.case].max()
+    by_score = replace(
         answers,
-        answer=(grade >= _BIOPSY_FROM).astype(np.intp),
+        answer=is_positive[answers.case].astype(np.intp),
         probabilities=np.column_stack([1 - rank, rank]),
     )
-    kept = measure(data.task, by_grade).model_dump(include={"rows", *_NEED_NO_PROBABILITY})
-    return Subgroup(name="BI-RADS alone, positive from 4", measures=Measures(**kept))
+    kept = measure(data.task, by_score).model_dump(include={"rows", *_NEED_NO_PROBABILITY})
+    return Subgroup(name=name, measures=Measures(**kept))

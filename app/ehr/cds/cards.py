@@ -40,12 +40,12 @@ def answer_card(chart: Chart, side: SideAnswer, topic: str) -> Json:
     task, case, answer = side.task, side.case, side.answer
     first = side.classes[0]
     chance = percent(answer["probabilities"][first])
-    result = f"{case.label.capitalize()}: estimated probability of {spaced(first)} is {chance}"
+    result = f"{case.label.capitalize()}: estimated {side.estimated(first)} is {chance}"
     warnings, standing = side.flags("case"), side.flags("model")
     summary = result
     if warnings:
         summary = f"Needs review ({_codes(warnings)}). {result}"
-    elif standing and side.is_calm:
+    elif standing and side.is_calm and not task.horizon_months:
         summary = f"{result}. As with every such answer of this model: {_codes(standing)}"
     return _card(
         task,
@@ -54,7 +54,7 @@ def answer_card(chart: Chart, side: SideAnswer, topic: str) -> Json:
         "info" if side.is_calm else "warning",
         _section("Needs review", map(in_words, warnings)),
         as_text(f"{result}. {side.verdict}"),
-        _section("About this model", map(in_words, standing)),
+        _section("About this model", [*map(in_words, standing), *side.caveats]),
         _section("Values used", _values_used(task, case)),
         _section("Not measured, so imputed", side.imputed),
         as_text(_what_gaps_leave_open(task, answer, first)),
@@ -131,11 +131,12 @@ def _what_gaps_leave_open(task: Task, answer: Answer, name: str) -> str:
 def _reasons(task: Task, answer: Answer) -> list[str]:
     explanation = answer["explanation"]
     weights = explanation["contributions"]
-    strongest = sorted(task.fields, key=lambda field: -abs(weights[field.name]))
+    telling = [field for field in task.fields if not field.confounded]
+    strongest = sorted(telling, key=lambda field: -abs(weights[field.name]))
+    estimate = "the risk" if task.horizon_months else spaced(explanation["toward"])
     return [
         f"{field.label}{' (imputed)' if field.name in answer['imputed'] else ''} "
-        f"{'raises' if weights[field.name] > 0 else 'lowers'} the model's estimate of "
-        + spaced(explanation["toward"])
+        f"{'raises' if weights[field.name] > 0 else 'lowers'} the model's estimate of {estimate}"
         for field in strongest[:_MOST_REASONS]
         if weights[field.name]
     ]

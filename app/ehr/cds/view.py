@@ -10,6 +10,7 @@ from app.ehr.cds.topics import topic_of_case
 from app.ehr.chart.answers import answer_cases, chart_flags, identity_of, reference_of
 from app.ehr.chart.cases import UNMAPPED_RESULT, SideCase
 from app.ehr.chart.chart import Chart
+from app.ehr.chart.results import NO_ORGAN
 from app.ehr.fhir.reading.searches import IncompleteError
 from app.ehr.fhir.terms import Json
 from models.store.model import Model
@@ -47,11 +48,12 @@ def _is_worth_a_card(chart: Chart) -> bool:
 
     So silence is right only if the chart has too little, and nothing recent was refused or skipped.
     A result under an unknown code does not break it: every retinal scan would raise a card.
+    Nor does the size of a tumour that may be of any organ.
     """
     return not all(
         case.too_few
         and not case.faults
-        and all(skip.old or skip.reason == UNMAPPED_RESULT for skip in case.skipped)
+        and all(skip.old or skip.reason in (UNMAPPED_RESULT, NO_ORGAN) for skip in case.skipped)
         for case in chart.cases
     )
 

@@ -10,7 +10,7 @@ from app.ehr.chart.notes import Skip
 from models.answers.documents import Answer, Refused, band_of
 from models.errors import InputError
 from models.identity import CaseIdentity, read_identity
-from models.review.flags import SKIPPED_RESULT, About, Flag, FlagKind
+from models.review.flags import AMBIGUOUS, SKIPPED_RESULT, About, Flag, FlagKind
 from models.review.wording import Sentence, flag_for
 from models.store.model import Model
 from models.tasks.field import Field
@@ -26,15 +26,33 @@ class SideAnswer:
     case: SideCase
     answer: Answer
     """As the audit trail holds it. Nothing that is shown adds a flag to it."""
+    card_warnings: list[str]
 
     def flags(self, about: About) -> list[Flag]:
-        return [flag for flag in self.answer["review"] if flag["about"] == about]
+        """Where the answer is a risk, it is no warning that either outcome may come."""
+        flags = [flag for flag in self.answer["review"] if flag["about"] == about]
+        if self.task.horizon_months and about == "case":
+            return [flag for flag in flags if flag["code"] != AMBIGUOUS]
+        return flags
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a risk by a horizon must not be quoted without, and no flag says."""
+        confounded = [field.confounded for field in self.task.fields if field.confounded]
+        return [*(self.card_warnings if self.task.horizon_months else ()), *confounded]
+
+    def estimated(self, name: str) -> str:
+        """What the probability of this class is, in words."""
+        task = self.task
+        if not task.horizon_months:
+            return f"probability of {spaced(name)}"
+        return f"{'risk of' if name == task.classes[1] else 'chance of no'} {task.event_in_words}"
 
     @property
     def is_calm(self) -> bool:
-        """The healthy class, with no flag about this case."""
+        """The healthy class or a risk by a horizon, with no flag about this case."""
         healthy = self.task.classes.index(self.answer["class"]) == self.task.healthy_index
-        return healthy and not self.flags("case")
+        return (healthy or bool(self.task.horizon_months)) and not self.flags("case")
 
     @property
     def classes(self) -> list[str]:
@@ -46,6 +64,8 @@ class SideAnswer:
     @property
     def verdict(self) -> str:
         task, answer = self.task, self.answer
+        if task.horizon_months:
+            return "It is an average for patients like this one, and foretells no one's outcome."
         text = f"The model's class is {spaced(answer['class'])}."
         if answer.get("threshold") == 0:
             text += " With these findings, that is its answer at any probability."
@@ -96,7 +116,7 @@ async def answer_cases(
     for case, result in zip(cases, await service.predict(model, asked), strict=True):
         if isinstance(result, Refused):
             raise InputError(result.faults)
-        answers.append(SideAnswer(task, case, result.answer))
+        answers.append(SideAnswer(task, case, result.answer, model.card.warnings))
     return answers
 
 

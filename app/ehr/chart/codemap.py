@@ -36,6 +36,8 @@ class Meaning(Record):
     unit: str | None = None
     """The UCUM code of a number that comes with no unit at all."""
     use: bool = True
+    any_organ: bool = False
+    """The code is used for every organ, so a result counts only if its site names the task's."""
 
 
 class BodySite(Record):
@@ -152,7 +154,10 @@ def mistakes(part: CodeMap, whole: CodeMap, catalog: Catalog) -> Iterator[str]:
         if meaning.loss and meaning.field not in whole.signed_fields:
             yield f"{code}: `loss` is only for {', '.join(whole.signed_fields)}."
         field = fields.get(meaning.field)
-        if field and meaning.unit and units.factor(meaning.unit, field) is None:
+        if field and field.bands:
+            if meaning.unit and not field.bands_in(meaning.unit):
+                yield f"{code}: `unit` must be {' or '.join(field.band_units)}."
+        elif field and meaning.unit and units.factor(meaning.unit, field) is None:
             yield f"{code}: `unit` must be {units.accepted(field)}."
     for name in part.values.keys() & fields.keys():
         for code, value in _entries(part.values[name]).items():

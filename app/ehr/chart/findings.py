@@ -50,12 +50,14 @@ class Finding:
         field, (plain, coded, unit, _) = self.field, self.reported
         if coded:
             return self._decoded(task, codes)
-        number = self._parsed(plain)
+        unit = self.bare_unit if unit is None else unit
+        is_measured = field.bands and unit is not None and not isinstance(plain, str)
+        number = self._parsed(f"{plain} {unit or '?'}" if is_measured else plain)
         if isinstance(number, Fault):
             return number
         if field.categories or number in field.qualified_by_code:
             return field.as_sent(number)
-        factor = units.factor((self.bare_unit or units.UNITY) if unit is None else unit, field)
+        factor = units.factor(units.UNITY if unit is None else unit, field)
         if factor is None:
             message = (
                 f"Its unit is missing or not known for {field.name}. Send a quantity whose "

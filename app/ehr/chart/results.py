@@ -20,6 +20,9 @@ _UNKNOWN_SITE = Reason(
     "unknown_site",
     "Skipped: its body site is not in the code map, or was not sent, so its side is not certain.",
 )
+NO_ORGAN = Reason(
+    "no_organ", "Skipped: its code is used for any organ, and no known body site names this one."
+)
 _UNSIGNED = Reason(
     "sign_unknown",
     "Skipped: devices differ on whether loss is negative or positive. It is used once the "
@@ -89,8 +92,10 @@ class ResultSorter:
         unsure = place.unknown_site or (place.unseen_site and not place.coded_sides)
         signed = name in self._codes.signed_fields
         losses = {meaning.loss for meaning in meanings if meaning.loss and signed}
+        is_elsewhere = all(m.any_organ for m in meanings) and self._organ not in place.organs
         skipped = (
             skipped
+            or (NO_ORGAN if is_elsewhere else None)
             or result.unfit
             or why_not_current(when, self._window)
             or reported.unusable

@@ -1,11 +1,11 @@
 """Writes answers as a Bundle of RiskAssessments."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from html import escape
 from uuid import uuid4
 
 from app.ehr.chart import units
-from app.ehr.chart.answers import SideAnswer, in_words, percent, spaced
+from app.ehr.chart.answers import SideAnswer, in_words, percent
 from app.ehr.chart.cases import SideCase
 from app.ehr.chart.chart import Chart
 from app.ehr.chart.codemap import CANONICAL
@@ -14,7 +14,7 @@ from app.ehr.fhir.outcome import outcome
 from app.ehr.fhir.terms import Json
 from models.notice import NOTICE
 from models.tasks.field import Field
-from models.tasks.task import Task
+from models.tasks.task import MONTHS_IN_A_DAY, Task
 
 _EXTENSIONS = f"{CANONICAL}/StructureDefinition"
 
@@ -34,11 +34,10 @@ def assessments(chart: Chart, subject: Json, answers: list[SideAnswer]) -> Json:
 
 def _assessment(chart: Chart, subject: Json, side: SideAnswer, now: str) -> Json:
     task, case, answer = side.task, side.case, side.answer
-    predictions = [
-        _prediction(task, case, name, answer["probabilities"][name]) for name in side.classes
-    ]
+    predictions = [_prediction(side, name) for name in side.classes]
     warnings = [f"Needs review ({flag['code']}): {in_words(flag)}" for flag in side.flags("case")]
     standing = [f"About this model ({f['code']}): {in_words(f)}" for f in side.flags("model")]
+    standing += side.caveats
     predictions[0]["rationale"] = " ".join([*warnings, side.verdict, *standing])
     remarks = [
         side.verdict,
@@ -69,16 +68,26 @@ def _assessment(chart: Chart, subject: Json, side: SideAnswer, now: str) -> Json
     }
 
 
-def _prediction(task: Task, case: SideCase, name: str, probability: float) -> Json:
-    what = ", ".join(filter(None, [spaced(name), case.label]))
+def _prediction(side: SideAnswer, name: str) -> Json:
+    task, probability = side.task, side.answer["probabilities"][name]
+    what = ", ".join(filter(None, [side.estimated(name), side.case.label]))
     return {
         "outcome": {
             "coding": [terms.own_coding(task.name, name)],
             # Also in words, since some receivers take probabilityDecimal for a fraction.
-            "text": f"Estimated probability of {what}: {percent(probability)}",
+            "text": f"Estimated {what}: {percent(probability)}",
         },
         "probabilityDecimal": 100 * probability,
+        **_period(task, side.case),
     }
+
+
+def _period(task: Task, case: SideCase) -> Json:
+    """From the day of the case to the horizon. `whenRange` would be read as the patient's age."""
+    if not (task.horizon_months and case.examined):
+        return {}
+    end = case.examined + timedelta(days=round(task.horizon_months / MONTHS_IN_A_DAY))
+    return {"whenPeriod": {"start": case.examined.isoformat(), "end": end.isoformat()}}
 
 
 def _basis(case: SideCase) -> list[Json]:

@@ -15,6 +15,7 @@ _RIGHT_EYE = {
 }
 _LEFT_BREAST = "80248007"
 _SPICULATED_MASS = {"birads": ("111005", "397145000"), "margin": ("111037", "129742005")}
+_POSITIVE = "10828004"
 
 PATIENT: Json = {
     "resourceType": "Patient",
@@ -57,6 +58,16 @@ def bundle(kind: str = "collection") -> Json:
                 bodySite=_concept(terms.SNOMED, _LEFT_BREAST),
                 valueCodeableConcept=_concept(terms.SNOMED, meaning),
             )
+        )
+    pathology: dict[str, tuple[str, Json]] = {
+        "size": ("21889-1", {"valueQuantity": {"value": 24, "system": terms.UCUM, "code": "mm"}}),
+        "nodes": ("21893-3", {"valueInteger": 2}),
+        "er": ("85337-4", {"valueCodeableConcept": _concept(terms.SNOMED, _POSITIVE)}),
+    }
+    for name, (code, result) in pathology.items():
+        site = _concept(terms.SNOMED, _LEFT_BREAST)
+        resources.append(
+            _observation(f"{name}-left", _concept(terms.LOINC, code), bodySite=site, **result)
         )
     return {"resourceType": "Bundle", "type": kind, "entry": [{"resource": r} for r in resources]}
 

@@ -10,7 +10,7 @@ from tests.support.server import serving
 
 AGE, MD, IOP = "Age", "Mean deviation (MD)", "Intraocular pressure"
 RNFL = "RNFL, mean of three quadrants"
-TRAINED = ["breast-cytology", "breast-nuclei", "breast-recurrence", "glaucoma", "mammographic-mass"]
+TRAINED = ["breast-cytology", "breast-nuclei", "glaucoma", "mammographic-mass"]
 
 
 def enter_an_eye(console, catalog, wanted):

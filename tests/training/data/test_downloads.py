@@ -62,7 +62,7 @@ def test_scikit_learns_wdbc_is_the_published_one(nowhere):
     [
         ("breast-cytology", 699, 241, 645, []),
         ("breast-nuclei", 569, 212, 569, []),
-        ("breast-recurrence", 158, 29, 158, ["40"]),
+        ("breast-recurrence", 198, 29, 198, []),
         ("mammographic-mass", 961, 445, 961, ["17"]),
         ("glaucoma", 499, 297, 160, ["4", "1"]),
     ],

@@ -69,7 +69,8 @@ def test_the_label_column_can_be_named(read):
     [
         ("breast-cytology", 699, 241, 645, 16),
         ("breast-nuclei", 569, 212, 569, 0),
-        ("breast-recurrence", 158, 29, 158, 3),
+        ("breast-recurrence", 198, 29, 198, 4),
+        ("breast-prognosis", 2982, 1275, 2982, 0),
         ("mammographic-mass", 961, 445, 961, 179),
         ("glaucoma", 499, 297, 160, 5),
     ],

@@ -1,6 +1,7 @@
 // A chart of how far each field pushed the answer, and which way.
 
-import { labelOf } from "../task/fields.js";
+import { fieldOf, labelOf } from "../task/fields.js";
+import { hasHorizon } from "../task/horizon.js";
 import { h } from "../ui/dom.js";
 import { fixed, words } from "../ui/format.js";
 import { note, part, table } from "../ui/widgets.js";
@@ -9,6 +10,8 @@ const MOST_BARS = 9;
 
 function strongestFirst({ task, answer }) {
   const bars = Object.entries(answer.explanation.contributions)
+    // A treatment's bar would be read as its benefit.
+    .filter(([name]) => !fieldOf(task, name)?.confounded)
     .map(([name, push]) => ({
       label: labelOf(task, name),
       push,
@@ -22,7 +25,11 @@ function strongestFirst({ task, answer }) {
 }
 
 export function contributions(consultation) {
-  const { toward, against } = consultation.answer.explanation;
+  const { task, answer } = consultation;
+  const { toward, against } = hasHorizon(task)
+    ? { toward: "higher risk", against: "lower risk" }
+    : answer.explanation;
+  const leftOut = task.fields.filter(({ confounded }) => confounded).map(({ label }) => label);
   const bars = strongestFirst(consultation);
   const longest = Math.max(...bars.map((bar) => Math.abs(bar.push))) || 1;
   const rows = bars.map(({ label, push, estimated }) => [
@@ -47,5 +54,6 @@ export function contributions(consultation) {
     "What pushed the answer",
     table(["Field", directions], rows, { kind: "pushes" }),
     note("In log-odds, starting from an even chance. It describes the model, not a cause."),
+    leftOut.length > 0 && note(`Not shown, lest it be taken for an effect: ${leftOut.join("; ")}.`),
   );
 }

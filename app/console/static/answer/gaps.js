@@ -1,8 +1,9 @@
 // What was not measured, how far that could move the answer, and what to measure next.
 
 import { labelledValues, labelOf } from "../task/fields.js";
+import { chanceOf, hasHorizon } from "../task/horizon.js";
 import { h } from "../ui/dom.js";
-import { percentRange, words } from "../ui/format.js";
+import { percentRange } from "../ui/format.js";
 import { button, facts, part } from "../ui/widgets.js";
 import { hasRange, shownClass } from "./probability.js";
 
@@ -10,14 +11,15 @@ function consequences({ task, answer }, goToField) {
   const name = shownClass(task, answer);
   const { probability_range: ranges, measure_next: next } = answer.explanation;
   const { low, high } = ranges[name];
+  const couldTurn = !hasHorizon(task) && low < answer.threshold && answer.threshold <= high;
   return [
     h(
       "p",
       {},
-      `With nothing missing, the probability of “${words(name)}” would most likely be `,
+      `With nothing missing, the ${chanceOf(task, name)} would most likely be `,
       h("b", {}, percentRange(ranges[name])),
       ".",
-      low < answer.threshold && answer.threshold <= high && " That could change the answer.",
+      couldTurn && " That could change the answer.",
     ),
     next &&
       h(

@@ -1,15 +1,25 @@
 // Second opinions: every model of the task on one case, with any disagreement first.
 
 import { getCard, predict } from "../service/api.js";
+import { chanceOf, hasHorizon } from "../task/horizon.js";
 import { bringIntoView, h } from "../ui/dom.js";
-import { counted, listed, percent, titled, words } from "../ui/format.js";
+import { counted, listed, percent, percentRange, titled, words } from "../ui/format.js";
 import { Slot } from "../ui/slot.js";
 import { bullets, button, callout, note, panel, problem, table, waiting } from "../ui/widgets.js";
 import { evidence } from "./evidence.js";
 import { aboutModel, caseFlags, flagInWords, flagName, verdict } from "./flags.js";
 import { scale, scaleKey, shownClass } from "./probability.js";
 
+const TOGETHER = "Models that learnt from the same patients can be wrong together.";
+
+function spreadOfRisks(task, opinions) {
+  const risks = opinions.map(({ answer }) => answer.probabilities[task.classes[1]]);
+  const range = percentRange({ low: Math.min(...risks), high: Math.max(...risks) });
+  return callout("plain", `The models put the risk at ${range}`, TOGETHER);
+}
+
 function agreement(task, opinions) {
+  if (hasHorizon(task)) return spreadOfRisks(task, opinions);
   const saying = (name) =>
     opinions.filter(({ answer }) => answer.class === name).map(({ answer }) => answer.model);
   const given = task.classes.filter((name) => saying(name).length);
@@ -17,7 +27,7 @@ function agreement(task, opinions) {
     const sides = given.map((name) => [h("b", {}, `${titled(name)}: `), listed(saying(name))]);
     return callout("caution", "The models disagree", bullets(sides));
   }
-  const flagged = opinions.filter(({ answer }) => caseFlags(answer).length).length;
+  const flagged = opinions.filter(({ answer }) => caseFlags(task, answer).length).length;
   const doubt =
     flagged === opinions.length ? "each is flagged" : `with flags on ${flagged} of them`;
   const all = opinions.length === 2 ? "Both" : `All ${opinions.length}`;
@@ -25,25 +35,27 @@ function agreement(task, opinions) {
   return callout(
     flagged ? "caution" : "plain",
     flagged ? `${title}, but ${doubt}` : title,
-    "Models that learnt from the same patients can be wrong together.",
+    TOGETHER,
   );
 }
 
 function comparison(task, first, opinions) {
   const name = shownClass(task, first);
+  const differs = (answer) => !hasHorizon(task) && answer.class !== first.class;
+  const chance = chanceOf(task, name);
   const rows = opinions.map(({ answer }) => [
     answer.model,
-    [verdict(answer), answer.class !== first.class && h("b", { class: "chip differs" }, "Differs")],
+    [verdict(task, answer), differs(answer) && h("b", { class: "chip differs" }, "Differs")],
     h(
       "div",
       { class: "reading" },
       h("b", {}, percent(answer.probabilities[name])),
-      scale(answer, name),
+      scale(task, answer, name),
     ),
-    caseFlags(answer).map(flagName).join(", ") || "None",
+    caseFlags(task, answer).map(flagName).join(", ") || "None",
   ]);
-  const headings = ["Model", "Answer", `Probability of “${words(name)}”`, "Warnings"];
-  return [table(headings, rows, { kind: "readings" }), scaleKey(first)];
+  const headings = ["Model", "Answer", chance[0].toUpperCase() + chance.slice(1), "Warnings"];
+  return [table(headings, rows, { kind: "readings" }), scaleKey(task, first)];
 }
 
 function account(task, { answer, card }, stored) {
@@ -51,10 +63,10 @@ function account(task, { answer, card }, stored) {
     "article",
     { class: "opinion" },
     h("h3", {}, answer.model),
-    h("p", {}, h("b", {}, verdict(answer))),
-    caseFlags(answer).length > 0 &&
-      h("div", { class: "doubts" }, bullets(caseFlags(answer).map(flagInWords))),
-    aboutModel(answer, card),
+    h("p", {}, h("b", {}, verdict(task, answer))),
+    caseFlags(task, answer).length > 0 &&
+      h("div", { class: "doubts" }, bullets(caseFlags(task, answer).map(flagInWords))),
+    aboutModel(task, answer, card),
     note(card.method),
     evidence(task, answer.explanation.evidence),
     h(

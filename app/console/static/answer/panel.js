@@ -1,7 +1,8 @@
-// The answer: doubts first, then the class, how likely it is, and why.
+// The answer: doubts first, then the class or the risk, how likely it is, and why.
 
 import { whoseCase } from "../case/identity.js";
 import { labelOf } from "../task/fields.js";
+import { hasHorizon } from "../task/horizon.js";
 import { notFor } from "../task/scope.js";
 import { h } from "../ui/dom.js";
 import { fixed, titled, words } from "../ui/format.js";
@@ -50,7 +51,7 @@ function likeness({ task, answer: { scores } }) {
 export function answerPanel(consultation, { actions, notice, below, goToField }) {
   const { task, question, answer, card } = consultation;
   const lengthy = task.fields.length + 2 * task.classes.length > ROOMY_PAGE_LINES;
-  const flagged = caseFlags(answer).length > 0;
+  const flagged = caseFlags(task, answer).length > 0;
   const whose = whoseCase(question);
   const title = whose ? `The answer for ${whose}` : "The answer";
   const panel = h(
@@ -59,23 +60,25 @@ export function answerPanel(consultation, { actions, notice, below, goToField })
     titleBar(title, actions, printButton()),
     question.example && callout("example", "Made-up values: this is not a patient’s answer"),
     notice,
-    warning(answer),
+    warning(task, answer),
     h(
       "div",
       { class: "headline" },
-      h("p", { class: "verdict" }, verdict(answer)),
+      h("p", { class: "verdict" }, verdict(task, answer)),
       !answer.review.length && h("span", { class: "chip" }, "No review flags"),
     ),
-    aboutModel(answer, card),
+    // What a risk is of must follow it at once.
+    hasHorizon(task) && probability(consultation),
+    aboutModel(task, answer, card),
     band(consultation),
-    probability(consultation),
+    !hasHorizon(task) && probability(consultation),
     entered(consultation, { besideForm: Boolean(goToField) }),
     gaps(consultation, goToField),
     h(
       "div",
       { class: "reasons" },
       answer.explanation && contributions(consultation),
-      likeness(consultation),
+      !hasHorizon(task) && likeness(consultation),
       notFor(task),
     ),
     record(consultation),

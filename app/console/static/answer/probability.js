@@ -1,5 +1,6 @@
 // The probability as a number and a picture, and how the class follows from it.
 
+import { eventInWords, hasHorizon } from "../task/horizon.js";
 import { h } from "../ui/dom.js";
 import { percent, percentRange, titled, words } from "../ui/format.js";
 import { note, table } from "../ui/widgets.js";
@@ -12,25 +13,27 @@ export const shownClass = (task, answer) =>
 export const hasRange = (answer) =>
   Boolean(answer.explanation) && Object.keys(answer.imputed).length > 0;
 
+const hasCut = (task, answer) => "threshold" in answer && !hasHorizon(task);
+
 /** A line from impossible to certain, with the estimate, its range and the threshold on it. */
-export function scale(answer, name) {
+export function scale(task, answer, name) {
   const range = hasRange(answer) && answer.explanation.probability_range[name];
   return h(
     "div",
     { class: "scale", "aria-hidden": "true" },
     range && h("i", { class: "span", "--from": range.low, "--to": range.high }),
     h("i", { class: "point", "--at": answer.probabilities[name] }),
-    "threshold" in answer && h("i", { class: "cut", "--at": answer.threshold }),
+    hasCut(task, answer) && h("i", { class: "cut", "--at": answer.threshold }),
   );
 }
 
-export function scaleKey(answer) {
+export function scaleKey(task, answer) {
   const entry = (mark, text) => h("span", {}, h("i", { class: mark }), text);
   return h(
     "p",
     { class: "key", "aria-hidden": "true" },
     entry("point", "This case"),
-    "threshold" in answer && entry("cut", "Threshold"),
+    hasCut(task, answer) && entry("cut", "Threshold"),
     hasRange(answer) && entry("span", "Range that the gaps allow"),
   );
 }
@@ -67,6 +70,13 @@ function thresholdInWords(task, answer) {
   return h("p", { class: "aside" }, h("b", {}, lead), `${rule} ${reason}`);
 }
 
+const ticks = () =>
+  h(
+    "div",
+    { class: "ticks", "aria-hidden": "true" },
+    ["Unlikely", "25%", "50%", "75%", "Likely"].map((text) => h("span", {}, text)),
+  );
+
 function ofTwoClasses(task, answer) {
   const name = task.classes[1];
   const share = answer.probabilities[name];
@@ -82,14 +92,33 @@ function ofTwoClasses(task, answer) {
       ),
       hundredCases(share),
     ),
-    scale(answer, name),
+    scale(task, answer, name),
+    ticks(),
+    scaleKey(task, answer),
+    thresholdInWords(task, answer),
+  ];
+}
+
+/** The headline has the number. The class and its threshold are left out: they decide nothing. */
+function byHorizon(task, answer) {
+  const name = task.classes[1];
+  const share = answer.probabilities[name];
+  return [
     h(
       "div",
-      { class: "ticks", "aria-hidden": "true" },
-      ["Unlikely", "25%", "50%", "75%", "Likely"].map((text) => h("span", {}, text)),
+      { class: "chance" },
+      h(
+        "div",
+        {},
+        h("p", {}, h("b", {}, `The risk of ${eventInWords(task)}.`)),
+        note(
+          `${inHundred(share)} in 100, among patients like those it learnt from. `,
+          "It cannot tell which of them.",
+        ),
+      ),
+      hundredCases(share),
     ),
-    scaleKey(answer),
-    thresholdInWords(task, answer),
+    hasRange(answer) && [scale(task, answer, name), ticks(), scaleKey(task, answer)],
   ];
 }
 
@@ -98,12 +127,19 @@ function ofManyClasses(task, answer) {
   const likeliestFirst = [...task.classes].sort((a, b) => probabilities[b] - probabilities[a]);
   const rows = likeliestFirst.map((name) => [
     titled(name),
-    h("div", { class: "reading" }, h("b", {}, percent(probabilities[name])), scale(answer, name)),
+    h(
+      "div",
+      { class: "reading" },
+      h("b", {}, percent(probabilities[name])),
+      scale(task, answer, name),
+    ),
     ...(hasRange(answer) ? [percentRange(explanation.probability_range[name])] : []),
   ]);
   const headings = ["Class", "Probability", ...(hasRange(answer) ? ["Range"] : [])];
-  return [table(headings, rows, { kind: "readings" }), scaleKey(answer)];
+  return [table(headings, rows, { kind: "readings" }), scaleKey(task, answer)];
 }
 
-export const probability = ({ task, answer }) =>
-  (task.classes.length === 2 ? ofTwoClasses : ofManyClasses)(task, answer);
+export function probability({ task, answer }) {
+  if (hasHorizon(task)) return byHorizon(task, answer);
+  return (task.classes.length === 2 ? ofTwoClasses : ofManyClasses)(task, answer);
+}

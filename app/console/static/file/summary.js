@@ -1,7 +1,8 @@
 // What came of a scored file: its counts, what was read, its failed rows and its download.
 
 import { flagInWords } from "../answer/flags.js";
-import { labelOf } from "../task/fields.js";
+import { confounding, labelOf } from "../task/fields.js";
+import { eventInWords, hasHorizon } from "../task/horizon.js";
 import { h } from "../ui/dom.js";
 import { count, counted, titled } from "../ui/format.js";
 import {
@@ -24,6 +25,26 @@ function byClass({ classes }) {
     .map(([name, counts]) => [titled(name), count(counts.rows), count(counts.flagged_case)]);
   const headings = ["Class", "Cases", "Of which need review"];
   return rows.length > 0 && part("Answers", table(headings, rows, { textColumns: 1 }));
+}
+
+function aboutFlags(task, flagged) {
+  if (hasHorizon(task)) {
+    return callout(
+      "caution",
+      "Read each case’s risk, and not its class",
+      `In the download, “probability_${task.classes[1]}” is the risk of ${eventInWords(task)}. `,
+      "In “review_case”, “ambiguous” says only that either outcome may come. Do not rely on an ",
+      "answer that has any other flag there.",
+    );
+  }
+  return (
+    flagged > 0 &&
+    callout(
+      "caution",
+      `Do not rely on ${counted(flagged, "flagged answer")}`,
+      "In the download, the columns “review_case” and “review_messages” say which, and why.",
+    )
+  );
 }
 
 function whatWasRead(task, reading) {
@@ -78,21 +99,16 @@ export function summary({ task, file }, card, result, actions) {
       Object.entries(figures).map(([title, value]) => [title, h("b", {}, count(value))]),
       "figures",
     ),
-    flagged > 0 &&
-      callout(
-        "caution",
-        `Do not rely on ${counted(flagged, "flagged answer")}`,
-        "In the download, the columns “review_case” and “review_messages” say which, and why.",
-      ),
+    aboutFlags(task, flagged),
     reading.absent.length > 0 &&
       callout(
         "caution",
         "These fields have no column, so were estimated in every row",
         reading.absent.map((field) => labelOf(task, field)).join("; "),
       ),
-    standingLines([...result.model_flags.map(flagInWords), ...warnings]),
+    standingLines([...result.model_flags.map(flagInWords), ...warnings, ...confounding(task)]),
     h("div", { class: "actions" }, download, actions),
-    byClass(result),
+    !hasHorizon(task) && byClass(result),
     whatWasRead(task, reading),
     failedRows(task, result),
   ];

@@ -11,7 +11,7 @@ import { button, note, problem, waiting } from "../ui/widgets.js";
 function entry(record, tasks, onOpen) {
   const task = tasks.find(({ name }) => name === record.task);
   const standing = record.model === task?.default_model ? "" : ", not the model in service";
-  const warnings = caseFlags(record.result).map(flagName).join(", ");
+  const warnings = caseFlags(task, record.result).map(flagName).join(", ");
   return h(
     "li",
     {},
@@ -25,7 +25,7 @@ function entry(record, tasks, onOpen) {
     h(
       "div",
       {},
-      h("b", { class: warnings && "tone-caution" }, verdict(record.result)),
+      h("b", { class: warnings && "tone-caution" }, verdict(task, record.result)),
       warnings && note(warnings),
     ),
   );

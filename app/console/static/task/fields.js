@@ -8,6 +8,9 @@ export const fieldOf = (task, name) => inputsOf(task).find((field) => field.name
 
 export const labelOf = (task, name) => fieldOf(task, name)?.label ?? name;
 
+/** Why some fields' weights are no effects. */
+export const confounding = (task) => task.fields.map((field) => field.confounded).filter(Boolean);
+
 export const isCategory = (field) => Object.keys(field.categories).length > 0;
 
 /** The form in which names are compared: no letter case, spaces or joining hyphens. */

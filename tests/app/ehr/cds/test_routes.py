@@ -54,6 +54,7 @@ def test_discovery_asks_for_every_code_that_is_read(server):
     assert [(s["hook"], s["id"]) for s in services] == [
         ("patient-view", "glaucoma"),
         ("patient-view", "mammographic-mass"),
+        ("patient-view", "breast-prognosis"),
     ]
     [asked] = parse_qs(urlsplit(services[0]["prefetch"]["observations"]).query)["code"]
     codes = {f"{LOINC}|{code}" for _, *of_field in EYE_CODES.values() for code in of_field}

@@ -16,6 +16,7 @@ function inWords(task, option, value) {
     const [name, ...text] = left.split(":");
     return `“${text.join(":")}” in ${targetLabel(task, name)} means ${right || "not measured"}`;
   }
+  if (option === "unit") return `“${left}” is in ${right}`;
   if (option === "ignore") return `“${value}” is not read`;
   if (option === "absent") {
     return `No column for ${value === "all" ? "any other field" : targetLabel(task, value)}`;

@@ -84,12 +84,20 @@ function columnRow(matching, column) {
   side.value = choices.targetOf(column)?.split(":")[1] ?? column.side ?? "";
   side.hidden = !column.read_as || ["patient", "side"].includes(column.read_as);
 
-  const doubt = ({ code, display, message }) =>
+  const inUnit = (unit) => {
+    const state = () => {
+      choices.add("unit", `${column.name}=${unit}`);
+      changed();
+    };
+    return [" ", button(`They are in ${unit}`, state, "link")];
+  };
+  const doubt = ({ code, display, message, choices: units }) =>
     h(
       "p",
       { class: "question" },
       display ?? message,
       CAN_BE_OVERRULED.includes(code) && [" ", button("It is right as it is", choose, "link")],
+      code === "no_unit" && units.map(inUnit),
     );
   return h(
     "li",

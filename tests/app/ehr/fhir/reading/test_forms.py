@@ -3,7 +3,14 @@ import pytest
 from tests.support.ehr import AGE, OWN, Reply, bundle, days_ago, eye, form, patient, quantity, site
 
 ANSWERS = {"md": -7.5, "psd": 8.2}
-SERVED = ["breast-cytology", "breast-nuclei", "breast-recurrence", "glaucoma", "mammographic-mass"]
+SERVED = [
+    "breast-cytology",
+    "breast-nuclei",
+    "breast-prognosis",
+    "breast-recurrence",
+    "glaucoma",
+    "mammographic-mass",
+]
 
 
 def filled_in(items, values):
