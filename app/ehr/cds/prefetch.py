@@ -16,7 +16,7 @@ from app.ehr.chart.dates import Window
 from app.ehr.chart.notes import Reason
 from app.ehr.fhir.reading.chart import SiteRules, read_chart
 from app.ehr.fhir.reading.contents import Contents
-from app.ehr.fhir.reading.searches import Gap, IncompleteError, covers_window
+from app.ehr.fhir.reading.searches import Gap, IncompleteError, doubtful_gaps
 from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError
 from models.store.model import Model
@@ -131,6 +131,4 @@ def _weigh_components(
     ):
         contents.notes.add(_PANELS_UNSEARCHED)
     else:
-        contents.notes.withheld += [
-            gap.origin for gap in gaps if not covers_window(gap, task, codes, contents.window)
-        ]
+        contents.notes.withheld += doubtful_gaps(gaps, task, codes, contents.window)

@@ -26,7 +26,7 @@ class FieldGuesser:
     def fields_it_may_be(self, reported: Reported, place: Place) -> list[str]:
         """The best evidence decides: its name, then its value's code, then its unit."""
         text = "\n".join(place.texts)
-        if reported.plain == "" or not self._is_of_the_organ(place, text):
+        if reported.plain == "" or not self.is_of_the_organ(place):
             return []
         if written := isinstance(reported.plain, str) and _number_and_unit(reported.plain):
             unit = self._codes.unit_spelt(written[2])
@@ -45,11 +45,11 @@ class FieldGuesser:
         )
         return [field.name for field in fitting]
 
-    def _is_of_the_organ(self, place: Place, text: str) -> bool:
+    def is_of_the_organ(self, place: Place) -> bool:
         """A blood pressure has the unit of an eye's, but not the organ."""
         if organs := place.organs:
             return self._organ in organs
-        return bool(self._organ_words.search(text))
+        return bool(self._organ_words.search("\n".join(place.texts)))
 
     @cached_property
     def _organ_words(self) -> re.Pattern[str]:

@@ -13,7 +13,8 @@ from app.ehr.fhir.reading import shapes
 from app.ehr.fhir.reading.contents import Contents, Held
 from app.ehr.fhir.reading.forms import read_forms, read_lone_form
 from app.ehr.fhir.reading.observations import read_observations
-from app.ehr.fhir.reading.searches import refuse_gaps
+from app.ehr.fhir.reading.panels import note_unsent_members
+from app.ehr.fhir.reading.searches import doubtful_gaps, refuse_gaps
 from app.ehr.fhir.reading.subjects import UNIDENTIFIED, Subject
 from models.errors import Fault, InputError
 from models.store.model import Model
@@ -52,7 +53,7 @@ def read_chart(
     """`expected` is the reference of the patient whom the resources must be about."""
     task, codes, notes = model.task, rules.codes, contents.notes
     refuse_gaps(contents.gaps, task, codes, contents.window)
-    notes.withheld += [gap.origin for gap in contents.gaps if gap.kind == "withheld"]
+    notes.withheld += doubtful_gaps(contents.gaps, task, codes, contents.window)
     subject: Subject | None = Subject(contents, expected)
     lone_form = len(contents.forms) == 1 and not contents.observations and expected is None
     lacks_a_structure = False
@@ -70,6 +71,8 @@ def read_chart(
             sorter.add(result)
         findings += sorter.findings
         lacks_a_structure = sorter.lacks_a_site
+    if task.name in codes.organs and not lone_form:
+        note_unsent_members(contents, task, codes)
     reference = subject.as_reference() if subject else UNIDENTIFIED
     patient = subject.patient if subject else None
     sex = patient.resource.get("gender") if patient else None

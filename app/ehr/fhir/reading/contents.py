@@ -8,7 +8,13 @@ from app import limits
 from app.ehr.chart.dates import Window
 from app.ehr.chart.notes import Notes, ReadFrom, Reason
 from app.ehr.fhir.reading import shapes
-from app.ehr.fhir.reading.searches import Gap, gap_in_bundle, gap_in_outcome, is_redacted
+from app.ehr.fhir.reading.searches import (
+    Gap,
+    gap_in_bundle,
+    gap_in_outcome,
+    is_redacted,
+    says_newest_first,
+)
 from app.ehr.fhir.reading.shapes import checked, resource_type
 from models.errors import Fault, InputError, TooLargeError
 
@@ -42,6 +48,8 @@ class Contents:
     forms: list[Held[shapes.QuestionnaireResponse]] = field(default_factory=list)
     structures: list[Held[shapes.BodyStructure]] = field(default_factory=list)
     others: list[Held[shapes.OtherResource]] = field(default_factory=list)
+    reports: list[Held[shapes.Observation]] = field(default_factory=list)
+    """Each DiagnosticReport that lists results, as the panel which it amounts to."""
     gaps: list[Gap] = field(default_factory=list)
     _entries: int = 0
 
@@ -64,6 +72,10 @@ class Contents:
                 self.others.append(other := _held(shapes.OtherResource, sent, path, url))
                 self.notes.add(_NOT_READ, other.origin)
                 self._add_contained(other.resource.get("contained", []), other.origin)
+                if kind == "DiagnosticReport" and "result" in sent:
+                    report = checked(shapes.DiagnosticReport, sent, path)
+                    report["hasMember"] = report["result"]
+                    self.reports.append(Held(report, other.origin, url))
             case _:  # A misspelt Observation must not pass for some other kind of resource.
                 message = "Send a resource, with its resourceType spelt exactly as in FHIR."
                 raise InputError([Fault(path, "wrong_shape", message)])
@@ -100,7 +112,7 @@ class Contents:
             self.gaps.append(Gap("withheld", _unnamed(path)))
         if gap := gap_in_bundle(bundle):
             page = [held.resource for held in self.observations[before:]]
-            self.gaps.append(Gap(gap, _unnamed(path), page))
+            self.gaps.append(Gap(gap, _unnamed(path), page, says_newest_first(bundle)))
 
     def _add_outcome(self, outcome: Held[shapes.OperationOutcome]) -> None:
         if gap := gap_in_outcome(outcome.resource):

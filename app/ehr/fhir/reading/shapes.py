@@ -115,6 +115,13 @@ class Observation(Finished, Component, total=False):
     bodySite: Concept
     method: PlainConcept
     component: Many[Component]
+    hasMember: Many[ResourceReference]
+
+
+class DiagnosticReport(Observation, total=False):
+    """The keys that are read are an Observation's, but for the name of its list of members."""
+
+    result: Many[ResourceReference]
 
 
 class QuestionnaireResponse(Finished, total=False):

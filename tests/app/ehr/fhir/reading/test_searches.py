@@ -34,6 +34,13 @@ def moded(mode, *resources):
     return [{"resource": resource, "search": {"mode": mode}} for resource in resources]
 
 
+def visits(count):
+    """Newest first, and the last is past the age limit."""
+    days = [days_ago(10 + 400 * visit // (count - 1)) for visit in range(count)]
+    return [result for day in days for result in normal_eye(effectiveDateTime=day)]
+
+
+SORTED = {"relation": "self", "url": "https://ehr.invalid/Observation?patient=p1&_sort=-date"}
 EXTRAS = [*moded("include", patient()), *moded("outcome", warning("informational"))]
 
 
@@ -62,12 +69,28 @@ def test_one_page_of_several_is_refused(server, searched):
     [
         page(*moded("match", *NORMAL), *EXTRAS, total=len(NORMAL)),
         page(*NORMAL, patient(), NO_RESULTS, total=len(NORMAL)),
-        page(SMOKING, *NORMAL, eye("md", -1, **OLD), relation="next"),
+        page(SMOKING, *visits(7), relation="next"),
+        bundle(*visits(2), type="searchset", link=[SORTED, {"relation": "next"}]),
     ],
 )
 def test_a_whole_search_gives_a_calm_card(server, searched):
     [card] = cards(server, hook(observations=searched))
     assert card["indicator"] == "info"
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        visits(2),
+        visits(6),
+        [*NORMAL, *(eye("cct", 540, effectiveDateTime=days_ago(100 * n)) for n in range(1, 9))],
+    ],
+)
+def test_a_first_page_that_may_be_in_order_by_chance_is_flagged(server, results):
+    searched = page(*results, relation="next")
+    [card] = cards(server, hook(observations=searched))
+    assert card["summary"].startswith("Needs review (skipped result")
+    assert "withheld" in Reply(server.client, bundle(patient(), searched)).codes("warning")
 
 
 @pytest.mark.parametrize(
