@@ -112,6 +112,15 @@ class ColumnValues:
         do_repeat = len(self.texts) < _ENOUGH_FOR_A_MEDIAN or len(distinct) * 2 <= len(self.texts)
         return distinct if are_words and do_repeat else []
 
+    @cached_property
+    def codes(self) -> list[str]:
+        """The distinct cells, if nearly all are single digits, as codes for categories are."""
+        is_digit = np.isin(self.numbers, range(10))
+        others = np.unique(self.numbers[~is_digit])  # One may be the code for a gap.
+        if is_digit.sum() * 2 <= len(self.texts) or len(others) > 1:
+            return []
+        return [f"{digit:.0f}" for digit in np.unique(self.numbers[is_digit])]
+
     def share_known(self, field: Field) -> float:
         """Of the cells, how many are the field's categories."""
         known = sum(not isinstance(field.parse(tidy(text)), Fault) for text in self.texts)
@@ -122,6 +131,24 @@ class ColumnValues:
             return self.share_known(field) >= 1 / 3
         if self._are_millimetres(field, spread):
             return True
+        if not self._could_measure(field, spread):
+            return False
+        # Some instruments give a loss as positive.
+        numbers = self.numbers
+        flipped = (
+            spread.mean < 0 and (numbers % 1).any() and _fit(-numbers, spread, deviations=1.25)
+        )
+        return bool(flipped) or _fit(numbers, spread, deviations=2.5)
+
+    def are_possible(self, field: Field, spread: Spread) -> bool:
+        """Whether nearly all are within a numeric field's limits, however far from training."""
+        if field.categories or not self._could_measure(field, spread):
+            return False
+        low, high = field.limits
+        return bool(((low <= self.numbers) & (self.numbers <= high)).mean() >= 0.9)
+
+    def _could_measure(self, field: Field, spread: Spread) -> bool:
+        """By their unit and their kind of number, wherever they lie."""
         if (
             field.unit
             and _is_common_unit(field.unit)
@@ -141,11 +168,7 @@ class ColumnValues:
             return False
         if self.is_flag and spread.high > 1 and 0 in numbers:
             return False
-        if has_fractions and _are_too_close(numbers, spread):
-            return False
-        # Some instruments give a loss as positive.
-        flipped = spread.mean < 0 and has_fractions and _fit(-numbers, spread, deviations=1.25)
-        return flipped or _fit(numbers, spread, deviations=2.5)
+        return not (has_fractions and _are_too_close(numbers, spread))
 
     def _are_millimetres(self, field: Field, spread: Spread) -> bool:
         """Of a field in micrometres. A ratio can lie there too, but varies far more."""

@@ -1,6 +1,5 @@
-"""Signs that a column's few words are a field's categories, in a language that is not known."""
+"""Signs that a column's few words or codes are a field's categories, under an unknown heading."""
 
-import re
 import unicodedata
 from difflib import get_close_matches
 
@@ -13,7 +12,21 @@ from models.tasks.field import Field
 from models.tasks.spelling import words
 
 _ROWS_SEEN = 2000
-_is_beyond_latin = re.compile(r"(?![\x00-\u024f\u1e00-\u1eff])\w").search
+# Words in the headings of what clinics commonly record beside their findings.
+_NO_FINDINGS = {
+    *("sex", "gender", "sexe", "sexo", "sesso", "geschlecht", "geslacht", "race", "ethnicity"),
+    *("visit", "round", "year", "month", "week", "day", "interval", "total", "count", "number"),
+    *("clinic", "site", "centre", "center", "hospital", "ward", "department", "city", "country"),
+    *("doctor", "physician", "surgeon", "examiner", "operator", "reader", "radiologist"),
+    *("device", "instrument", "method", "arm", "group", "cohort", "fold", "split", "view"),
+    *("height", "weight", "bmi", "smoking", "smoker", "diabetes", "hypertension"),
+    *("insurance", "education", "note", "comment"),
+}
+
+
+def is_headed_as_no_finding(heading: str) -> bool:
+    """Any other heading may be a field's name in a language that is not known."""
+    return any({word, word.removesuffix("s")} & _NO_FINDINGS for word in words(heading))
 
 
 def category_words(field: Field) -> list[str]:
@@ -48,11 +61,6 @@ def _long_words(text: str) -> list[str]:
     """Without accents. Short words are too often alike by chance."""
     bare = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return [word.replace("k", "c") for word in words(bare) if len(word) > 3]
-
-
-def is_other_script(terms: list[str]) -> bool:
-    """Such words cannot be compared with the task's at all."""
-    return all(map(_is_beyond_latin, terms))
 
 
 def goes_with(cells: pl.Series, findings: Floats) -> bool:

@@ -17,7 +17,7 @@ from models.tables.columns.translations import (
     category_words,
     could_name_categories,
     goes_with,
-    is_other_script,
+    is_headed_as_no_finding,
 )
 from models.tables.options import ReadOptions
 from models.tasks.field import Field
@@ -114,8 +114,15 @@ class UnreadColumns:
             return self._could_be(column, heading, both + [f for f in alike if f not in both])
         if sounding:
             return self._only_sounds(column, sounding)
-        worded = [] if is_known else self._in_other_words(column, values, cells, lacking)
-        return self._could_be_translated(column, worded) if worded else None
+        if is_known or is_headed_as_no_finding(heading):
+            return None
+        if worded := self._in_other_words(column, values, cells, lacking):
+            return self._could_be_translated(column, worded)
+        if any(why_not(heading, f) or sounds_like(heading, f) for f in self._task.inputs):
+            return None
+        # A clinic may see only extreme cases, whose values are unlike those of training.
+        possible = [f for f in lacking if values.are_possible(f, self._spreads[f.name])]
+        return self._could_be(column, heading, possible, "are possible for") if possible else None
 
     def _is_second_reading(self, heading: str, values: ColumnValues, lacking: list[Field]) -> bool:
         """Beside the pressure, "Target IOP" is another pressure, and none of the other fields."""
@@ -131,17 +138,16 @@ class UnreadColumns:
     def _in_other_words(
         self, column: int, values: ColumnValues, cells: pl.DataFrame, lacking: list[Field]
     ) -> list[Field]:
-        """The fields whose categories a column may give in another language."""
-        terms = values.terms
+        """The fields whose categories a column may give as codes, or in another language."""
+        terms = values.terms or values.codes
         fields = [field for field in lacking if could_name_categories(terms, field)]
-        if not fields or not self._verdicts.isdisjoint(map(key, terms)):
+        if not fields or not self._verdicts.isdisjoint(map(key, values.terms)):
             return []
         if cognate := [field for field in fields if are_cognates(terms, field)]:
             return cognate
-        if len(terms) < 3:  # As a sex has, or a yes or no.
-            return []
-        if is_other_script(terms) or self._has_foreign_categories:
-            return fields
+        # Two values are more often a yes and a no than part of a longer list.
+        if as_many := [f for f in fields if len(terms) >= min(len(f.categories or ()), 3)]:
+            return as_many
         findings = [m.column for m in self._matching.fields if m.name != self._task.age_field]
         return fields if goes_with(cells[:, column], as_numbers(cells, findings)) else []
 
@@ -154,30 +160,21 @@ class UnreadColumns:
         categories = [name for field in task.inputs for name in category_words(field)]
         return set(map(key, [*task.classes, *aliases, *bands])) - set(map(key, categories))
 
-    @cached_property
-    def _has_foreign_categories(self) -> bool:
-        """Whether a column of categories that is read is mostly in words that the task lacks."""
-        for match in self._matching.fields:
-            if (field := self._task.field(match.name)).categories:
-                values = ColumnValues("", self._columns.sample[:, match.column], self._reader)
-                if values.terms and values.share_known(field) < 0.5:
-                    return True
-        return False
-
     def _could_be_translated(self, column: int, fields: list[Field]) -> Fault:
         names, labels = [field.name for field in fields], [f"“{field.label}”" for field in fields]
         return self._names.question(
             column,
             "unknown_field",
-            f"Is not read, and may give {_either(names)} in other words, which "
+            f"Is not read, and may give {_either(names)} in other words or codes, which "
             f"{'has' if len(fields) == 1 else 'have'} no column." + _help(fields),
             f"If it is that very finding, use {self._names.option('map', column, 'FIELD')}, with "
-            f"--value 'FIELD:TEXT=NAME' for each word. If not, use {self._ignore(column)}, or "
+            f"--value 'FIELD:TEXT=NAME' for each of them. If not, use {self._ignore(column)}, or "
             f"{self._absent(fields)}.",
             "map",
             fields=names,
             choices=names,
-            display=f"It may give {_either(labels)} in other words." + _help(fields, labelled=True),
+            display=f"It may give {_either(labels)} in other words or codes."
+            + _help(fields, labelled=True),
         )
 
     def _false_friend(self, column: int, field: Field, reason: str) -> Fault:
@@ -191,13 +188,15 @@ class UnreadColumns:
             display=f"Is not “{field.label}”. {reason}",
         )
 
-    def _could_be(self, column: int, heading: str, fields: list[Field]) -> Fault:
+    def _could_be(
+        self, column: int, heading: str, fields: list[Field], likeness: str = "look like those of"
+    ) -> Fault:
         # Other words may mean another measurement, so only a slip of the keyboard is spelt out.
         whole = self._names.headings[column]
         slips = [f for f in fields if is_slip_for(heading, f) and not why_not(whole, f)]
         fields, target = (slips, slips[0].name) if len(slips) == 1 else (fields, "FIELD")
         names, labels = [field.name for field in fields], [f"“{field.label}”" for field in fields]
-        cause = f"Is not read, and its values look like those of {_either(names)}, which "
+        cause = f"Is not read, and its values {likeness} {_either(names)}, which "
         cause += f"{'has' if len(fields) == 1 else 'have'} no column."
         return self._names.question(
             column,
@@ -208,8 +207,7 @@ class UnreadColumns:
             "map",
             fields=names,
             choices=names,
-            display=f"Its values look like those of {_either(labels)}."
-            + _help(fields, labelled=True),
+            display=f"Its values {likeness} {_either(labels)}." + _help(fields, labelled=True),
         )
 
     def _only_sounds(self, column: int, fields: list[Field]) -> Fault:

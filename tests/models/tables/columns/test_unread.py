@@ -36,6 +36,11 @@ def with_column(heading, cells, lacking):
         ("Hémichamp", ["dans les limites normales", "hors limites"], "ght"),
         ("半视野", ["正常", "临界", "异常"], "ght"),
         ("", [61, 48], "age"),
+        ("Halbfeld", [1, 3, 2, 1, 99], "ght"),
+        ("Puolikenttä", ["rajoissa", "rajatapaus", "poikkeava"], "ght"),
+        ("Alter", [4, 9, 7, 11, 6, 8, 12, 5, 10, 7, 6], "age"),
+        ("Pachy", range(700, 780, 7), "cct"),
+        ("Druck", range(52, 76, 2), "iop"),
     ],
 )
 def test_a_column_whose_values_fit_is_asked_about(model, heading, cells, field):
@@ -64,6 +69,7 @@ def test_a_column_whose_values_fit_is_asked_about(model, heading, cells, field):
             ("Seen", ["14 May 2026", "21 Jun 2026"]),
             ("Clinic", ["North", "South", "East"] * 9),
             ("性别", ["男", "女"]),
+            ("Tropfen", [0, 1, 1, 0]),
             ("False POS %", [12, 18]),
             ("weight_kg", [71]),
             ("Type", ["normal tension", "open angle"]),
@@ -167,9 +173,14 @@ def test_but_not_the_tasks_own_stages(model):
     assert questions(model, graded_by_loss("Stage", ["early", "moderate", "advanced"])) == []
 
 
-def test_one_column_of_foreign_categories_casts_doubt_on_the_next(catalog):
+def test_two_codes_that_go_with_the_findings_are_asked_about(model):
+    (question,) = questions(model, graded_by_loss("Puolikenttä", [0, 1, 1]))
+    assert question.choices == ("ght",)
+
+
+def test_every_column_of_foreign_categories_is_asked_about(catalog):
     model = catalog.model("mammographic-mass")
     content = "age,birads,Rand,Muoto\n60,3,glatt,pyöreä\n60,4,unscharf,soikea\n"
     content += "60,5,spikuliert,epäsäännöllinen\n"
-    assert [question.field for question in questions(model, content)] == ["Rand"]
+    assert [question.field for question in questions(model, content)] == ["Rand", "Muoto"]
     assert [q.field for q in questions(model, content, map=["Rand=margin"])] == ["Muoto"]
