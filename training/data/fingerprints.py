@@ -33,6 +33,10 @@ _FALSE_ALARM_RATE = 1e-4
 _RARE_ROWS_FALSE_ALARM_RATE = 0.01
 # Past this, a hospital whose cases are only a little more stereotyped would match on every row.
 _MOST_CHANCE = 0.7
+# Other patients' means miss by 1.4 standard errors, even when they come from the same population.
+_SAME_MEANS_ERRORS = 0.35
+_SAME_MIX = 0.002
+_FEWEST_MEANS = 8
 
 Hashes = NDArray[np.uint32]
 Cells = NDArray[np.uint64]
@@ -67,6 +71,13 @@ class View(Record):
     """
 
 
+class ClassSummary(Record):
+    share: float
+    """Of all the rows."""
+    means: dict[str, tuple[float, float]]
+    """By field that varies: its mean in this class, and that mean's standard error."""
+
+
 class Fingerprints(Record):
     """Several views, so that a column that was dropped, rounded or corrected hides nothing."""
 
@@ -74,6 +85,8 @@ class Fingerprints(Record):
     views: list[View]
     narrow_views: list[View] = []
     """For a file that lacks so many columns that none of `views` can tell."""
+    summaries: dict[str, ClassSummary] = {}
+    """By class. Noise in every value changes every hash, but hardly moves a mean."""
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -88,11 +101,32 @@ class Fingerprints(Record):
                 if has_decimals[data.task.positions(fields)].any()
             ]
             narrow_views = [_view(data, cells, fields) for fields in _narrow_field_sets(data)]
-        return cls(patients=len(np.unique(data.patients)), views=views, narrow_views=narrow_views)
+        return cls(
+            patients=len(np.unique(data.patients)),
+            views=views,
+            narrow_views=narrow_views,
+            summaries=class_summaries(data),
+        )
 
     def match(self, data: Dataset) -> RowMatch | None:
         """By the view that finds most. None where the fields cannot tell a copy from chance."""
         return self._best_match(self.views, data) or self._best_match(self.narrow_views, data)
+
+    def is_blurred_in(self, data: Dataset) -> bool:
+        """Whether `data` is all these rows with noise added, once or several times over."""
+        theirs, misses = class_summaries(data), []
+        for name, summary in self.summaries.items():
+            if name not in theirs or abs(theirs[name].share - summary.share) > _SAME_MIX:
+                return False
+            misses += [
+                (theirs[name].means[field][0] - mean) / error
+                for field, (mean, error) in summary.means.items()
+                if field in theirs[name].means
+            ]
+        return (
+            len(misses) >= _FEWEST_MEANS
+            and math.sqrt(np.mean(np.square(misses))) < _SAME_MEANS_ERRORS
+        )
 
     def _best_match(self, views: list[View], data: Dataset) -> RowMatch | None:
         columns = zip(data.task.field_names, data.values.T, strict=True)
@@ -147,6 +181,21 @@ class Fingerprints(Record):
 def public_fingerprints(task: str) -> Fingerprints:
     """Of the task's public cohort. `training.shipping` writes them."""
     return Fingerprints.model_validate_json((PUBLIC_FINGERPRINTS / f"{task}.json").read_bytes())
+
+
+def class_summaries(data: Dataset) -> dict[str, ClassSummary]:
+    summaries = {}
+    for label in np.unique(data.labels):
+        rows, means = data.values[data.labels == label], {}
+        for name, column in zip(data.task.field_names, rows.T, strict=True):
+            known = column[~np.isnan(column)]
+            if len(known) and np.ptp(known):
+                # In single precision, so that the same rows give the same file on any processor.
+                mean, error = np.array([known.mean(), known.std() / len(known) ** 0.5], np.float32)
+                means[name] = (float(mean), float(error))
+        share = len(rows) / len(data.labels)
+        summaries[data.task.classes[label]] = ClassSummary(share=share, means=means)
+    return summaries
 
 
 def _field_sets(task: Task) -> list[list[str]]:

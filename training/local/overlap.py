@@ -132,6 +132,8 @@ def with_true_origin(data: Dataset) -> Dataset:
 def _overlap(fingerprints: Fingerprints | None, data: Dataset) -> Overlap:
     if fingerprints is None:
         return Overlap(None, _NOT_AT_HAND)
+    if fingerprints.is_blurred_in(data):
+        return _recognised(1)
     match = fingerprints.match(data)
     if match is None or (match.share >= _A_THIRD and not match.is_clear):
         return Overlap(None, _CANNOT_TELL)

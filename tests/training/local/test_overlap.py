@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.data import generated, outside, public
 from tests.support.population import cohort, trained, training_cohort
-from training.data.fingerprints import Fingerprints, public_fingerprints
+from training.data.fingerprints import Fingerprints, class_summaries, public_fingerprints
 from training.local.overlap import (
     LearntRows,
     fitted_on,
@@ -71,6 +71,34 @@ def test_no_two_dropped_columns_hide_anything(catalog, task):
     model, data = catalog.model(task), public(task)
     for dropped in combinations(data.task.field_names, 2):
         assert overlap(model, resaved(data, slice(0, None, 2), dropped)).is_recognised, dropped
+
+
+@pytest.mark.parametrize("task", ["glaucoma", "breast-nuclei", "mammographic-mass"])
+@pytest.mark.parametrize(("noise", "copies"), [(0.02, 1), (0.15, 1), (0.2, 3)])
+def test_a_public_cohort_with_noise_added_is_no_sites_own(catalog, task, noise, copies):
+    data = public(task)
+    data = resaved(data, np.tile(np.arange(len(data.labels)), copies))
+    is_number = np.array([not (field.categories or field.whole) for field in data.task.fields])
+    spread = noise * np.nanstd(data.values, axis=0) * is_number
+    values = data.values + spread * np.random.default_rng(0).normal(size=data.values.shape)
+    noisy = replace(data, values=values, origin=replace(data.origin, is_public=False))
+    assert with_true_origin(noisy).origin.is_public
+    assert overlap(catalog.model(task), noisy).is_recognised
+
+
+@pytest.mark.parametrize("task", PUBLIC_TASKS)
+def test_other_patients_with_the_very_same_mix_and_population_are_not_taken_for_noise(task):
+    data, generator = resaved(public(task)), np.random.default_rng(0)
+    of_class = [np.flatnonzero(data.labels == label) for label in np.unique(data.labels)]
+    for _ in range(20):
+        # Two draws from one population differ as two hospitals would at their most alike.
+        first, second = (
+            data.rows(np.concatenate([generator.choice(rows, len(rows)) for rows in of_class]))
+            for _ in range(2)
+        )
+        assert not Fingerprints(
+            patients=1, views=[], summaries=class_summaries(first)
+        ).is_blurred_in(second)
 
 
 def test_public_patients_cannot_make_up_a_sites_scarce_class():
