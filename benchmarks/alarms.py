@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from models.answers.route import answer
-from models.measures.labelled import LabelledAnswers
+from models.monitoring.cases import NO_FEEDBACK, NO_OUTCOME, Cases
 from models.monitoring.cusum import CASES_A_YEAR, Arrivals
 from models.monitoring.fields import BASELINE_CASES, field_changes, summarise
 from models.monitoring.outcomes import outcome_changes
@@ -122,21 +122,26 @@ def labelled(year, odds=1.0, since=0):
     answers = answer(model.predictor, checked)
     risk, factor = answers.probabilities[:, 1], np.where(cases >= since, odds, 1)
     truth = (year.luck < risk * factor / (1 + risk * (factor - 1))).astype(np.intp)
-    warned = any_raised(answers.raised, about="case")
-    return LabelledAnswers(
-        cases, year.arrivals.patient, truth, answers.answer, answers.probabilities,
-        answers.raised, warned, np.ones(len(cases), bool),
+    return as_cases(year.arrivals, year.values, answers, truth)
+
+
+def as_cases(arrivals, values, answers, truth):
+    count = len(truth)
+    unused, no_months = np.zeros(count, np.intp), np.full(count, np.nan)
+    return Cases(
+        sequence=np.arange(count), day=arrivals.day, time_us=unused, patient=arrivals.patient,
+        named=arrivals.named, groups=unused, version=unused, values=values,
+        probabilities=answers.probabilities, answer=answers.answer, raised=answers.raised,
+        warned=any_raised(answers.raised, about="case"), truth=truth, months=no_months,
+        presumed_months=no_months, counted=np.ones(count, bool), feedback=unused + NO_FEEDBACK,
     )  # fmt: skip
 
 
 def outcome_alarms(year, answers, known, seen=CASES):
-    """Each with its positions among all the cases. The first `seen` cases have been answered."""
-    known = np.flatnonzero(known[:seen])
-    answered = np.bincount(answers.answer[:seen], minlength=2).clip(1)
-    follow_up = np.bincount(answers.answer[known], minlength=2) / answered
-    model, arrivals = shipped(year.task), year.arrivals.where(known)
-    changes = outcome_changes(model.task, model.card, answers.where(known), arrivals, follow_up)
-    return [change.among(known) for change in changes]
+    """The first `seen` cases have been answered, and those that are `known` have an outcome."""
+    cases = replace(answers, truth=np.where(known, answers.truth, NO_OUTCOME)).where(slice(seen))
+    model = shipped(year.task)
+    return outcome_changes(model.task, model.card, cases, cases.counted)
 
 
 def selected(year, answers):

@@ -103,20 +103,32 @@ def _time(name: str, text: str | None) -> int | None:
 
 @router.get("/tasks/{task}/monitoring", dependencies=_FOR_REPORTS, responses=problems(404))
 async def get_monitoring(
-    runtime: CurrentRuntime, task: str, since: Since = None, until: Until = None, by: By = None
+    runtime: CurrentRuntime,
+    call: CurrentCall,
+    task: str,
+    since: Since = None,
+    until: Until = None,
+    by: By = None,
 ) -> Monitoring:
     """Volume, flags, gaps, results and alarms of live cases. It needs the `monitoring` right."""
-    scope = Scope(_time("since", since), _time("until", until), by)
+    scope = Scope(
+        _time("since", since), _time("until", until), by, Right.RECORDS in call.principal.rights
+    )
     return await runtime.monitor.report(_task(runtime, task), scope)
 
 
 @router.get("/tasks/{task}/monitoring/report", dependencies=_FOR_REPORTS, responses=problems(404))
 async def get_monitoring_report(
-    runtime: CurrentRuntime, task: str, since: Since = None, until: Until = None, by: By = None
+    runtime: CurrentRuntime,
+    call: CurrentCall,
+    task: str,
+    since: Since = None,
+    until: Until = None,
+    by: By = None,
 ) -> schemas.MonitoringView:
     """The same in words, as sections to lay out. The console and `clinfer monitor` show it."""
     definition = _task(runtime, task)
-    monitoring = await get_monitoring(runtime, task, since, until, by)
+    monitoring = await get_monitoring(runtime, call, task, since, until, by)
     return schemas.MonitoringView(
         report=monitoring_report(definition, monitoring),
         alarms=monitoring.alarms,

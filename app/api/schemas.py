@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.outcomes.precedence import Status
 from models.errors import Fault
 from models.monitoring.document import Alarm
 from models.reports.blocks import Report
@@ -135,8 +136,9 @@ class RecordWithOutcome(AuditRecord):
 
 
 class OutcomeReceipt(Schema):
-    status: Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded", "example"]
-    """`superseded` is by a later one in the request. A made-up `example` is not stored."""
+    status: Status
+    """`extended` is by a longer follow-up. `superseded` is by a later one, in the request or in
+    the trail. A made-up `example` is not stored."""
     id: str | None
     """The record of the outcome that now counts for the case."""
     prediction: str

@@ -173,7 +173,12 @@ OUTCOME = RequestShape(
     _optional_text("side", "As the case had it.", enum=["left", "right", None]),
     _optional_text("lesion", "As the case had it.", maxLength=MAX_LABEL_LENGTH),
     _optional_text("date", "The day of the outcome. By default, today.", format="date"),
-    RequestKey("months", float, "a number, or leave it out", "To the event, or of follow-up."),
+    RequestKey(
+        "months",
+        float,
+        "a number, or leave it out",
+        "To the first event, or to the last follow-up without one. A task with a horizon needs it.",
+    ),
     RequestKey("withdraw", bool, "true or false", "True, with no label, takes an outcome back."),
 )
 OUTCOMES = RequestShape(

@@ -103,20 +103,12 @@ def find_alarms(
 def _outcome_changes(store: Store, task: Task, history: History) -> list[Change]:
     """Each model answers for its own cases, and its alarms end when it leaves service."""
     cases, changes = history.cases, []
-    answers = cases.labelled(task)
-    for version in np.unique(cases.version[answers.case]):
-        answered = np.flatnonzero(cases.version == version)
-        its_answers = answers.where(cases.version[answers.case] == version)
-        counts = [
-            np.bincount(a, minlength=len(task.classes))
-            for a in (its_answers.answer, cases.answer[answered])
-        ]
-        model = stored_model(store, history.models[version][1])
-        arrivals, follow_up = cases.arrivals.where(its_answers.case), counts[0] / counts[1].clip(1)
+    for version in np.unique(cases.version[cases.has_outcome]):
+        model, answered = stored_model(store, history.models[version][1]), cases.version == version
         is_retired = version != cases.version[cases.sequence.argmax()]
-        for in_answers in outcome_changes(task, model.card, its_answers, arrivals, follow_up):
-            change = in_answers.among(its_answers.case)
+        for change in outcome_changes(task, model.card, cases, answered):
             if is_retired and change.episode.end is None:
-                change = replace(change, episode=change.episode._replace(end=int(answered[-1])))
+                last = int(np.flatnonzero(answered)[-1])
+                change = replace(change, episode=change.episode._replace(end=last))
             changes.append(change)
     return changes

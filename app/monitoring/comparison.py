@@ -11,6 +11,7 @@ from app.monitoring.stored import checked_inputs, stored_column
 from models.answers.route import answer
 from models.errors import ClinferError
 from models.measures.checks import FEWEST_TO_CHECK
+from models.measures.intervals import spanning
 from models.measures.rates import differences, flag_counts, measure
 from models.measures.verdict import classes_short_of
 from models.monitoring.cases import Cases
@@ -101,25 +102,33 @@ def _on_outcomes(
     task: Task, given: Cases, new: Cases, learnt_patients: Ints | None
 ) -> dict[str, Any]:
     """The rest of the comparison, on the patients that the candidate was not fitted on."""
-    before, after = given.labelled(task), new.labelled(task)
     undecided = {"verdict": "too few cases to say", "cases_with_outcome": 0}
     if learnt_patients is None:
         return undecided | {"cases_fitted_on": None, "reason": _UNKNOWN_ROWS}
-    fresh = ~np.isin(before.patient, learnt_patients)
-    before, after = before.where(fresh), after.where(fresh)
-    counts = {"cases_fitted_on": int((~fresh).sum()), "cases_with_outcome": len(before)}
+    is_learnt = np.isin(given.patient, learnt_patients)
+    fresh = given.counted & ~is_learnt
+    before, after = given.labelled(task, fresh), new.labelled(task, fresh)
+    fitted_on = np.count_nonzero(given.counted & given.has_outcome & is_learnt)
+    counts = {"cases_fitted_on": fitted_on, "cases_with_outcome": len(before)}
     patients = dict(zip(task.classes, before.patients_by_class(), strict=True))
     if scarce := classes_short_of(FEWEST_TO_CHECK, patients):
-        reason = f"Each class needs {FEWEST_TO_CHECK} patients with an outcome. There are {scarce}."
-        return (
-            undecided
-            | counts
-            | {"reason": f"{reason} {_FITTED_ON_THEM * (not fresh.all())}".strip()}
+        known = (
+            f"follow-up to an event or to {task.horizon_in_words}"
+            if task.horizon_months
+            else "an outcome"
         )
+        reason = f"Each class needs {FEWEST_TO_CHECK} patients with {known}. There are {scarce}."
+        advice = f" {_FITTED_ON_THEM}" if fitted_on else ""
+        return undecided | counts | {"reason": reason + advice}
     changes = differences(task, before, after)
+    if given.awaits_news(task):  # Else late news would favour whichever model gives higher risks.
+        presumed = differences(task, given.presumed(task, fresh), new.presumed(task, fresh))
+        changes = {name: spanning(change, presumed[name]) for name, change in changes.items()}
     brier, missed = changes["brier"], changes.get("missed_unflagged")
     verdict = "better" if brier.high < 0 else "worse" if brier.low > 0 else "not clearly different"
     reason = f"By Brier score, on {len(before):,} cases with an outcome that it was not fitted on."
+    if given.awaits_news(task):
+        reason += " Follow-up is not up to date, and the intervals are wider for that."
     if missed and missed.low > 0:
         verdict, reason = "worse", "It misses more disease with no flag, whatever its Brier score."
     return counts | {

@@ -28,6 +28,7 @@ from app.monitoring.stored import (
     stored_column,
 )
 from models.monitoring.cases import ACCEPTED, NO_FEEDBACK, NO_OUTCOME, OVERRIDDEN, Cases
+from models.monitoring.horizon import with_horizon
 from models.record import Ints, Mask
 from models.review.flags import KINDS
 from models.tasks.task import Task
@@ -38,7 +39,7 @@ _FEEDBACK = "feedback"
 _WHOSE = ("patient", "side", "lesion", "date")
 _NO_GIST = Gist("", "", frozenset(), "", (False,) * len(KINDS), False)
 _COLUMNS = ("kind", "example", "sequence", "time_us", "groups", "id", *_WHOSE)
-_FOLLOW_UP_COLUMNS = ("kind", "prediction", "result", *_WHOSE)
+_FOLLOW_UP_COLUMNS = ("kind", "prediction", "result", "time_us", *_WHOSE)
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,14 @@ def read_history(store: Store, task: Task) -> History:
 
 
 def _add_probabilities(store: Store, task: Task, cases: Cases) -> None:
-    known = np.flatnonzero(cases.has_outcome)
-    for positions, results in stored_column(store, cases.sequence[known], "result"):
-        cases.probabilities[known[positions]] = probabilities(results, task.classes)
-    cases.truth[np.isnan(cases.probabilities[:, 0])] = NO_OUTCOME  # Some were erased meanwhile.
+    # With a horizon, a case with no outcome says something too: that no event has been reported.
+    are_all_used = bool(task.horizon_months and cases.has_outcome.any())
+    wanted = np.flatnonzero(cases.has_outcome | are_all_used)
+    for positions, results in stored_column(store, cases.sequence[wanted], "result"):
+        cases.probabilities[wanted[positions]] = probabilities(results, task.classes)
+    erased = wanted[np.isnan(cases.probabilities[wanted, 0])]  # Since they were first read.
+    cases.truth[erased], cases.probabilities[erased] = NO_OUTCOME, 1 / len(task.classes)
+    cases.presumed_months[erased] = 0
 
 
 def _case_keys(ids: Sequence[str], column: dict[str, Row]) -> Ints:
@@ -121,6 +126,7 @@ class _Reader:
             outcome_key=_case_keys(column["prediction"], column),
             truth=np.array([self._classes.get(it["label"], NO_OUTCOME) for it in results], np.intp),
             months=np.array([it["months"] for it in results], dtype=float),
+            stored_day=np.array(column["time_us"], dtype=np.intp) // DAY_US,
         )
         column = _by_name([row for row in rows if row[0] == _FEEDBACK], _FOLLOW_UP_COLUMNS)
         results = parsed_together(column["result"])
@@ -155,6 +161,8 @@ class _Reader:
         outcome_key, truths = self._take("outcome_key"), self._take("truth")
         outcome = _last_about(key, outcome_key)
         feedback = _last_about(key, self._take("feedback_key"))
+        # Position -1, which is no record, finds the value that is added at the end.
+        months = np.append(self._take("months"), np.nan)[outcome]
         cases = Cases(
             sequence=sequence[chosen],
             day=day[chosen],
@@ -168,11 +176,14 @@ class _Reader:
             probabilities=np.full((len(chosen), len(self._classes)), np.nan),
             raised=np.array([each.raised for each in gists], bool).reshape(-1, len(KINDS))[gist],
             warned=np.array([each.warned for each in gists], bool)[gist],
-            # Position -1, which is no record, finds the value that is added at the end.
             truth=np.append(truths, NO_OUTCOME)[outcome],
-            months=np.append(self._take("months"), np.nan)[outcome],
+            months=months,
+            presumed_months=months,
+            counted=np.ones(len(chosen), dtype=bool),
             feedback=np.append(self._take("feedback"), np.int8(NO_FEEDBACK))[feedback],
         )
+        if horizon := self._task.horizon_months:
+            cases = with_horizon(cases, np.append(self._take("stored_day"), 0)[outcome], horizon)
         labels = [orjson.loads(text or "{}") for text in self._groups]
         standing = np.count_nonzero(truths[_last_of_each(outcome_key)] != NO_OUTCOME)
         return History(

@@ -16,9 +16,9 @@ from models.measures.labelled import LabelledAnswers, count_distinct
 from models.measures.quality import age_bands
 from models.measures.verdict import Judgement, judge
 from models.monitoring.cases import Cases, within
-from models.monitoring.counts import by_label, by_month, withheld
+from models.monitoring.counts import by_label, by_month, in_whole_months, withheld
 from models.monitoring.document import Alarm, Answering, BaselineInUse, Monitoring
-from models.monitoring.follow_up import follow_up_of, incompleteness, qualified_verdict
+from models.monitoring.follow_up import follow_up_of, qualified_verdict, what_is_unknown
 from models.store.card import Measures, Subgroup
 from models.store.model import Model
 from models.tasks.task import Task
@@ -32,6 +32,8 @@ class Scope:
     since_us: int | None = None
     until_us: int | None = None
     by: str | None = None
+    may_read_records: bool = True
+    """Otherwise no choice of period may show the outcome of one case."""
 
     def __post_init__(self) -> None:
         since, until = self.since_us, self.until_us
@@ -62,13 +64,13 @@ def check(store: Store, task: Task, scope: Scope) -> tuple[History, BaselineInUs
 def monitor(store: Store, task: Task, scope: Scope) -> tuple[Monitoring, Cases]:
     """Also gives the cases of the period."""
     history, baseline, alarms = check(store, task, scope)
-    cases = history.cases.between(scope.since_us, scope.until_us)
+    cases, withheld_outcomes = _period(history.cases, scope)
     in_service = history.in_service[within(history.asked_us, scope.since_us, scope.until_us)]
     group_names = _group_names(history)
     if scope.by is not None and not any(scope.by in labels for labels in history.group_labels):
         known = f"Use one of: {', '.join(group_names)}." if group_names else "No case has any."
         raise InputError([Fault("by", "unknown_group", f"No case has this in `groups`. {known}")])
-    follow_up = follow_up_of(task, cases)
+    follow_up = follow_up_of(task, cases, withheld_outcomes)
     latest = history.models[cases.version[cases.sequence.argmax()]] if len(cases) else (None, None)
     verdict = reason = judged = model = None
     if latest[1] and len(answers := cases.labelled(task)):
@@ -90,7 +92,7 @@ def monitor(store: Store, task: Task, scope: Scope) -> tuple[Monitoring, Cases]:
         patients=count_distinct(cases.patient),
         cases_with_outcome=np.count_nonzero(cases.has_outcome),
         models=models,
-        warnings=[*filter(None, [incompleteness(follow_up)]), *_warnings(history, cases, models)],
+        warnings=[*what_is_unknown(task, follow_up), *_warnings(history, cases, models)],
         alarms=alarms,
         baseline=baseline,
         months=by_month(task, cases),
@@ -107,13 +109,25 @@ def monitor(store: Store, task: Task, scope: Scope) -> tuple[Monitoring, Cases]:
     return monitoring, cases
 
 
+def _period(cases: Cases, scope: Scope) -> tuple[Cases, int]:
+    """Its cases, and how many of their outcomes this reader may not have measured."""
+    if scope.may_read_records:
+        return cases.between(scope.since_us, scope.until_us), 0
+    in_period = within(cases.time_us, scope.since_us, scope.until_us)
+    shown = cases.counted & in_whole_months(cases, in_period)
+    hidden = np.count_nonzero(in_period & cases.has_outcome & cases.counted & ~shown)
+    return replace(cases, counted=shown).between(scope.since_us, scope.until_us), int(hidden)
+
+
 def _judge(task: Task, model: Model, cases: Cases, answers: LabelledAnswers) -> Judgement:
+    presumed = cases.presumed(task) if cases.awaits_news(task) else None
     if task.age_field not in task.field_names:
-        return judge(model, answers, _PROTOCOL)
+        return judge(model, answers, _PROTOCOL, presumed=presumed)
     ages = cases.values[:, task.field_names.index(task.age_field)]
-    judged = judge(model, answers, _PROTOCOL, ages)
+    judged = judge(model, answers, _PROTOCOL, ages, presumed=presumed)
+    known = answers.where(answers.weights > 0)
     bands = judged.local.by_age or []
-    hidden = withheld(age_bands(ages[answers.case]), answers.patient, len(bands) + 1)
+    hidden = withheld(age_bands(ages[known.case]), known.patient, len(bands) + 1)
     by_age = [
         Subgroup(name=band.name, measures=Measures(rows=band.measures.rows)) if hide else band
         for band, hide in zip(bands, hidden, strict=False)

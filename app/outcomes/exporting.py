@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
+
 from app.audit.chain import SEQUENCE, as_entry
 from app.audit.records import Filter, moment, numbered
 from app.audit.store import Store
@@ -26,7 +28,11 @@ def write_labelled(store: Store, task: Task, history: History, cases: Cases, out
     """Each of `cases` has an outcome. Gives the number of rows."""
     used = {name for at in set(cases.groups.tolist()) for name in history.group_labels[at]}
     groups = sorted(used)[:_MOST_GROUP_COLUMNS]
-    has_months = not all(map(math.isnan, cases.months.tolist()))
+    follow_up = cases.months
+    if task.horizon_months and not task.columns.followed_up:
+        # These were imported with --followed-up: each label is the class at the horizon.
+        follow_up = np.nan_to_num(follow_up, nan=task.horizon_months)
+    has_months = not np.isnan(follow_up).all()
     text = io.TextIOWrapper(out, encoding="utf-8-sig", newline="")
     writer = csv.writer(text)
     writer.writerow(
@@ -40,7 +46,7 @@ def write_labelled(store: Store, task: Task, history: History, cases: Cases, out
     )
     rows = 0
     for at, whose, values in _stored(store, task, cases):
-        months, labels = float(cases.months[at]), history.group_labels[cases.groups[at]]
+        months, labels = float(follow_up[at]), history.group_labels[cases.groups[at]]
         writer.writerow(
             [
                 *whose,

@@ -70,6 +70,8 @@ def read_outcomes(task: Task, file: BinaryIO, options: ReadOptions) -> OutcomeTa
                 outcomes.append(reader.faults(cases, at))
                 continue
             followed = None if months is None or np.isnan(months[at]) else float(months[at])
+            if followed is None and options.followed_up and labels[at] == 0:
+                followed = task.horizon_months  # Which extends a shorter follow-up.
             outcomes.append(outcome_of(task.classes[labels[at]], ids[at], identities[at], followed))
     return OutcomeTable(outcomes, rows, left_out, _with_ids(reader, id_column))
 

@@ -1,6 +1,7 @@
 """Finds the one case that an outcome is about, or says why there is not exactly one."""
 
 import datetime
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,11 +17,15 @@ from app.monitoring.in_service import ServiceHistory
 from app.monitoring.reading import OUTCOME
 from app.outcomes.outcome import Outcome
 from models.errors import Fault
+from models.monitoring.horizon import DAYS_A_MONTH
 from models.tasks.task import Task
 
 CaseKey = tuple[str | None, ...]
 
 _IDS_AT_ONCE = 500
+_LAST_DAY = datetime.date.max.toordinal()
+_START_SLACK_DAYS = 92
+"""How long after the start of follow-up, such as surgery, its case may be dated."""
 _USE_THE_ID = "or give the prediction's id"
 
 
@@ -102,7 +107,9 @@ class CaseFinder:
     def _latest(self, outcome: Outcome) -> Entry | Fault:
         patient, side, lesion, date, _ = outcome.whose
         last, days = date or self._today, self._task.outcome_window_days
-        first = (datetime.date.fromisoformat(last) - datetime.timedelta(days=days)).isoformat()
+        if horizon := self._task.horizon_months:
+            days += math.ceil(max(horizon, outcome.months or 0) * DAYS_A_MONTH)
+        first = _days_before(last, days)
         candidates = self._by_patient.get(patient, [])
         if not candidates:
             message = "This patient has no case of this task. Letter case and leading zeros count."
@@ -122,6 +129,14 @@ class CaseFinder:
             if len({getattr(entry, name) for _, entry in candidates}) > 1:
                 message = f"This patient has cases of more than one {name}. Say which,"
                 return Fault(name, "ambiguous_case", f"{message} {_USE_THE_ID}.")
+        if horizon and outcome.months is not None:
+            candidates = _at_start(candidates, outcome.months, last, is_dated=bool(date))
+        if not candidates:
+            message = (
+                "This patient has cases of several dates, and its months could count from more "
+                "than one, or from none. Give the date of the event or of the last follow-up,"
+            )
+            return Fault("date", "ambiguous_case", f"{message} {_USE_THE_ID}.")
         latest = max(entry.date or "" for _, entry in candidates)
         return self._answer([c for c in candidates if c[1].date == latest])
 
@@ -137,6 +152,27 @@ class CaseFinder:
     @cached_property
     def _service(self) -> ServiceHistory:
         return ServiceHistory(self._store, self._task.name)
+
+
+def _at_start(
+    candidates: list[tuple[int, Entry]], months: float, last: str, is_dated: bool
+) -> list[tuple[int, Entry]]:
+    """The cases that a follow-up of so many months, up to `last`, began with. None if in doubt.
+
+    A patient who is scored again years on has a later case, from which the months do not count.
+    """
+    start = _days_before(last, round(months * DAYS_A_MONTH) - _START_SLACK_DAYS)
+    old_enough = [candidate for candidate in candidates if (candidate[1].date or "") <= start]
+    if old_enough and is_dated:
+        return old_enough
+    possible = old_enough or candidates
+    dates = [entry.date or "" for _, entry in possible]
+    return possible if _days_before(max(dates), _START_SLACK_DAYS) <= min(dates) else []
+
+
+def _days_before(date: str, days: int) -> str:
+    ordinal = datetime.date.fromisoformat(date).toordinal() - days
+    return datetime.date.fromordinal(min(max(ordinal, 1), _LAST_DAY)).isoformat()
 
 
 def _without_content(row: Row) -> Entry:

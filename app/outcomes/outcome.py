@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from models.errors import Fault
 from models.identity import CaseIdentity, read_identity
 from models.tasks.field import fold, folded_index
-from models.tasks.task import Task
-
-MAX_MONTHS = 1200
+from models.tasks.task import MAX_MONTHS, Task
 
 _NAMES_NO_CASE = Fault(
     "patient", "missing", "Give the id of the `prediction`, or the `patient` with any side."
@@ -23,6 +21,9 @@ class Outcome:
     whose: CaseIdentity
     """Its `date` is the outcome's own, such as the day of the biopsy."""
     months: float | None = None
+
+    def agrees_with(self, other: "Outcome") -> bool:
+        return (self.label, self.months) == (other.label, other.months)
 
 
 def outcome_of(
@@ -39,6 +40,13 @@ def outcome_of(
 class OutcomeParser:
     def __init__(self, task: Task) -> None:
         self._classes = task.classes
+        self._needs_months = bool(task.horizon_months) and not task.columns.followed_up
+        self._no_months = Fault(
+            "months",
+            "missing",
+            f"This task's risk is within {task.horizon_in_words}, so give the months to the "
+            "event, or to the last follow-up without one.",
+        )
         self._spellings = folded_index({c: task.class_aliases.get(c, []) for c in task.classes})
 
     def parse(self, sent: Mapping[str, object]) -> Outcome | list[Fault]:
@@ -53,6 +61,8 @@ class OutcomeParser:
         elif position is None:
             code = "missing" if label is None else "unknown_class"
             faults.append(Fault("label", code, f"Give one of: {', '.join(self._classes)}."))
+        if months is None and self._needs_months and not sent.get("withdraw"):
+            faults.append(self._no_months)
         if isinstance(months, int | float) and not 0 <= months <= MAX_MONTHS:
             faults.append(Fault("months", "out_of_range", f"Must be from 0 to {MAX_MONTHS}."))
         return faults or outcome_of(

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -12,23 +12,19 @@ from app.audit.entry import Entry, follow_up
 from app.audit.records import parsed
 from app.audit.store import Store, extend
 from app.monitoring.reading import OUTCOME
-from app.outcomes.matching import CaseFinder, CaseKey, case_key, today
+from app.outcomes.matching import CaseFinder, CaseKey, case_key
 from app.outcomes.outcome import Outcome
+from app.outcomes.precedence import Status, StoredOutcome, effect, row_that_counts, to_store
 from models.errors import Fault
 from models.tasks.task import Task
 
-Status = Literal["recorded", "corrected", "unchanged", "withdrawn", "superseded", "example"]
-
-StoredOutcome = dict[str, Any]
-
-_NO_OUTCOME: StoredOutcome = {"label": None, "months": None, "date": None}
 _RECORDS_AT_ONCE = 256
 _PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
 _ERASED = Fault("prediction", "unknown_prediction", "Its case has just been erased or purged.")
 _CONTRADICTED = Fault(
     "label",
     "conflicting_outcomes",
-    "Another row gives the same case another outcome, and neither has a later date. Keep one.",
+    "Another row gives the same case an outcome that contradicts this one. Keep one.",
 )
 
 
@@ -63,8 +59,8 @@ def record_outcomes(
     """A result for each, once all are durable. Faults are passed through.
 
     Of several for one case the last counts. Only that one is stored, so sending them all again
-    changes nothing. A table's rows are not `in_order`, and may be old: there the latest by date
-    counts, unless it repeats one that has since been corrected or withdrawn.
+    changes nothing. A table's rows are not `in_order`, and may be old: they never undo a later
+    correction, withdrawal or follow-up.
     """
     results: dict[int, OutcomeResult] = {
         at: faults for at, faults in enumerate(outcomes) if isinstance(faults, list)
@@ -83,65 +79,29 @@ def record_outcomes(
             by_case[case_key(found)].append(at)
     due: list[tuple[Entry, list[int]]] = []
     for key, positions in by_case.items():
-        counting = positions[-1] if in_order else _latest({at: usable[at] for at in positions})
+        rows = {at: usable[at] for at in positions}
+        counting = positions[-1] if in_order or len(rows) == 1 else row_that_counts(task, rows)
         if counting is None:
             results |= {at: [_CONTRADICTED] for at in positions}
             continue
-        outcome, records = usable[counting], finder.outcomes[key]
-        stored = [parsed(record.id, record.result) for record in records]
-        standing = stored[-1] if stored else _NO_OUTCOME
-        status, id_ = _change(standing, outcome), records[-1].id if records else None
-        if status != "unchanged":
-            if not in_order and any(_repeats(outcome, earlier) for earlier in stored):
-                results |= {at: Receipt("superseded", id_, predictions[at].id) for at in positions}
-                continue
-            entry = _entry(_result(standing, outcome), predictions[counting], sender)
+        outcome, records = rows[counting], finder.outcomes[key]
+        stored: list[Any] = [parsed(record.id, record.result) for record in records]
+        status = effect(task, stored, outcome, may_be_old=not in_order)
+        if isinstance(status, Fault):
+            results |= {at: [status] for at in positions}
+            continue
+        id_ = records[-1].id if records else None
+        if status not in ("unchanged", "superseded"):
+            entry = _entry(to_store(stored, outcome, status), predictions[counting], sender)
             due.append((entry, positions))
             id_ = entry.id
         for at in positions:  # Of those that agree, the first makes the change.
-            agrees = _content(usable[at]) == _content(outcome)
+            agrees = status != "superseded" and rows[at].agrees_with(outcome)
             results[at] = Receipt(status if agrees else "superseded", id_, predictions[at].id)
             status = "unchanged" if agrees else status
     lost = set() if dry_run else _store(store, [entry for entry, _ in due])
     results |= {at: [_ERASED] for entry, positions in due if entry.id in lost for at in positions}
     return [results[at] for at in range(len(outcomes))]
-
-
-def _content(outcome: Outcome) -> tuple[str | None, float | None]:
-    return outcome.label, outcome.months
-
-
-def _latest(outcomes: dict[int, Outcome]) -> int | None:
-    """None if that does not settle it. One with no date may be the latest."""
-    last = max(outcomes, key=lambda at: outcomes[at].whose.date or "")
-    rivals = [o for o in outcomes.values() if o.whose.date in (None, outcomes[last].whose.date)]
-    return last if len(set(map(_content, rivals))) == 1 else None
-
-
-def _repeats(outcome: Outcome, stored: StoredOutcome) -> bool:
-    return (
-        outcome.label == stored["label"]
-        and outcome.months in (None, stored["months"])
-        and outcome.whose.date in (None, stored["date"])
-    )
-
-
-def _change(standing: StoredOutcome, outcome: Outcome) -> Status:
-    if outcome.label is None:
-        return "unchanged" if standing["label"] is None else "withdrawn"
-    if standing["label"] is None:
-        return "recorded"
-    return "unchanged" if _repeats(outcome, standing) else "corrected"
-
-
-def _result(standing: StoredOutcome, outcome: Outcome) -> StoredOutcome:
-    """While the label stays, what an outcome leaves out it does not take away."""
-    kept = standing if outcome.label == standing["label"] else _NO_OUTCOME
-    return {
-        "label": outcome.label,
-        "months": kept["months"] if outcome.months is None else outcome.months,
-        "date": outcome.whose.date or kept["date"] or today(),
-    }
 
 
 def _entry(result: StoredOutcome, prediction: Entry, sender: Sender) -> Entry:

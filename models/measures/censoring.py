@@ -29,7 +29,7 @@ class Censoring:
         self.known: Mask = self.event | ~(months < horizon)
         """The class at the horizon is known. Follow-up exactly to the horizon is enough."""
         untimed = np.where(self.event, horizon / 2, horizon)
-        ends = np.where(np.isnan(months), untimed, months)
+        self._ends = ends = np.where(np.isnan(months), untimed, months)
 
         # Each time at which follow-up ended early is a step. An event at that very time came first.
         steps, self._lost = np.unique(ends[~self.known], return_counts=True)
@@ -49,6 +49,17 @@ class Censoring:
     def risk(self) -> float:
         """Kaplan and Meier's risk by the horizon, or by the end of follow-up if that is sooner."""
         return float(self.weights[self.event].sum() / max(len(self.event), 1))
+
+    def hazard_passed(self) -> Floats:
+        """Of all the hazard up to the horizon, the share that had passed by each case's end.
+
+        It needs some events, and some cases that reached the horizon without one.
+        """
+        order = self._ends[self.event].argsort()
+        risks = np.r_[0, self.weights[self.event][order].cumsum()] / len(self.event)
+        by_then = risks[self._ends[self.event][order].searchsorted(self._ends, "right")]
+        passed: Floats = np.log1p(-by_then) / np.log1p(-risks[-1])
+        return passed
 
     def pseudo_values(self, terms: Floats | Mask) -> Floats:
         """Stand-ins for `terms` that depend on the class, which every case has, censored or not.

@@ -27,12 +27,12 @@ def auc(answers: LabelledAnswers) -> Estimate:
 
 def harrell_c(answers: LabelledAnswers) -> Estimate | None:
     """Of the pairs in which one is known to have had the event first, by the horizon, the share in
-    which that one had the higher risk. None where no event has a time, or there is no such pair."""
+    which that one had the higher risk. None without both timed events and other cases."""
     if answers.months is None:
         return None
     timed = ~np.isnan(answers.months) | (answers.truth == 0)
     months, event = np.nan_to_num(answers.months[timed], nan=np.inf), answers.truth[timed] == 1
-    if not event.any():
+    if event.all() or not event.any():
         return None
     # Whoever was last seen at the time of another's event outlasted it.
     end, rank = 2 * _ranks(months) + ~event, _ranks(answers.probabilities[timed, 1])

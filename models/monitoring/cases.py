@@ -36,15 +36,19 @@ class Cases:
     values: Floats
     """(cases, fields), in single precision, with NaN for a gap."""
     probabilities: Floats
-    """(cases, classes). They are read only for the cases with an outcome."""
+    """(cases, classes). Without a horizon, they are read only for cases with an outcome."""
     answer: Ints
     raised: Mask
     warned: Mask
     """As in `LabelledAnswers`."""
     truth: Ints
-    """The position of the outcome's class, or NO_OUTCOME."""
+    """The position of the outcome's label, however late it came about, or NO_OUTCOME."""
     months: Floats
     """The outcome's follow-up, or NaN."""
+    presumed_months: Floats
+    """With a horizon: the follow-up, if no news of a patient means no event so far."""
+    counted: Mask
+    """Is among the cases that the measures stand for."""
     feedback: Ints
     """ACCEPTED, OVERRIDDEN or NO_FEEDBACK."""
 
@@ -78,18 +82,35 @@ class Cases:
     def date(self, position: int) -> datetime.date:
         return _EPOCH + datetime.timedelta(days=int(self.day[position]))
 
-    def labelled(self, task: Task) -> LabelledAnswers:
-        """Those with an outcome. Each answer's `case` is its position here."""
-        known = np.flatnonzero(self.has_outcome)
+    def labelled(self, task: Task, among: Mask | None = None) -> LabelledAnswers:
+        """Those with an outcome, by default among the `counted`. `case` is the position here."""
+        among = self.counted if among is None else among
+        return self._answers(task, np.flatnonzero(among & self.has_outcome), self.months)
+
+    def presumed(self, task: Task, among: Mask | None = None) -> LabelledAnswers:
+        """For a task with a horizon: with or without an outcome, where no news is good news."""
+        among = self.counted if among is None else among
+        return self._answers(task, np.flatnonzero(among), self.presumed_months)
+
+    def awaits_news(self, task: Task) -> bool:
+        """Whether `presumed` reads the outcomes otherwise than `labelled` does."""
+        if not task.horizon_months:
+            return False
+        stale = task.censored(self.truth, self.months) & (self.presumed_months > self.months)
+        return bool((self.counted & (stale | ~self.has_outcome)).any())
+
+    def _answers(self, task: Task, at: Ints, months: Floats) -> LabelledAnswers:
         return LabelledAnswers(
-            case=known,
-            patient=self.patient[known],
-            truth=self.truth[known],
-            answer=self.answer[known],
-            probabilities=self.probabilities[known],
-            raised=self.raised[known],
-            warned=self.warned[known],
-            examined=fully_examined(task, np.isnan(self.values)[known]),
+            case=at,
+            patient=self.patient[at],
+            truth=task.by_horizon(self.truth[at].clip(0), months[at]),
+            answer=self.answer[at],
+            probabilities=self.probabilities[at],
+            raised=self.raised[at],
+            warned=self.warned[at],
+            examined=fully_examined(task, np.isnan(self.values)[at]),
+            months=months[at] if task.horizon_months else None,
+            horizon=task.horizon_months,
         )
 
     def follow_up(self, task: Task) -> tuple[Ints, Ints]:

@@ -34,17 +34,32 @@ def _has_enough(patients: Ints) -> bool:
 
 
 def by_month(task: Task, cases: Cases) -> list[Counts]:
-    """A month with too few patients joins the next, and the last joins the one before."""
+    periods = []
+    for months in _runs_of_months(cases, np.ones(len(cases), dtype=bool)):
+        ends = (f"{cases.date(at):%Y-%m}" for at in (months.start, months.stop - 1))
+        periods.append(_counts(task, " to ".join(dict.fromkeys(ends)), cases.where(months)))
+    return periods
+
+
+def in_whole_months(cases: Cases, in_period: Mask) -> Mask:
+    """The runs of months, each with enough patients' outcomes, whose outcomes all lie in a period.
+
+    Measured on these, no period shows a few patients' outcomes, and no two differ by a few.
+    """
+    whole, known = np.zeros(len(cases), dtype=bool), cases.counted & cases.has_outcome
+    for months in _runs_of_months(cases, known):
+        whole[months] = in_period[months][known[months]].all()
+    return whole
+
+
+def _runs_of_months(cases: Cases, among: Mask) -> list[slice]:
+    """A month with too few patients `among` these joins the next, and the last the one before."""
     month = cases.day.astype("datetime64[D]").astype("datetime64[M]")
     cuts = [0]
     for end in [*(np.flatnonzero(month[1:] != month[:-1]) + 1).tolist(), len(cases)]:
-        if _has_enough(cases.patient[cuts[-1] : end]):
+        if _has_enough(cases.patient[cuts[-1] : end][among[cuts[-1] : end]]):
             cuts.append(end)
-    periods = []
-    for start, end in zip(cuts[:-1], [*cuts[1:-1], len(cases)], strict=False):
-        name = " to ".join(dict.fromkeys(map(str, (month[start], month[end - 1]))))
-        periods.append(_counts(task, name, cases.where(slice(start, end))))
-    return periods
+    return list(map(slice, cuts[:-1], [*cuts[1:-1], len(cases)]))
 
 
 def by_label(task: Task, cases: Cases, labels: list[str | None]) -> list[GroupResults]:
@@ -57,7 +72,8 @@ def by_label(task: Task, cases: Cases, labels: list[str | None]) -> list[GroupRe
     shown = [*names[~pooled].tolist(), POOLED]
     group = np.where(pooled, len(shown) - 1, (~pooled).cumsum() - 1)[group]
     answers = cases.labelled(task)
-    unmeasured = withheld(group[answers.case], answers.patient, len(shown))
+    known = answers.weights > 0
+    unmeasured = withheld(group[answers.case[known]], answers.patient[known], len(shown))
     results = []
     for at, name in enumerate(shown):
         if len(members := cases.where(group == at)):

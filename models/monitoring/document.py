@@ -80,14 +80,35 @@ class ClassFollowUp(MonitoringPart):
     share: float | None
 
 
+class HorizonFollowUp(MonitoringPart):
+    """What the outcomes can and cannot say of the risk by a task's horizon."""
+
+    months: float
+    too_recent: int
+    """Outcomes that are in no measure yet. Their cases are younger than the horizon, and most of
+    that age have none, so they would be mainly events."""
+    awaiting_news: bool
+    """Some measured cases have no outcome, or an event-free one that is older than other news."""
+    predicted_risk: float | None = None
+    risk_as_reported: float | None = None
+    """Too high, if events are reported sooner or more surely than their absence."""
+    risk_if_no_news_is_good: float | None = None
+    """Too low, if any event goes unreported."""
+
+
 class FollowUp(MonitoringPart):
     state: Literal["none", "uneven", "partial", "complete"]
     """`uneven` if one answer has an outcome less than half as often as another."""
     by_answer: list[ClassFollowUp]
+    withheld: int = 0
+    """Outcomes that are in no measure, since the reader lacks the `records` right, and the period
+    would set a few patients apart."""
     sensitivity_if_alike: float | None = None
     """For any disease: if the cases with no outcome are like those with one and the same answer."""
     sensitivity_at_worst: float | None = None
     """If every healthy answer with no outcome is a miss, and no other case without one is ill."""
+    horizon: HorizonFollowUp | None = None
+    """For a task with one, in place of those two."""
 
 
 class Answering(MonitoringPart):

@@ -3,13 +3,19 @@
 Both are judged against what the model says of itself, not against a baseline, since a model that
 was wrong from the first day is wrong too. Each outcome is set against its own case's risk, so it
 does no harm that answers decide who is followed up (Feng et al., arXiv 2211.09781).
+
+With a horizon, risks that are too low are looked for where no news counts as no event, and risks
+that are too high among the outcomes as reported. Late news then raises neither alarm.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from models.measures.labelled import LabelledAnswers, assessed_classes
+from models.measures.checks import expected_misses
+from models.measures.labelled import LabelledAnswers
+from models.measures.verdict import FEWEST_TO_HOLD
+from models.monitoring.cases import Cases
 from models.monitoring.cusum import (
     CASES_A_YEAR,
     Arrivals,
@@ -38,51 +44,74 @@ def well_followed(follow_up: Floats) -> Mask:
     return follow_up >= _UNEVEN * float(follow_up.max())
 
 
-def outcome_changes(
-    task: Task, card: Card, answers: LabelledAnswers, arrivals: Arrivals, follow_up: Floats
-) -> list[Change]:
-    """`answers` are one model's, in the order of their cases, whenever the outcomes came."""
-    changes: list[Change] = []
-    if len(usable := np.flatnonzero(well_followed(follow_up)[answers.answer])):
-        wrong_risks = _calibration(task, answers.where(usable), arrivals.where(usable))
-        changes += (change.among(usable) for change in wrong_risks)
-    healthy = task.healthy_index
-    if healthy is not None and len(diseased := np.flatnonzero(answers.truth != healthy)):
-        misses = _misses(task, card, answers.where(diseased), arrivals.where(diseased))
-        changes += (change.among(diseased) for change in misses)
+def outcome_changes(task: Task, card: Card, cases: Cases, answered: Mask) -> list[Change]:
+    """Of the cases that one model `answered`, in their order, whenever the outcomes came."""
+    reported = cases.labelled(task, answered)
+    if task.horizon_months:
+        if_too_low = cases.presumed(task, answered)
+        if_too_high = reported.where(cases.counted[reported.case])
+    else:
+        answers = (reported.answer, cases.answer[answered])
+        known, given = (np.bincount(some, minlength=len(task.classes)) for some in answers)
+        if_too_low = reported.where(well_followed(known / given.clip(1))[reported.answer])
+        if_too_high = if_too_low
+    changes = [
+        *_calibration(task, if_too_low, cases.arrivals, _ODDS, _UNDERSTATED),
+        *_calibration(task, if_too_high, cases.arrivals, 1 / _ODDS, _OVERSTATED),
+    ]
+    if task.healthy_index is not None:
+        diseased = reported.where(reported.truth != task.healthy_index)
+        changes += _misses(task, card, diseased, cases.arrivals)
     return changes
 
 
-def _calibration(task: Task, answers: LabelledAnswers, arrivals: Arrivals) -> Iterator[Change]:
-    classes, clusters = task.classes, arrivals.clusters(_CLUSTER_DAYS)
-    assessed = assessed_classes(len(classes))
-    for label in assessed:
-        has, risk = answers.truth == label, answers.probabilities[:, label]
-        risk = risk.clip(_SUREST, 1 - _SUREST)
-        weights = clusters.weights(clusters.likeness(has - risk))
-        for factor, budget in ((_ODDS, _UNDERSTATED), (1 / _ODDS, _OVERSTATED)):
-            threshold = _threshold(risk, weights, factor, budget / len(assessed), arrivals)
-            for episode in episodes(weights * odds_evidence(has, risk, factor), threshold):
-                expected, observed = risk[episode.cases], has[episode.cases]
-                figures = (float(expected.mean()), float(observed.mean()), len(observed))
-                yield Change("calibration", episode, factor > 1, *figures, None, classes[label])
+def _calibration(
+    task: Task, answers: LabelledAnswers, everyone: Arrivals, factor: float, budget: float
+) -> Iterator[Change]:
+    """Looks for odds that are `factor` times the model's."""
+    if not len(answers):
+        return
+    arrivals = everyone.where(answers.case)
+    clusters = arrivals.clusters(_CLUSTER_DAYS)
+    is_young = bool(answers.censoring) and min(answers.patients_by_class()) < FEWEST_TO_HOLD
+    for label in answers.assessed:
+        risk = answers.probabilities[:, label].clip(_SUREST, 1 - _SUREST)
+        chance = 1.0 * (answers.truth == label)
+        if censoring := answers.censoring:
+            # A censored case keeps the part of its risk that lay ahead. Until the site's outcomes
+            # show when events come, that is taken to be whatever speaks least for an alarm.
+            passed = float(factor > 1) if is_young else censoring.hazard_passed()
+            chance = np.where(censoring.known, chance, 1 - (1 - risk) ** (1 - passed))
+        weights = clusters.weights(clusters.likeness(chance - risk))
+        evidence = np.log1p(chance * (factor - 1)) - np.log1p(risk * (factor - 1))
+        threshold = _threshold(risk, weights, factor, budget / len(answers.assessed), arrivals)
+        for episode in episodes(weights * evidence, threshold):
+            expected, observed = risk[episode.cases], chance[episode.cases]
+            figures = (float(expected.mean()), float(observed.mean()), len(observed))
+            # Nor can such a reading show that a change is over.
+            shown = episode._replace(end=None) if is_young else episode
+            change = Change("calibration", shown, factor > 1, *figures, None, task.classes[label])
+            yield change.among(answers.case)
+            if is_young:
+                break
 
 
 def _misses(
-    task: Task, card: Card, answers: LabelledAnswers, arrivals: Arrivals
+    task: Task, card: Card, diseased: LabelledAnswers, everyone: Arrivals
 ) -> Iterator[Change]:
-    """Among the cases with disease. The rate is the task's, or what the card admits if more."""
-    stated = card.quality.overall.missed_unflagged
-    rates = [rate for label, rate in enumerate(task.miss_rates) if label != task.healthy_index]
-    expected = max(*rates, stated.value if stated else 0)
+    if not len(diseased):
+        return
+    stated, expected = card.quality.overall.missed_unflagged, expected_misses(task, card)
     tolerated = min(max(expected + _TOLERATED_MISSES, stated.high if stated else 0), 1 - _SUREST)
-    missed = (answers.answer == task.healthy_index) & ~answers.warned
+    missed = (diseased.answer == task.healthy_index) & ~diseased.warned
+    arrivals = everyone.where(diseased.case)
     clusters = arrivals.clusters(_CLUSTER_DAYS)
     weights = clusters.weights(clusters.likeness(missed * 1.0))
     threshold = _threshold(np.full(len(missed), tolerated), weights, _ODDS, _MISSED, arrivals)
     for episode in episodes(weights * odds_evidence(missed, tolerated, _ODDS), threshold):
         during = missed[episode.cases]
-        yield Change("missed", episode, True, expected, float(during.mean()), len(during))
+        change = Change("missed", episode, True, expected, float(during.mean()), len(during))
+        yield change.among(diseased.case)
 
 
 def _threshold(

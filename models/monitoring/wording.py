@@ -26,10 +26,16 @@ def alarm_words(task: Task, change: Change, since: str) -> AlarmWords:
             "Tell clinicians now not to rely on a healthy answer. Review the missed cases, and "
             f"whether others need recalling. Then run {export} and recalibrate on it.",
         )
+    seen = (
+        f"the follow-up of {change.count:,} cases points to a risk of {change.observed:.0%} within "
+        f"{task.horizon_in_words}"
+        if task.horizon_months
+        else f"{change.observed:.0%} of {change.count:,} cases with an outcome were "
+        f"“{change.category}”"
+    )
     return AlarmWords(
         f"The risk of {change.category} is {'understated' if change.rose else 'overstated'}",
-        f"From about {since}, {change.observed:.0%} of {change.count:,} cases with an outcome were "
-        f"“{change.category}”, where the model's risks came to {change.expected:.0%}.",
+        f"From about {since}, {seen}, where the model's risks came to {change.expected:.0%}.",
         "Check that the outcomes are right, and that one kind is not reported sooner or more "
         f"often than another. Then tell clinicians, run {export} and recalibrate on it.",
     )

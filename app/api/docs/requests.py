@@ -49,7 +49,9 @@ def add_request_examples(operations: dict[str, Json], catalog: Catalog) -> None:
             for task in shown
         }
     task = (shown or served)[0]
-    outcome = {"prediction": PLACEHOLDER_ID, "label": task.classes[-1]}
+    outcome: Json = {"prediction": PLACEHOLDER_ID, "label": task.classes[-1]}
+    if task.horizon_months:
+        outcome["months"] = task.horizon_months / 2
     bodies = {
         "predict_file": table(task),
         "preview_file": table(task),

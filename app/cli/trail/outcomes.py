@@ -95,7 +95,7 @@ def export(
     from app.monitoring.in_service import task_in_service
     from app.monitoring.reading import read_history
     from app.outcomes.exporting import write_labelled
-    from models.monitoring.follow_up import follow_up_of, incompleteness
+    from models.monitoring.follow_up import follow_up_of, what_is_unknown
     from models.output import replacing
 
     check_out(out, overwrite)
@@ -103,19 +103,21 @@ def export(
         definition = task_in_service(store, task)
         history = read_history(store, definition)
         cases = history.cases.between(since, until)
-        if not cases.has_outcome.any():
-            raise ClinferError(
-                f"None of the {counted(len(cases), 'case')} has an outcome, so nothing was written."
-            )
+        follow_up = follow_up_of(definition, cases)
+        unknowns = what_is_unknown(definition, follow_up)
+        if not len(labelled := cases.where(cases.has_outcome & cases.counted)):
+            none = f"None of the {counted(len(cases), 'case')} has an outcome."
+            raise ClinferError(f"{' '.join(unknowns) or none} Nothing was written.")
         with replacing(out, private=True) as file:
-            rows = write_labelled(store, definition, history, cases.where(cases.has_outcome), file)
+            rows = write_labelled(store, definition, history, labelled, file)
             exported = event("outcomes_exported", operator(), {"cases": rows})
             store.append([exported._replace(task=task)])
     typer.echo(f"Wrote {counted(rows, 'case')} to {out}. It holds patients' values.", err=True)
-    follow_up = follow_up_of(definition, cases)
-    if warning := incompleteness(follow_up):
-        typer.echo(warning, err=True)
-    if follow_up.state == "uneven":
+    for sentence in unknowns:
+        typer.echo(sentence, err=True)
+    if follow_up.horizon and follow_up.horizon.awaiting_news:
+        typer.echo("A model fitted on these may overstate the risk.", err=True)
+    elif follow_up.state == "uneven" and not follow_up.horizon:
         typer.echo(
             "A model fitted on these would learn who gets followed up. First gather outcomes for "
             "all of the rarer answers, or for a random sample of every answer alike.",

@@ -69,7 +69,9 @@ def _summary(monitoring: Monitoring) -> ReportSection:
     return section(
         "In brief",
         KeyFigures(items=figures),
-        Facts(items=[*models, ("Verdict", monitoring.verdict or "none, with no outcomes")]),
+        Facts(
+            items=[*models, ("Verdict", monitoring.verdict or "none, with no outcomes to measure")]
+        ),
         muted(
             "A case is one patient's side and lesion on one date, however often it was asked. Its "
             "answer is the last by the model in service."

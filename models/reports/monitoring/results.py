@@ -2,7 +2,6 @@
 
 from models.measures.quality import FEWEST_IN_SUBGROUP
 from models.monitoring.document import Monitoring
-from models.monitoring.follow_up import incompleteness
 from models.reports import measured
 from models.reports.blocks import (
     Bullets,
@@ -40,6 +39,12 @@ def follow_up_section(monitoring: Monitoring) -> ReportSection:
             follow_up.sensitivity_at_worst
         ),
     }
+    if horizon := follow_up.horizon:
+        bounds = {
+            "Risk by the horizon, as the model predicted it": horizon.predicted_risk,
+            "By the outcomes as reported": horizon.risk_as_reported,
+            "If no news of a patient means no event": horizon.risk_if_no_news_is_good,
+        }
     stated = [f"{name}: {at:.1%}." for name, at in bounds.items() if at is not None]
     return section(
         "Who has an outcome",
@@ -56,7 +61,13 @@ def follow_up_section(monitoring: Monitoring) -> ReportSection:
 
 
 def _caveat(monitoring: Monitoring) -> Paragraph | None:
-    if not incompleteness(monitoring.follow_up):
+    if horizon := monitoring.follow_up.horizon:
+        text = (
+            "These are of the outcomes as reported, and follow-up is not up to date. Events are "
+            "reported first, so the true risk may be much lower than the one observed."
+        )
+        return Paragraph(text=text, tone="caution") if horizon.awaiting_news else None
+    if monitoring.follow_up.state == "complete":
         return None
     return Paragraph(
         text=f"These are of the {monitoring.cases_with_outcome:,} of {monitoring.cases:,} cases "

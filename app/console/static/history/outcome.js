@@ -29,25 +29,32 @@ const mayWithdraw = () =>
     ["withdraw", "Withdraw it"],
   ]);
 
+const monthsInput = ({ columns }) =>
+  h("input", { type: "number", min: 0, step: "any", required: !columns.followed_up });
+
 function outcomeForm(task, outcome, onSend) {
   // Nothing is chosen at first, so that the model's answer is never confirmed by a slip.
   const label = select([["", "Choose…"], ...task.classes.map((name) => [name, titled(name)])], {
     required: true,
   });
   const date = dateInput();
+  const months = task.horizon_months && monthsInput(task);
 
   function onsubmit(event) {
     event.preventDefault();
-    onSend({ label: label.value, date: date.value || undefined });
+    const followed = months?.value ? months.valueAsNumber : undefined;
+    onSend({ label: label.value, date: date.value || undefined, months: followed });
   }
 
+  const change = months ? "Update" : "Correct";
   const withdraw = async () => (await mayWithdraw()) && onSend({ withdraw: true });
   return h(
     "form",
     { class: "options in-line", autocomplete: "off", onsubmit },
-    labelled("Confirmed diagnosis", label),
+    labelled(months ? "At the last follow-up" : "Confirmed diagnosis", label),
+    months && labelled("Months to the first event, or followed without one", months),
     labelled("Confirmed on, if not today", date),
-    h("button", { class: "primary" }, outcome ? "Correct the outcome" : "Record the outcome"),
+    h("button", { class: "primary" }, `${outcome ? change : "Record"} the outcome`),
     outcome && button("Withdraw", withdraw),
   );
 }
