@@ -5,7 +5,9 @@ import orjson
 import pytest
 
 from app.audit.entry import follow_up
+from app.audit.records import parse_time
 from app.audit.upkeep.erasure import erase, find_for_erasure
+from app.monitoring.report import Scope, monitor
 from app.monitoring.state import keep_check, read_check
 from models.errors import ClinferError
 from tests.support.audit import exported
@@ -127,6 +129,24 @@ def test_a_small_group_is_neither_named_nor_left_to_subtraction(one_clinic, tmp_
     assert sum(band["rows"] for band in bands if not band["accuracy"]) not in range(1, 10)
     with pytest.raises(ClinferError, match="Use one of: clinic"):
         one_clinic.monitor("--by", "sex")
+
+
+def test_without_the_records_right_no_period_singles_out_an_outcome(one_clinic):
+    def report(first, end, may_read_records=False):
+        scope = Scope(parse_time(day(first)), parse_time(day(end)), None, may_read_records)
+        return monitor(one_clinic.store, one_clinic.task, scope)[0]
+
+    one_clinic.tell(*drawn_outcomes(one_clinic.ask(*visits(95, a_day=1))[:-1]))
+    one_day = report(40, 41)
+    assert (one_day.cases_with_outcome, one_day.local, one_day.checks) == (1, None, [])
+    assert "singled out: 1." in one_day.warnings[0]
+    assert report(40, 41, may_read_records=True).local.overall.rows == 1
+    january = report(0, 31, may_read_records=True).local
+    assert report(0, 31).local == report(0, 32).local == report(0, 58).local == january
+    # The four in April are too few, so March is measured only together with them.
+    assert report(0, 90).local.overall.rows == 59
+    assert report(0, 120).local.overall.rows == 94
+    assert report(94, 95).follow_up.sensitivity_at_worst is None
 
 
 def test_selective_follow_up_never_holds_and_its_sensitivity_is_qualified(one_clinic):
