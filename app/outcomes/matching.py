@@ -109,7 +109,8 @@ class CaseFinder:
         last, days = date or self._today, self._task.outcome_window_days
         if horizon := self._task.horizon_months:
             days += math.ceil(max(horizon, outcome.months or 0) * DAYS_A_MONTH)
-        first = _days_before(last, days)
+        # An undated follow-up may have ended at any time, so today is no guide to its case's age.
+        first = "" if horizon and not date else _days_before(last, days)
         candidates = self._by_patient.get(patient, [])
         if not candidates:
             message = "This patient has no case of this task. Letter case and leading zeros count."
