@@ -39,7 +39,7 @@ def outcome_of(
 
 class OutcomeParser:
     def __init__(self, task: Task) -> None:
-        self._classes = task.classes
+        self._task, self._classes = task, task.classes
         self._needs_months = bool(task.horizon_months) and not task.columns.followed_up
         self._no_months = Fault(
             "months",
@@ -63,11 +63,16 @@ class OutcomeParser:
             faults.append(Fault("label", code, f"Give one of: {', '.join(self._classes)}."))
         if months is None and self._needs_months and not sent.get("withdraw"):
             faults.append(self._no_months)
-        if isinstance(months, int | float) and not 0 <= months <= MAX_MONTHS:
+        followed = None
+        if isinstance(months, int | float) and 0 <= months <= MAX_MONTHS:
+            followed = float(months)
+        elif months is not None:
             faults.append(Fault("months", "out_of_range", f"Must be from 0 to {MAX_MONTHS}."))
+        if followed and position == 0 and (horizon := self._task.horizon_months):
+            followed = horizon if self._task.nearly_horizon <= followed < horizon else followed
         return faults or outcome_of(
             None if position is None else self._classes[position],
             prediction if isinstance(prediction, str) else None,
             whose,
-            float(months) if isinstance(months, int | float) else None,
+            followed,
         )

@@ -69,7 +69,7 @@ def _earlier_and_higher(
     order = other_end.argsort()
     earlier = other_end[order].searchsorted(end)
     below, not_above = (_count_below(other_rank[order], earlier, rank + tie) for tie in (0, 1))
-    return earlier, earlier - (below + not_above) / 2
+    return earlier, earlier - np.mean([below, not_above], axis=0)
 
 
 def _count_below(ranks: Ints, lengths: Ints, bounds: Ints) -> Ints:

@@ -61,7 +61,7 @@ def _too_little_follow_up(
         "usually 100 or more."
     )
     # Longer follow-up can only add events.
-    so_far, risk = 1.0 * everyone.truth, everyone.probabilities[:, 1]
+    so_far, risk = everyone.truth.astype(float), everyone.probabilities[:, 1]
     if len(everyone) >= FEWEST_TO_HOLD and surplus(so_far, risk, everyone.patient).low > 0:
         reason += (
             f" Even so, the risks look too low: {so_far.mean():.0%} have had the event already, "

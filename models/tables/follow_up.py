@@ -23,8 +23,6 @@ from models.tasks.validation import FaultsByRow
 _FIELD = Field(name=MONTHS, label="Follow-up", unit="months", min=0, max=MAX_MONTHS)
 _LONGEST_LIKELY_MONTHS = 600
 _MOST_NAMED = 4
-# Five years is often counted as 1,825 days, and a month as 30, which are a little less.
-_SLACK_SHARE, _SLACK_MONTHS = 0.015, 0.1
 _A_DATE = Fault(
     MONTHS, "not_a_number", "Is a date. Give the time from the case to this date, in months."
 )
@@ -110,7 +108,7 @@ class FollowUpReader:
         for row in np.flatnonzero(np.isnan(months) & self._is_needed).tolist():
             if not any(fault.field == MONTHS for fault in faults.get(row, ())):
                 faults.setdefault(row, []).append(self._empty())
-        nearly = horizon - min(_SLACK_SHARE * horizon, _SLACK_MONTHS)
+        nearly = self._task.nearly_horizon
         return np.where((labels == 0) & (nearly <= months) & (months < horizon), horizon, months)
 
     def _empty(self) -> Fault:

@@ -250,6 +250,15 @@ class Task(Record):
         return censored
 
     @cached_property
+    def nearly_horizon(self) -> float:
+        """A follow-up of this many months is read as reaching the horizon.
+
+        Five years is often counted as 1,825 days, and a month as 30, which are a little less.
+        """
+        horizon = self.horizon_months or 0
+        return horizon - min(0.015 * horizon, 0.1)
+
+    @cached_property
     def horizon_in_words(self) -> str:
         """Such as "5 years" or "18 months". Empty for a task with no horizon."""
         if not (months := self.horizon_months):

@@ -138,3 +138,22 @@ def test_a_key_with_no_rights_is_offered_only_what_it_may_do(console, tmp_path):
         console.click("MINE")
         expect(console.page.get_by_text("None is recorded")).to_be_visible()
         expect(console.field("Confirmed diagnosis")).to_have_count(0)
+
+
+def test_a_follow_up_needs_its_months_and_is_extended(console, server):
+    features = server.client.get("/tasks/breast-prognosis").json()["example"]
+    case = {"task": "breast-prognosis", "reference": "followed", "features": features}
+    record_id = server.client.post("/predict", json=case).json()["id"]
+    console.open("-/history")
+    find(console, Reference="followed").get_by_role("button").click()
+    shown = console.page.locator(".opened [role=status]").first
+    months = "Months to the first event, or followed without one"
+    expect(console.field(months)).to_have_attribute("required", "")
+    for label, followed, button in (("event_free", "0", "Record"), ("event", "30.5", "Update")):
+        console.field("At the last follow-up").select_option(label)
+        console.enter({months: followed})
+        console.click(f"{button} the outcome")
+        expect(shown).to_contain_text(f"at {followed} months")
+    outcome = server.client.get(f"/predictions/{record_id}").json()["outcome"]
+    assert (outcome["label"], outcome["months"]) == ("event", 30.5)
+    console.check_usable()
