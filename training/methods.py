@@ -8,6 +8,7 @@ from models.record import Floats, Ints
 from models.scorers.centroid import Metric
 from training.estimators.additive import AdditiveClassifier
 from training.estimators.base import ScorerClassifier
+from training.estimators.boosted import BoostedClassifier
 from training.estimators.centroid import CentroidClassifier
 from training.estimators.fish_forest import FishForestClassifier
 from training.estimators.h_svm import HSvmClassifier
@@ -50,6 +51,11 @@ METHODS = {
         "Penalised logistic model whose log-odds are a sum of one curve per field.",
         lambda seed: AdditiveClassifier(),
         PUBLIC_TASKS,
+        aims_at_sensitivity=True,
+    ),
+    "boosted": Method(
+        "Gradient-boosted trees, whose log-odds can step sharply and depend on fields together.",
+        lambda seed: BoostedClassifier(random_state=seed),
         aims_at_sensitivity=True,
     ),
     "centroid-euclidean": _centroid("euclidean"),

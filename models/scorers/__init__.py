@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from models.scorers.additive import AdditiveScorer
+from models.scorers.boosted import BoostedScorer
 from models.scorers.centroid import CentroidScorer
 from models.scorers.fish_forest import FishForestScorer
 from models.scorers.h_svm import HSvmScorer
@@ -13,6 +14,7 @@ from models.scorers.kmeans_tree import KMeansTreeScorer
 
 AnyScorer = Annotated[
     AdditiveScorer
+    | BoostedScorer
     | CentroidScorer
     | FishForestScorer
     | HSvmScorer

@@ -1,0 +1,68 @@
+"""Chooses the thresholds that trees may use, so that none tells of a patient's value.
+
+scikit-learn's own lie halfway between two patients' values, so hundreds of them give a column away.
+A threshold is instead the roundest number in a stretch of the column that several patients share. It
+follows the data closely where that is dense, as a skewed laboratory value needs.
+"""
+
+from itertools import pairwise
+from math import floor, frexp, ldexp
+
+import numpy as np
+
+from models.record import Floats, Ints
+
+MOST_THRESHOLDS = 254  # A bin's number is one byte, and scikit-learn keeps the last for gaps.
+_STRETCHES = 225  # The ends are cut finer, which takes the rest.
+# The round numbers are counted from here. A value is often exactly at the mean, or a deviation off.
+_ORIGIN = 0.0137
+# Values closer than this may differ only by rounding error.
+_FINEST = 1e-9
+
+
+def fit_thresholds(x: Floats, patients: Ints, min_patients: int) -> list[Floats]:
+    """Each standardised column's, in rising order."""
+    return [_thresholds(column, patients, min_patients) for column in x.T]
+
+
+def binned(x: Floats, thresholds: list[Floats]) -> np.typing.NDArray[np.uint8]:
+    """How many of its column's thresholds each value is above."""
+    bins = np.empty(x.shape, dtype=np.uint8, order="F")
+    for column, its_thresholds in enumerate(thresholds):
+        bins[:, column] = its_thresholds.searchsorted(x[:, column])
+    return bins
+
+
+def _thresholds(column: Floats, patients: Ints, min_patients: int) -> Floats:
+    order = np.argsort(column)
+    values, owners = column[order], patients[order]
+    rows, passed, ends = len(values), 0, []
+    while last := _rows_until_enough(owners, passed, min_patients):
+        # A rare disease lies at the ends of a column, so the stretches shorten toward them.
+        wanted = min(rows // _STRETCHES + 1, passed, (rows - passed) // 2)
+        end = values[max(last, passed + wanted) - 1]
+        passed = int(values.searchsorted(end, side="right"))
+        ends.append(float(end) - _ORIGIN)
+    thresholds = [_roundest(low, high) for low, high in pairwise(ends) if high - low > 4 * _FINEST]
+    return np.array(thresholds[:MOST_THRESHOLDS]) + _ORIGIN
+
+
+def _rows_until_enough(owners: Ints, start: int, min_patients: int) -> int | None:
+    """Where the rows from `start` on have come from that many patients, if they ever do."""
+    met = set()
+    for row in range(start, len(owners)):
+        met.add(owners.item(row))
+        if len(met) >= min_patients:
+            return row + 1
+    return None
+
+
+def _roundest(low: float, high: float) -> float:
+    """The multiple of the greatest power of two that lies between them."""
+    low, high = low + _FINEST, high - _FINEST
+    if low < 0 < high:
+        return 0.0
+    step = ldexp(1, frexp(high - low)[1])
+    while (threshold := (floor(low / step) + 1) * step) >= high:
+        step /= 2
+    return threshold
