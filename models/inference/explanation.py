@@ -12,6 +12,7 @@ from models.inference.pipeline import Pipeline
 from models.inference.predictor import Predictions, Predictor
 from models.record import Floats, Ints, Mask, Record, StoredFloats
 from models.review.flags import NOT_RULED_OUT
+from models.scorers.boosted import BoostedScorer
 
 _ORDERINGS = 2  # Each is also walked backwards.
 _DRAWS = 192
@@ -100,9 +101,12 @@ def _contributions(
 def shapley_values(pipeline: Pipeline, start: Floats, end: Floats) -> Floats:
     """(fields, classes): each field's part in the change of scores from `start` to `end`.
 
-    It averages over a few fixed orders of changing the fields, which is exact when scores are
-    additive, since the order then makes no difference.
+    Boosted trees have a formula. For the others it averages over a few fixed orders of changing the
+    fields, which is exact when scores are additive, since the order then makes no difference.
     """
+    if isinstance(pipeline.scorer, BoostedScorer):
+        before, after = pipeline.standardise(np.array([start, end]))
+        return pipeline.scorer.shapley_values(before, after, pipeline.imputer.layout.field)
     ranks = _ranks(len(start))
     changed = ranks[:, None, :] < np.arange(len(start) + 1)[:, None]
     scores = pipeline.scores(np.where(changed, end, start).reshape(-1, len(start)))

@@ -39,6 +39,4 @@ class AdditiveScorer(Scorer):
         return scores
 
     def evidence(self, x: Floats, legend: Legend) -> dict[str, Any]:
-        scores = self.scores(x[None])[0]
-        centred = (scores - scores.mean()).tolist()
-        return {"uncalibrated_score": dict(zip(legend.classes, centred, strict=True))}
+        return {"uncalibrated_score": self.centred_scores(x, legend)}

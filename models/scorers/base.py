@@ -21,3 +21,8 @@ class Scorer(Record):
     def evidence(self, x: Floats, legend: Legend) -> dict[str, Any]:
         """The method's own account of one case, (columns,), as plain JSON values."""
         return {}
+
+    def centred_scores(self, x: Floats, legend: Legend) -> dict[str, float]:
+        """One case's scores by class, less their mean."""
+        scores = self.scores(x[None])[0]
+        return dict(zip(legend.classes, (scores - scores.mean()).tolist(), strict=True))

@@ -3,10 +3,13 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
 
 from training.estimators.additive import AdditiveClassifier
+from training.estimators.boosted import LEAVES, PENALTY, ROWS_IN_A_LEAF, BoostedClassifier
+from training.estimators.boosting.thresholds import binned
 from training.estimators.centroid import CentroidClassifier
 from training.estimators.fish_forest import FishForestClassifier
 from training.estimators.h_svm import HSvmClassifier
@@ -23,6 +26,25 @@ def _additive(estimator, x, labels, new):
     )
     regression = LogisticRegression(solver="newton-cholesky", tol=1e-8, fit_intercept=False)
     return softmax(scorer.scores(new), axis=1), regression.fit(seen, labels).predict_proba(unseen)
+
+
+def _boosted(estimator, x, labels, new, weights=None):
+    """With every column open to each split, the two loops grow the same trees on the same bins."""
+    estimator.set_params(rounds=20, column_share=1.0).fit(x, labels, weights=weights)
+    seen, unseen = (binned(rows, estimator.thresholds_) for rows in (x, new))
+    library = HistGradientBoostingClassifier(
+        learning_rate=estimator.learning_rate,
+        max_iter=20,
+        max_leaf_nodes=LEAVES,
+        min_samples_leaf=ROWS_IN_A_LEAF,
+        l2_regularization=PENALTY,
+        monotonic_cst=estimator.monotonic_cst,
+        early_stopping=False,
+    ).fit(seen, labels, weights)
+    ours, theirs = estimator.decision_function(new), library.decision_function(unseen)
+    if ours.ndim == 1:
+        return ours, theirs
+    return ours - ours[:, :1], theirs - theirs[:, :1]
 
 
 def _centroid(estimator, x, labels, new):
@@ -62,6 +84,7 @@ def _fish_forest(estimator, x, labels, new):
 
 ORACLES = {
     AdditiveClassifier: _additive,
+    BoostedClassifier: _boosted,
     CentroidClassifier: _centroid,
     HSvmClassifier: _h_svm,
     KMeansKnnSvmClassifier: _kmeans_knn_svm,

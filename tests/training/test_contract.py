@@ -49,8 +49,9 @@ def scores_of(name, data, values):
 
 
 def test_passes_scikit_learns_checks(name):
-    # The checks fit a hundred times, so the two long searches are left out.
+    # The checks fit a hundred times, so the long searches are left out.
     settled = {
+        "boosted": {"rounds": 10},
         "fish-forest": {"trees": 5, "depth": 4},
         "h-svm": {"patterns": "theta", "gamma": 0.2, "C": 3},
     }
@@ -111,9 +112,8 @@ def test_the_scorer_matches_the_library_that_fitted_it(name, task):
     x, new = (predictor.predict(cohort(task, seed).values).x for seed in (0, 1))
     estimator = METHODS[name].estimator(0)
     ours, theirs = ORACLES[type(estimator)](estimator, x, cohort(task).labels, new)
-    np.testing.assert_allclose(
-        ours, theirs, atol=1e-3 if name in ("fish-forest", "additive") else 1e-8
-    )
+    rounding = {"fish-forest": 1e-3, "additive": 1e-3, "boosted": 2e-5}
+    np.testing.assert_allclose(ours, theirs, atol=rounding.get(name, 1e-8))
 
 
 @both_tasks

@@ -41,6 +41,8 @@ def test_an_additive_contribution_depends_on_its_own_field_alone(catalog):
 
 def test_shapley_values_split_an_interaction_evenly():
     class Product:
+        scorer = None
+
         def scores(self, x):
             return (x[:, 0] * x[:, 1] + x[:, 2])[:, None]
 

@@ -109,7 +109,9 @@ class Booster:
         sides = [self._kept(child) for child in children if self._has_enough_patients(child)]
         if len(sides) == 2:
             split = node.split_info
-            return Branch(column=split.feature_idx, last_bin=split.bin_idx, sides=(sides[0], sides[1]))
+            return Branch(
+                column=split.feature_idx, last_bin=split.bin_idx, sides=(sides[0], sides[1])
+            )
         return sides[0] if sides else Branch(step=node.value * self._learning_rate)
 
     def _has_enough_patients(self, node: TreeNode) -> bool:

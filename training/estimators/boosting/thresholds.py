@@ -1,14 +1,15 @@
 """Chooses the thresholds that trees may use, so that none tells of a patient's value.
 
 scikit-learn's own lie halfway between two patients' values, so hundreds of them give a column away.
-A threshold is instead the roundest number in a stretch of the column that several patients share. It
-follows the data closely where that is dense, as a skewed laboratory value needs.
+Ours is the roundest number in a stretch of the column that several patients share. The stretches
+follow the data closely where that is dense, as a skewed laboratory value needs.
 """
 
 from itertools import pairwise
 from math import floor, frexp, ldexp
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.record import Floats, Ints
 
@@ -25,7 +26,7 @@ def fit_thresholds(x: Floats, patients: Ints, min_patients: int) -> list[Floats]
     return [_thresholds(column, patients, min_patients) for column in x.T]
 
 
-def binned(x: Floats, thresholds: list[Floats]) -> np.typing.NDArray[np.uint8]:
+def binned(x: Floats, thresholds: list[Floats]) -> NDArray[np.uint8]:
     """How many of its column's thresholds each value is above."""
     bins = np.empty(x.shape, dtype=np.uint8, order="F")
     for column, its_thresholds in enumerate(thresholds):
