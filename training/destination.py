@@ -45,6 +45,9 @@ class Destination:
             )
         self.folder.mkdir(parents=True, exist_ok=True)
 
+    def holds(self, task: str, name: str) -> bool:
+        return model_path(self.folder, task, name).exists()
+
     def path_of(self, model: Model) -> Path:
         return model_path(self.folder, model.task.name, model.name)
 

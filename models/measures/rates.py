@@ -6,7 +6,7 @@ from models.measures.calibration import by_horizon, calibration_error
 from models.measures.intervals import between_0_and_1, error_of_mean, mean_of, share_of
 from models.measures.labelled import LabelledAnswers, count_distinct
 from models.measures.ranking import auc, harrell_c
-from models.record import Floats, Mask
+from models.record import Floats, Ints, Mask
 from models.review.flags import CODES, any_raised
 from models.store.card import Estimate, Measures
 from models.tasks.task import Task
@@ -20,8 +20,12 @@ Share = tuple[Mask, Mask]
 
 def squared_errors(answers: LabelledAnswers) -> Floats:
     """(answers,): each one's term of the Brier score."""
-    certain = np.eye(answers.probabilities.shape[1])[answers.truth]
-    errors: Floats = ((answers.probabilities - certain) ** 2).sum(axis=1) / 2
+    return brier_terms(answers.probabilities, answers.truth)
+
+
+def brier_terms(probabilities: Floats, truth: Ints) -> Floats:
+    certain = np.eye(probabilities.shape[1])[truth]
+    errors: Floats = ((probabilities - certain) ** 2).sum(axis=1) / 2
     return errors
 
 

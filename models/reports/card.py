@@ -18,7 +18,10 @@ from models.reports.curves import curve_plots
 from models.reports.glossary import NOT_ASSESSED
 from models.reports.other_hospitals import NOT_TRIED_ELSEWHERE, other_hospitals_section
 from models.reports.rules import fields_section, flags_section
+from models.store.card import Choice
+from models.store.catalog import CHALLENGER
 from models.store.model import Model
+from models.tasks.task import DEFAULT_MODEL
 
 _NOT_STATED = "Not stated in the task file."
 
@@ -139,6 +142,22 @@ def _scenario_title(name: str) -> str:
     return title[0].upper() + title[1:]
 
 
+def choice_in_words(choice: Choice) -> str:
+    gain = choice.gain
+    scores = " and ".join(f"{brier:.4f} for {name}" for name, brier in choice.brier.items())
+    if choice.chosen != DEFAULT_MODEL:
+        reason = "it was clearly better"
+    elif gain.high < 0:
+        reason = "it was better"
+    else:
+        reason = f"{CHALLENGER} was not clearly better"
+    return (
+        f"{choice.chosen}, because {reason}. On {choice.patients:,} held-out patients, the Brier "
+        f"score (lower is better) was {scores}. The gain from {CHALLENGER} was {gain.value:+.4f}, "
+        f"with a 95% interval of {gain.low:+.4f} to {gain.high:+.4f}."
+    )
+
+
 def _making(model: Model) -> ReportSection:
     made, threshold = model.card.provenance, model.predictor.calibration.threshold
     class_answered = (
@@ -156,6 +175,7 @@ def _making(model: Model) -> ReportSection:
         facts(
             {
                 "Method": model.card.method,
+                "Choice of method": made.choice and choice_in_words(made.choice),
                 "Class answered": class_answered,
                 "Settings": ", ".join(settings),
                 "Data SHA-256": made.data_sha256,

@@ -133,6 +133,19 @@ class OutsideResult(CardPart):
     """What clinicians have without the model, on the same cases."""
 
 
+class Choice(CardPart):
+    """How `train` chose between `additive` and `boosted`, by trying both on the same patients."""
+
+    chosen: str
+    """The method that answers when no model is named."""
+    patients: int
+    """How many were held out before the result was plain."""
+    brier: dict[str, float]
+    """By method, on those patients."""
+    gain: Estimate
+    """The Brier score of `additive` less that of `boosted`. Above 0, `boosted` is better."""
+
+
 class Provenance(CardPart):
     data_sha256: str
     seed: int
@@ -141,6 +154,8 @@ class Provenance(CardPart):
     """What the method chose while it was fitted."""
     recalibrated_from: str | None = None
     """The version whose scores this model keeps."""
+    choice: Choice | None = None
+    """Null when the method was named."""
 
 
 class Card(CardPart):

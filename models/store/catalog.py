@@ -8,9 +8,13 @@ from pathlib import Path
 from models.errors import DefinitionError, Fault, InputError
 from models.store.artifact import read_model
 from models.store.model import Model
-from models.tasks.task import SHIPPED_TASKS, Task, load_task
+from models.tasks.task import DEFAULT_MODEL, SHIPPED_TASKS, Task, load_task
 
 SHIPPED_MODELS = Path(__file__).parent / "pretrained"
+
+AUTO = "auto"
+"""As a task's default_model, it lets `train` choose between the usual default and CHALLENGER."""
+CHALLENGER = "boosted"
 
 ByName = dict[str, Model]
 """The models of one task."""
@@ -131,7 +135,20 @@ def _with_shipped(task: str, site: ByName) -> ByName:
         for name, model in shipped_models(task).items()
         if not site or interchangeable(model.task, definition)
     }
-    return _default_first(shipped | site, definition.default_model)
+    return _default_first(shipped | site, default_name(definition, site))
+
+
+def default_name(task: Task, site: ByName) -> str:
+    """As the task file has it, or as `train` chose where the file left that open."""
+    if task.default_model != AUTO:
+        return task.default_model
+    if CHALLENGER not in site:
+        return DEFAULT_MODEL
+    # The task file may have been edited to name it, after the other was trained.
+    verdicts = [site[CHALLENGER].task.default_model]
+    for model in filter(None, map(site.get, (DEFAULT_MODEL, CHALLENGER))):
+        verdicts += [choice.chosen] if (choice := model.card.provenance.choice) else []
+    return CHALLENGER if CHALLENGER in verdicts else DEFAULT_MODEL
 
 
 def _default_first(models: ByName, default: str) -> ByName:

@@ -29,7 +29,10 @@ def train(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(help="A model to train; repeat for more. [default: the task's default]"),
+        typer.Option(
+            help="A model to train; repeat for more. `auto` tries additive and boosted, and "
+            "chooses. [default: the task's default]"
+        ),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="What callers will ask for it by. [default: the --model]")
