@@ -35,9 +35,12 @@ def add(
 ) -> None:
     """Check a folder's models and copy them to the store. No answer changes."""
     from app.core.promotion import adding, is_added
-    from models.store.catalog import read_folder
+    from models.store.catalog import passed_over, read_folder
 
-    new = [model for by_name in read_folder(folder).values() for model in by_name.values()]
+    by_task = read_folder(folder)
+    # The newest is the one that other commands suggest, so a model that lost a choice goes first.
+    losers = [model for site in by_task.values() for model in passed_over(site)]
+    new = [*dict.fromkeys([*losers, *(m for site in by_task.values() for m in site.values())])]
     if not new:
         raise ClinferError(f"{folder} holds no model. Give a folder that `train` wrote.")
     sources, changes, lines = Sources(models, default_model, state, url), [], []
@@ -58,6 +61,9 @@ def add(
                 lines.append("  It answers only callers that name it.")
             else:
                 lines.append(f"  Its name stays with version {namesake.version} for now.")
+            if model in losers:
+                lines.append("  Training chose the other method, so promote that one.")
+                continue
             wanted = model.name if namesake in (None, model) else model.version
             lines.append(f"  To put it in service: clinfer models promote {task} {wanted}")
         _make(sources, changes)

@@ -151,6 +151,14 @@ def default_name(task: Task, site: ByName) -> str:
     return CHALLENGER if CHALLENGER in verdicts else DEFAULT_MODEL
 
 
+def passed_over(site: ByName) -> list[Model]:
+    """Of the two methods that `train` chose between, the other one, if both are there."""
+    usual, challenger = site.get(DEFAULT_MODEL), site.get(CHALLENGER)
+    if not usual or not challenger or not usual.card.provenance.choice:
+        return []
+    return [usual if default_name(usual.task, site) == CHALLENGER else challenger]
+
+
 def _default_first(models: ByName, default: str) -> ByName:
     return dict(sorted(models.items(), key=lambda item: (item[0] != default, item[0])))
 

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import tomllib
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -42,6 +43,14 @@ def cohort(rows, seed, mix=(0.6, 0.4), effect=1.0, offset=0.0, visits=1, task=TA
     values = (50 + 10 * (z + offset)).round(2)[patients]
     checksum = hashlib.sha256(values.tobytes()).hexdigest()
     return Dataset(task, values, labels[patients], patients, Origin("Made up", "tests"), checksum)
+
+
+def together(rows, seed):
+    """The ill have the first two markers both high or both low, which no sum of curves can show."""
+    data = cohort(rows, seed, effect=0)
+    alike = (data.values[:, 0] > 50) == (data.values[:, 1] > 50)
+    exceptions = np.random.default_rng([seed, 1]).random(rows) < 0.05
+    return replace(data, labels=(alike ^ exceptions).astype(np.intp))
 
 
 def training_cohort():

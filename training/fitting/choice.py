@@ -67,9 +67,8 @@ def _errors(scores: Floats, data: Dataset) -> Floats:
     if data.months is not None and data.task.horizon_months and data.censored.any():
         censoring = Censoring(data.labels == 1, data.months, data.task.horizon_months)
         weights = censoring.weights
-    slope, shift = fit_platt(
-        scores, data.labels, weights, np.array(data.patients_by_class(), float)
-    )
+    patients = np.array(data.patients_by_class(), dtype=float)
+    slope, shift = fit_platt(scores, data.labels, weights, patients)
     terms = brier_terms(softmax(scores * slope + shift), data.labels)
     return censoring.pseudo_values(terms) if censoring else terms
 
