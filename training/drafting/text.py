@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from models.errors import DefinitionError
 from models.record import describe
+from models.store.catalog import AUTO
 from models.tables.columns.roles import LABEL, MONTHS, PATIENT
 from models.tasks.spelling import key, shown, split_unit
 from models.tasks.task import Task
@@ -44,6 +45,8 @@ def task_file(draft: Draft, name: str) -> tuple[str, Task]:
         *_horizon_entries(draft),
         "# A case with fewer fields than this is refused. It is a third of them.",
         _entry("min_fields", max(math.ceil(len(fields) / 3), min(len(fields), 2))),
+        "# Training tries additive and boosted, and chooses. Name one here to settle it yourself.",
+        _entry("default_model", AUTO),
         *(["\n[class_aliases]", *_table(aliases)] if aliases else []),
         "\n[columns]",
         _entry("label", draft.label),

@@ -21,7 +21,7 @@ _FEWEST_ROUNDS = 10
 _RATES, _TOTAL_RATE = (0.1, 0.4), 15
 _STOPPING_FOLDS = 5
 _PATIENCE = 15
-_LEAST_GAIN = 0.0005
+_LEAST_GAIN = 0.00005  # Of the Brier score. The log loss would go on rewarding mere certainty.
 _STEP_DECIMALS = 6
 
 
@@ -131,7 +131,7 @@ class BoostedClassifier(ScorerClassifier):
         for rounds in range(1, self._most_rounds + 1):
             for label, tree in zip(self.scored_, booster.next_round(), strict=True):
                 held_out.add(tree, label)
-            if (loss := held_out.log_loss()) < best_loss * (1 - _LEAST_GAIN):
+            if (loss := held_out.brier_score()) < best_loss - _LEAST_GAIN:
                 best_rounds, best_loss = rounds, loss
             elif rounds >= best_rounds + _PATIENCE:
                 break

@@ -76,7 +76,10 @@ def recalibrate(
     measured_by = f"{protocol}, on the local cases; the scores stayed fixed"
     source = model.card.provenance
     made = provenance(data, seed, source.settings).model_copy(
-        update={"recalibrated_from": source.recalibrated_from or model.version}
+        update={
+            "recalibrated_from": source.recalibrated_from or model.version,
+            "choice": source.choice,
+        }
     )
     card = build_card(_lineage(model.card), predictor, data, held_out, measured_by, made)
     _require_better_than_chance(card.quality.overall.auc)

@@ -65,9 +65,9 @@ def test_the_server_answers_explains_and_replays_with_it(site, tmp_path):
 
 def test_each_command_uses_it(copy):
     models = ["--models", "models"]
-    assert {row["model"] for row in rows_of(run("score", "own", "later.csv", *models))} == {
-        "boosted"
-    }
+    scored = rows_of(run("score", "own", "later.csv", *models))
+    chosen = load_catalog(copy / "models").model("own", "boosted")
+    assert {row["model_version"] for row in scored} == {chosen.version}
     assert json.loads(run("evaluate", "own", "later.csv", *models, "--json"))["model"] == "boosted"
     run("recalibrate", "own", "later.csv", *models, "--out", "next")
     run("recalibrate", "own", "later.csv", *models, "--out", "models", "--overwrite")

@@ -63,7 +63,7 @@ def test_it_stops_by_patients_that_it_has_not_seen():
     generator = np.random.default_rng(0)
     patients = np.arange(150).repeat(5)
     x, labels = generator.normal(size=(150, 5))[patients], generator.integers(2, size=150)[patients]
-    assert BoostedClassifier().fit(x, labels, patients).rounds_ <= 20
+    assert BoostedClassifier().fit(x, labels, patients).rounds_ < 50
     assert BoostedClassifier().fit(x, labels).rounds_ > 100
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble._hist_gradient_boosting.grower import TreeGrower, TreeNode
 
+from models.measures.rates import brier_terms
 from models.record import Floats, Ints
 
 
@@ -61,9 +62,9 @@ class RunningScores:
         probabilities: Floats = odds / odds.sum(axis=0)
         return probabilities
 
-    def log_loss(self) -> float:
-        of_truth = self.probabilities()[self._rows.labels, self._every_row]
-        return float(np.average(-np.log(of_truth + 1e-12), weights=self._rows.weights))
+    def brier_score(self) -> float:
+        terms = brier_terms(self.probabilities().T, self._rows.labels)
+        return float(np.average(terms, weights=self._rows.weights))
 
 
 class Booster:
