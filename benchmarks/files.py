@@ -16,14 +16,12 @@ from pathlib import Path
 import httpx
 import joblib
 import numpy as np
-import orjson
 import polars as pl
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from app import limits
 from benchmarks.tables import print_table
 from tests.support.data import as_cases
 from tests.support.server import CLINFER, environment, serving
@@ -135,24 +133,21 @@ def alongside(server, single, work):
 def uploads(data, folder, size):
     large = write_rows(data, size, folder / "large.csv").read_bytes()
     small = write_rows(data, 100, folder / "small.csv").read_bytes()
-    cases = as_cases(data.task, noisy_rows(data, limits.MAX_BATCH_CASES, 0).round(4))
-    batch = orjson.dumps({"task": TASK, "cases": [{"features": case} for case in cases]})
-    single = {"task": TASK, "features": cases[0]}
+    single = {"task": TASK, "features": as_cases(data.task, data.values[:1])[0]}
     with serving(folder) as server, httpx.Client(base_url=server.url, timeout=600) as client:
 
-        def post(path, body):
-            return lambda: client.post(path, content=body).raise_for_status()
+        def upload(body):
+            url = f"/predict/file?task={TASK}"
+            return lambda: client.post(url, content=body).raise_for_status()
 
-        upload = f"/predict/file?task={TASK}"
         loads = {
             "Nothing": lambda: time.sleep(2),
-            "First upload, 100 rows": post(upload, small),
-            "Next upload, 100 rows": post(upload, small),
-            f"Batch, {len(cases):,} cases": post("/predict/batch", batch),
-            f"Upload, {size:,} rows": post(upload, large),
+            "First upload, 100 rows": upload(small),
+            "Next upload, 100 rows": upload(small),
+            f"Upload, {size:,} rows": upload(large),
         }
         rows = [[name, *alongside(server, single, work)] for name, work in loads.items()]
-    head = ["Large request, audited", "Seconds", "Server's peak MB so far"]
+    head = ["Upload, audited", "Seconds", "Server's peak MB so far"]
     print_table([*head, "Single p50 ms", "Single p99 ms", "Single worst ms"], rows)
 
 

@@ -39,10 +39,10 @@ def read_progress(reader: Connection | Database) -> tuple[int, int]:
     return rows[0] if rows else (0, 0)  # A removed head is for writers and `verify` to report.
 
 
-def extend_index(store: Store) -> bool:
+def extend_index(store: Store, spans_to_leave: int = 0) -> bool:
     """Index the next span if it is complete, in one short transaction. Whether there was one."""
     span, newest = read_progress(store.database)
-    if newest < bounds(span)[1]:
+    if newest < bounds(span + spans_to_leave)[1]:
         return False
     with store.database.transaction() as connection:
         span, newest = read_progress(connection)  # Another process may have come first.

@@ -74,7 +74,7 @@ class Store:
                     model_files[version],
                 )
             if ready:
-                _link(connection, ready)
+                add_to_chain(connection, ready)
         stored.update(model_files)
 
     def model_file(self, version: str) -> bytes | None:
@@ -111,10 +111,10 @@ def read_head(reader: Connection | Database) -> Link:
 def extend(connection: Connection, entries: Sequence[Entry]) -> None:
     """Add records to the chain, within the caller's transaction."""
     if entries:
-        _link(connection, digested(entries))
+        add_to_chain(connection, digested(entries))
 
 
-def _link(connection: Connection, entries: Digested) -> None:
+def add_to_chain(connection: Connection, entries: Digested) -> None:
     columns = linked(read_head(connection), entries)
     connection.insert_columns(schema.tables()["audit_records"], columns)
     head = columns[SEQUENCE][-1], columns[HASH][-1]

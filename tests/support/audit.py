@@ -40,16 +40,19 @@ def ids(records):
 def fill_as_schema_1(store, entries):
     """Give an empty database the tables and unsalted records that release 0.1.0 wrote."""
     store.upgrade(1)
-    rows, last = [], bytes(32)
-    for sequence, entry in enumerate(entries, 1):
-        content = orjson.dumps([*entry[:9], len(entry.input)]) + entry.input + entry.result
-        last = hashlib.sha256(last + hashlib.sha256(content).digest()).digest()
-        rows.append((*entry[:11], last, sequence))
+    numbered, last, sequence = enumerate(entries, 1), bytes(32), 0
+    while some := list(itertools.islice(numbered, 2000)):
+        rows = []
+        for sequence, entry in some:
+            content = orjson.dumps([*entry[:9], len(entry.input)]) + entry.input + entry.result
+            last = hashlib.sha256(last + hashlib.sha256(content).digest()).digest()
+            rows.append((*entry[:11], last, sequence))
+        with store.database.transaction() as connection:
+            connection.insert(tables(1)["audit_records"], rows)
     with store.database.transaction() as connection:
-        connection.insert(tables(1)["audit_records"], rows)
         connection.insert(tables(1)["audit_models"], [(VERSION, MODEL)])
         connection.insert(tables(1)["audit_keys"], [("pacs", bytes(32), 0, None)])
-        connection.run("UPDATE audit_head SET sequence = ?, hash = ?", len(rows), last)
+        connection.run("UPDATE audit_head SET sequence = ?, hash = ?", sequence, last)
 
 
 def key_name(keyring, secret):

@@ -59,14 +59,12 @@ class Dossier:
 
     def _candidates(self, store: Store, names: list[str], last: int) -> Iterator[Row]:
         query, _ = select_records(store, EVERYTHING)
-        conditions = [
-            "kind <> 'prediction'",
-            f"{store.select('audit_records', ['patient'])} = ?",
-            *["replace(reference, ?, '') <> reference"] * len(names),
-        ]
+        named = [store.select("audit_records", [column]) for column in ("patient", "reference")]
+        conditions = ["kind <> 'prediction'"]
+        conditions += [f"replace({column}, ?, '') <> {column}" for column in named for _ in names]
         query += f" AND ({' OR '.join(conditions)}) AND sequence BETWEEN ? AND ? ORDER BY sequence"
         for window in windows(store, self._read_through, last):
-            rows = store.database.run(query, names[0], *names, *window)
+            rows = store.database.run(query, *names, *names, *window)
             yield from (row for row in rows if row[KIND] not in _IMPERSONAL_KINDS)
 
     def _follows_from_theirs(self, entry: Entry) -> bool:

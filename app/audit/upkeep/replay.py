@@ -72,7 +72,8 @@ def _compare(entry: Entry, recorded: dict[str, Any], answer: Answer | Refused) -
         return Replayed(entry.id, entry.model_version, [], None, refusal)
     # A later release may add keys to an answer.
     keys = recorded.keys() - _NOT_COMPUTED - {"review"} | _ALWAYS_COMPARED
-    differences = [key for key in keys if not same_answer(recorded.get(key), answer.get(key))]
+    unequal = (key for key in keys if recorded.get(key) != answer.get(key))  # Quick, and seldom so.
+    differences = [key for key in unequal if not same_answer(recorded.get(key), answer.get(key))]
     try:
         # What was skipped in a patient's record is not in the input, so that flag is carried over.
         flags = recorded.get("review", [])

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from app.audit.chain import ID, SEQUENCE
-from app.audit.index import catch_up, read_progress
+from app.audit.index import catch_up, extend_index, read_progress
 from app.audit.records import Filter, pages
 from app.audit.search import named, newest
 from app.audit.upkeep.erasure import Dossier, erase
@@ -71,6 +71,12 @@ def test_indexed_records_are_not_scanned(store):
     catch_up(store)
     store.database.run("DELETE FROM audit_names")
     assert [row[ID] for row in newest(store, Filter(patient="1"), 50)] == ids(entries[:14:-1])
+
+
+def test_the_index_can_leave_some_spans_for_later(store):
+    store.append(predictions(40), MODELS)
+    assert [extend_index(store, spans_to_leave=3) for _ in range(3)] == [True, True, False]
+    assert read_progress(store.database) == (2, 40)
 
 
 @pytest.mark.anyio

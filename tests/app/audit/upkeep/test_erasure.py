@@ -177,7 +177,7 @@ def test_an_interrupted_erasure_verifies_and_a_second_finishes_it(store, monkeyp
 
 def test_the_same_number_as_fhir_stores_it_is_pointed_out_and_not_erased(place, store):
     for patient in ("123", "Patient/123", "Patient/9123"):
-        store.append(predictions(1, patient=patient, reference=f"{patient} right eye"), MODELS)
+        store.append(predictions(1, patient=patient), MODELS)
     done = place.run("audit", "erase", "--patient", "123", "--yes", "--no-scrub")
     assert done.stdout == "Records erased: 1\n"
     assert "'Patient/123'" in done.stderr
