@@ -28,12 +28,19 @@ def true_risk(values):
     return -np.expm1(-0.5 * _hazard_ratio(values))
 
 
-def followed(rows, seed=0, last_visit=90.0, by_marker=0.0):
-    """Follow-up ends evenly up to `last_visit`, and `by_marker` shortens it as the marker rises."""
+def followed(rows, seed=0, last_visit=90.0, by_marker=0.0, every=None, early=0.0):
+    """Follow-up ends evenly up to `last_visit`, and `by_marker` shortens it as the marker rises.
+
+    With `every`, patients are seen only at visits so many months apart. With `early`, a high stage
+    brings events forward and leaves the risk by the horizon alone, so hazards are not proportional.
+    """
     generator = np.random.default_rng(seed)
     values = generator.normal(size=(rows, 3)).round(3)
-    event_at = HORIZON * (generator.exponential(size=rows) / 0.5 / _hazard_ratio(values)) ** 0.8
+    share = generator.exponential(size=rows) / 0.5 / _hazard_ratio(values)
+    event_at = HORIZON * share ** (0.8 * np.exp(early * values[:, 1]))
     left_at = generator.uniform(0, last_visit, rows) * np.exp(-by_marker * values[:, 0])
+    if every:
+        event_at, left_at = np.ceil(event_at / every) * every, np.floor(left_at / every) * every
     months = np.minimum(event_at, left_at)
     labels = RELAPSE.by_horizon((event_at <= left_at).astype(np.intp), months)
     origin = Origin("Made up", "tests")

@@ -1,7 +1,7 @@
 import pytest
 
 from models.errors import DefinitionError
-from models.tasks.task import SHIPPED_TASKS, find_task, load_task
+from models.tasks.task import SHIPPED_TASKS, Task, find_task, load_task
 
 GLAUCOMA = (SHIPPED_TASKS / "glaucoma.toml").read_text()
 
@@ -46,3 +46,16 @@ def test_every_diseased_class_has_the_strict_miss_rate():
 )
 def test_md_bands(md, band):
     assert find_task("glaucoma").band.of(md) == band
+
+
+def test_breast_recurrence_as_release_0_1_0_stored_it_gains_its_horizon():
+    stored = find_task("breast-recurrence").model_dump(exclude={"horizon_months", "columns"})
+    task = Task.model_validate(stored | {"format": 1})
+    assert (task.horizon_months, task.columns.followed_up) == (24, True)
+    reworded = stored | {"format": 1, "description": "Recurrence at any time."}
+    assert Task.model_validate(reworded).horizon_months is None
+
+
+def test_a_horizon_needs_two_classes():
+    with pytest.raises(ValueError, match="two classes"):
+        Task.model_validate(find_task("glaucoma-staging").model_dump() | {"horizon_months": 12})
