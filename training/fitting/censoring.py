@@ -1,12 +1,13 @@
 """Lets a patient whose follow-up stopped short of the horizon count for what is known of them.
 
-Such a patient had no event up to the last visit, and may have had one since. A proportional-hazards
-model of the rows at hand gives the chance of that, and the patient counts as an event by that
-chance and as event-free by the rest. Unlike weighting the others up, this uses the months that
-were seen, and stays right when the length of follow-up depends on the fields.
+Such a patient had no event up to the last visit, and may have had one since. A Cox model of the
+rows at hand gives the chance of that, and the patient counts as an event by that chance and as
+event-free by the rest. Unlike weighting the others up, this uses the months that were seen, and
+stays right when the length of follow-up depends on the fields.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -59,11 +60,30 @@ def event_chances(data: Dataset, terms: Floats, is_bend: Mask) -> Floats:
     had_event = data.labels == 1
     months = _with_every_time(data.months, had_event, data.task.horizon_months or 0)
     every = max(min(len(terms) // _ENOUGH_ROWS, had_event.sum() // _ENOUGH_EVENTS), 1)
-    sample = np.argsort(had_event, kind="stable")[::every]
-    slopes = _fit_slopes(_RiskSets(months[sample], had_event[sample]), terms[sample], is_bend)
-    sets, ratios = _RiskSets(months, had_event), _hazard_ratios(terms, slopes)
-    hazards = sets.events / sets.totals(ratios)
-    still_to_come = ratios * np.maximum(hazards.sum() - sets.endured(hazards), 0)
+    in_sample = np.zeros(len(terms), dtype=bool)
+    in_sample[np.argsort(had_event, kind="stable")[::every]] = True
+
+    def refined(base: Floats, by: Mask, rows: Mask, ends: Floats, ended: Mask) -> Floats:
+        """Every row's log hazard ratio: `base`, plus what these rows show of the terms `by`."""
+        rows = rows & in_sample
+        if not ended[rows].any():
+            return base
+        sets = _RiskSets(ends[rows], ended[rows])
+        return base + terms[:, by] @ _fit_slopes(sets, terms[rows][:, by], is_bend[by], base[rows])
+
+    overall = refined(np.zeros(len(terms)), np.ones_like(is_bend), in_sample, months, had_event)
+    # A field may tell early and not late, as a breast cancer's receptors do. So each half of the
+    # events may depart from the overall slopes, as far as its evidence goes.
+    still_to_come = np.zeros(len(terms))
+    for start, end in pairwise([-np.inf, np.median(months[had_event]), np.inf]):
+        reached, ends = months > start, np.minimum(months, end)
+        ended = had_event & reached & (months <= end)
+        if ended.any():
+            ratios = _hazard_ratios(refined(overall, ~is_bend, reached, ends, ended))
+            sets = _RiskSets(ends[reached], ended[reached])
+            hazards, endured = sets.events / sets.totals(ratios[reached]), np.zeros(len(terms))
+            endured[reached] = sets.endured(hazards)
+            still_to_come += ratios * np.maximum(hazards.sum() - endured, 0)
     return np.where(data.censored, -np.expm1(-still_to_come), had_event)
 
 
@@ -121,21 +141,21 @@ class _RiskSets:
         return endured
 
 
-def _hazard_ratios(terms: Floats, slopes: Floats) -> Floats:
-    return np.exp(np.clip(terms @ slopes, -_MOST_LOG_HAZARD, _MOST_LOG_HAZARD))
+def _hazard_ratios(log_ratios: Floats) -> Floats:
+    return np.exp(np.clip(log_ratios, -_MOST_LOG_HAZARD, _MOST_LOG_HAZARD))
 
 
-def _fit_slopes(sets: _RiskSets, terms: Floats, is_bend: Mask) -> Floats:
+def _fit_slopes(sets: _RiskSets, terms: Floats, is_bend: Mask, base: Floats) -> Floats:
     """Cox's regression by Newton's method, with normal priors whose spreads the evidence sets."""
 
     def loss_at(slopes: Floats) -> float:
-        totals = sets.totals(_hazard_ratios(terms, slopes))
+        totals = sets.totals(_hazard_ratios(base + terms @ slopes))
         own = (terms[sets.had_event] @ slopes).sum()
         return float(sets.events @ np.log(totals) - own + ((slopes / spreads) ** 2).sum() / 2)
 
     slopes, spreads = np.zeros(terms.shape[1]), np.full(terms.shape[1], _STARTING_SPREAD)
     for _ in range(_MOST_STEPS):
-        ratios = _hazard_ratios(terms, slopes)
+        ratios = _hazard_ratios(base + terms @ slopes)
         totals = sets.totals(ratios)
         expected = ratios * sets.endured(sets.events / totals)
         means = sets.totals(terms * ratios[:, None]) / totals[:, None]

@@ -53,6 +53,7 @@ export function contributions(consultation) {
   return part(
     "What pushed the answer",
     table(["Field", directions], rows, { kind: "pushes" }),
+    hasHorizon(task) && note("Each value is set against the average in the model’s cohort."),
     note("In log-odds, starting from an even chance. It describes the model, not a cause."),
     leftOut.length > 0 && note(`Not shown, lest it be taken for an effect: ${leftOut.join("; ")}.`),
   );
