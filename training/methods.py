@@ -19,6 +19,7 @@ PUBLIC_TASKS = (
     "breast-cytology",
     "breast-nuclei",
     "breast-recurrence",
+    "breast-prognosis",
     "mammographic-mass",
     "glaucoma",
 )
@@ -42,7 +43,8 @@ def _centroid(metric: Metric) -> Method:
     return Method(
         f"Nearest centroid by {metric} distance, on standardised fields (Takcı 2016).",
         lambda seed: CentroidClassifier(metric),
-        PUBLIC_TASKS,
+        # A distance cannot follow a risk that is high at both ends of age.
+        tuple(task for task in PUBLIC_TASKS if task != "breast-prognosis"),
     )
 
 

@@ -22,7 +22,7 @@ SHIPPED = [(task, name) for name, method in METHODS.items() for task in method.s
 
 def test_exactly_the_contracts_models_are_shipped():
     assert {(path.parent.name, path.stem) for path in model_files(SHIPPED_MODELS)} == set(SHIPPED)
-    assert len(SHIPPED) == 24
+    assert len(SHIPPED) == 25
 
 
 @pytest.mark.parametrize(("task", "name"), SHIPPED)
@@ -52,7 +52,7 @@ def test_evaluating_again_gives_the_shipped_card(catalog, task):
     assert same_answer(stored, again, 0.01)
 
 
-@pytest.mark.parametrize("task", ["glaucoma", "mammographic-mass"])
+@pytest.mark.parametrize("task", ["glaucoma", "mammographic-mass", "breast-prognosis"])
 def test_every_shipped_card_has_its_models_results_at_other_hospitals(catalog, task):
     for model in catalog.models[task].values():
         stored = [result.model_dump(mode="json") for result in model.card.other_hospitals]
