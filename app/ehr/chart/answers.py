@@ -17,6 +17,9 @@ from models.tasks.field import Field
 from models.tasks.task import Task
 
 _WITHHELD = "The record system held back some results, and one of them may be newer."
+_MAYBE_TWO_LESIONS = (
+    "This side was described differently on an earlier day, which may have been another lesion."
+)
 _ADVICE = "This answer does not take that into account. Check the record."
 
 
@@ -149,6 +152,8 @@ def chart_flags(task: Task, chart: Chart, case: SideCase) -> list[Flag]:
         )
         if skips
     ]
+    if case.may_mix_lesions:
+        reasons.append(Sentence(_MAYBE_TWO_LESIONS))
     if chart.incomplete:
         reasons.append(Sentence(_WITHHELD))
     kind = FlagKind(SKIPPED_RESULT, "case")

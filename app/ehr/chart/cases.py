@@ -46,6 +46,8 @@ class SideCase:
     too_few: Fault | None = None
     skipped: list[Skip] = field(default_factory=list)
     """The results that were not used, and that no newer value replaces."""
+    may_mix_lesions: bool = False
+    """It is described differently on different days, and nothing says that they are of one."""
 
     @property
     def sound(self) -> bool:
@@ -196,6 +198,11 @@ class CaseBuilder:
                 )
                 case.faults.append(finding.origin.fault("several_lesions", message))
                 return
+        descriptions: dict[date, set[tuple[str, object]]] = {}
+        for (name, day), (_, its_value) in first_of_day.items():
+            descriptions.setdefault(day, set()).add((name, its_value))
+        has_changed = len(set(map(frozenset, descriptions.values()))) > 1
+        case.may_mix_lesions = has_changed and not all(finding.lesions for finding in findings)
         case.lesion = next(
             (lesion.label for finding in findings for lesion in finding.lesions), None
         )

@@ -76,6 +76,22 @@ def test_a_skipped_result_from_earlier_that_day_may_be_another_mass(server):
     assert reply.assessments[0]["note"][0]["text"].startswith("Needs review (skipped_result)")
 
 
+@pytest.mark.parametrize(
+    ("observations", "is_flagged"),
+    [
+        (described(SUSPECT, EARLIER) + described(BLAND, FIRST), True),
+        (described(BLAND, EARLIER)[:1] + described(BLAND, FIRST)[1:], True),
+        (described(SUSPECT, EARLIER, **ONE) + described(BLAND, FIRST), True),
+        (described(BLAND, EARLIER) + described(BLAND, FIRST), False),
+        (described(SUSPECT, EARLIER, **ONE) + described(BLAND, FIRST, **ONE), False),
+    ],
+)
+def test_a_changed_description_may_be_of_another_mass(server, observations, is_flagged):
+    [record] = send(server, observations).records
+    messages = [flag["message"] for flag in record["result"]["review"]]
+    assert any("another lesion" in message for message in messages) == is_flagged
+
+
 def test_an_eye_may_have_several_structures(server):
     sent = bundle(patient(), *STRUCTURES, eye("md", -3, **ONE), eye("iop", 20, **TWO))
     assert Reply(server.client, sent).inputs["right"].keys() == {"md", "iop", "age"}
