@@ -22,7 +22,7 @@ _LOG_REMAINS = (
     "an administrator sets wal_recycle = off, then runs: SELECT pg_switch_wal(); CHECKPOINT;"
 )
 _HAS_WHAT_A_COPY_LACKS = """
-    SELECT 1 FROM pg_class WHERE oid = ?::text::regclass AND (
+    SELECT 1 FROM pg_class WHERE oid = to_regclass(?) AND (
         NOT pg_has_role(relowner, 'USAGE') OR reltablespace <> 0 OR reloptions IS NOT NULL
         OR relrowsecurity
         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attacl IS NOT NULL)
