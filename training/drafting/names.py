@@ -13,8 +13,7 @@ from models.tables.cells.numbers import is_missing, tidy
 from models.tables.options import as_typed, pairs, refusal
 from models.tasks.field import fold, folded_index
 from models.tasks.spelling import shown, words
-
-MAX_CLASSES = 30
+from training.data.limits import MAX_CLASSES
 
 Synonyms = dict[str, list[str]]
 """Each name, with its other spellings."""
@@ -100,7 +99,8 @@ def guess_classes(
     names, left_out = _as_told(spellings(texts), told)
     if not 2 <= len(names) <= MAX_CLASSES:
         message = f"The label has {len(names)} distinct value(s), and needs 2 to {MAX_CLASSES}."
-        raise refusal("bad_label", f"{message} Is --label the right column?")
+        advice = " If so, join rare classes with --class VALUE=CLASS." * (len(names) > 2)
+        raise refusal("bad_label", f"{message} Is --label the right column?{advice}")
     listed = ", ".join(map(shown, names))
     if positive is not None:
         position = folded_index(names).get(fold(tidy(positive)))

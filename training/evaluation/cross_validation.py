@@ -21,7 +21,7 @@ from training.methods import find_method
 
 # Past this, repeats no longer steady the figures enough to pay for their time.
 _MANY_ROWS = 2000
-_MUCH_WORK = 100_000  # Rows × columns × classes after the first.
+_MUCH_WORK = 70_000  # Rows × columns × classes after the first.
 # Unless more are asked for, only as many folds run at once as fit in about this much memory.
 _MEMORY, _MEMORY_OF_A_PROCESS, _MEMORY_OF_A_CELL = 1_200_000_000, 200_000_000, 100
 

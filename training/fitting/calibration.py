@@ -99,7 +99,7 @@ def calibrate(
     floors_of = _conformal_floors(task.miss_rates, patients, sample.labels)
     fits: list[tuple[float, Floats, float, Floats]] = []
     for patterns in hidden:
-        if not len(patterns):  # Worse gaps than any measured: every class stays plausible.
+        if not len(patterns):  # Such gaps were not measured: every class stays plausible.
             fits.append((*fits[-1][:3], np.zeros(len(task.classes))))
             continue
         scores = np.array([trial.scores(pattern) for pattern in patterns])

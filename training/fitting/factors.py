@@ -37,7 +37,7 @@ def fit_factors(z: Floats, field: Ints, directions: Ints | None = None) -> Facto
         weights = loadings / noise[:, None]
         uncertainty = np.linalg.inv(np.eye(loadings.shape[1]) + loadings.T @ weights)
         regression = weights @ uncertainty
-        cross = covariance @ regression
+        cross = covariance @ regression.astype(covariance.dtype)
         loadings = cross @ np.linalg.inv(uncertainty + regression.T @ cross)
         if directions is not None:
             loadings = np.where(loadings * directions[:, None] > 0, loadings, 0)
@@ -52,7 +52,7 @@ def _pairwise_covariance(z: Floats) -> tuple[Floats, float]:
     roots = np.sqrt(np.maximum(together.diagonal(), 1))
     # Columns that seldom meet are taken to have little in common.
     covariance = (known.T @ known) / np.maximum(together, np.outer(roots, roots / 2))
-    return covariance.astype(float), max(float(together.mean()), 1)
+    return covariance, max(float(together.mean()), 1)
 
 
 def _above_chance(covariance: Floats, columns_per_row: float) -> Floats:

@@ -131,8 +131,8 @@ def fill_without(
         known, cross = normal[:, ~gone], precision[gone][:, ~gone]
         slopes = np.linalg.solve(precision[gone][:, gone], -cross)
         marginal = precision[~gone][:, ~gone] + cross.T @ slopes
-        if (absent := np.isnan(known)).any():
-            known = Gaussian(marginal).complete(known, absent)[0]
+        if (gappy := np.isnan(known).any(axis=1)).any():
+            known[gappy] = Gaussian(marginal).complete(known[gappy], np.isnan(known[gappy]))[0]
         normal, oddness = np.empty_like(normal), np.vecdot(known @ marginal, known)
         normal[:, ~gone], normal[:, gone] = known, known @ slopes.T
     return np.where(np.isnan(values) | hidden, imputer.from_normal(normal), values), oddness

@@ -10,7 +10,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from models.inference.encoding import RankedField, Ranking
-from models.record import Floats, Ints
+from models.record import Floats, Ints, Mask
 from models.tasks.field import Field
 
 _MOST_SWEEPS = 200
@@ -45,15 +45,25 @@ def agreeing_precision(precision: Floats, directions: Ints) -> Floats:
     for _ in range(_MOST_SWEEPS if len(observed) > 1 else 0):
         before = implied.copy()
         for column in range(len(observed)):
-            others = np.arange(len(observed)) != column
-            among_others = implied[others][:, others]
-            root = cholesky(among_others)
-            target = solve_triangular(root, observed[others, column], trans="T")
-            weights[others, column] = fitted = nnls(root, target)[0]
-            implied[others, column] = implied[column, others] = among_others @ fitted
+            weights[:, column] = _regression(
+                implied, observed[column], column, weights[:, column] > 0
+            )
+            fitted = implied @ weights[:, column]
+            fitted[column] = observed[column, column]
+            implied[column] = implied[:, column] = fitted
         if np.abs(implied - before).max() < 1e-10:
             break
     unexplained = observed.diagonal() - (implied * weights).sum(axis=0)
     by_column = (np.eye(len(observed)) - weights) / unexplained
     agreeing: Floats = (by_column + by_column.T) / 2 * signs
     return agreeing
+
+
+def _regression(covariance: Floats, target: Floats, column: int, likely: Mask) -> Floats:
+    """The weights of the other columns, none negative. The `likely` ones are tried first."""
+    weights, others = np.zeros(len(target)), np.arange(len(target)) != column
+    weights[likely] = np.linalg.solve(covariance[likely][:, likely], target[likely])
+    if weights.min() < 0 or (target - covariance @ weights)[others].max() > 1e-12:
+        root = cholesky(covariance[others][:, others])
+        weights[others] = nnls(root, solve_triangular(root, target[others], trans="T"))[0]
+    return weights

@@ -27,7 +27,11 @@ def plan_strata(
     if count <= MAX_FIELDS_FOR_EVERY_PATTERN:
         bits = 2 ** np.arange(count)
         patterns = (np.arange(2**count)[:, None] & bits) > 0
-        return PatternStrata(bits=bits), list(patterns[:, None, :])
+        # A case with too few fields is refused, so its pattern needs no calibration.
+        by_stratum = [
+            pattern[None] if scorable(~pattern[None])[0] else patterns[:0] for pattern in patterns
+        ]
+        return PatternStrata(bits=bits), by_stratum
 
     directions = _directions(pipeline, values)
     generator = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from models.inference.calibration import conformal_rank, softmax
 from models.tasks.field import Field
 from models.tasks.task import Task
 from tests.support.data import generated
+from training.fitting.calibration import calibration_folds
 from training.fitting.platt import fit_platt
 from training.fitting.predictor import fit_predictor
 from training.methods import METHODS
@@ -84,6 +85,42 @@ def test_the_miss_rate_holds_whichever_fields_are_absent(fields):
         floor = predictor.calibration.floors[0, 1]
         missed_by_complete_floor.append((softmax(logits)[ill, 1] < floor).mean())
     assert max(missed_by_complete_floor) > 0.1
+
+
+def test_the_miss_rate_holds_in_a_wide_table_whatever_share_is_absent():
+    definitions = [Field(name=f"f{i}", label="", min=-99, max=99) for i in range(70)]
+    task = Task(name="made-up", title="", classes=["well", "ill"], fields=definitions)
+    generator, data = np.random.default_rng(0), generated(task, 5000)
+    traits = generator.normal(size=(5000, 5)) + 1.2 * data.labels[:, None]
+    values = traits[:, np.arange(70) % 5] + generator.normal(0, 1.5, (5000, 70))
+    seen = replace(data, values=values).rows(np.arange(1000))
+    predictor, _ = fit_predictor(seen, METHODS["additive"], seed=0)
+    fresh, ill = values[1000:], data.labels[1000:] == 1
+    most_abnormal = (-fresh).argsort().argsort() < 23
+    for hidden in (*(generator.random(70) < share for share in (0, 0.3, 0.6, 0.9)), most_abnormal):
+        plausible = predictor.predict(np.where(hidden, np.nan, fresh)).plausible
+        assert 1 - plausible[ill, 1].mean() < 0.035
+    assert predictor.predict(fresh).flagged("ambiguous").mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("rows", "one_ill_in", "visits", "folds"),
+    [(900, 2, 1, 5), (60_000, 2, 2, 1), (15_000, 2, 1, 2), (60_000, 50, 1, 5), (60_000, 2, 300, 5)],
+)
+def test_calibration_holds_out_whole_patients_and_no_more_than_a_fifth_of_a_class(
+    catalog, rows, one_ill_in, visits, folds
+):
+    patients = np.arange(rows) // visits
+    labels = (patients % one_ill_in == 0).astype(np.intp)
+    data = replace(generated(catalog.task("glaucoma"), rows), labels=labels, patients=patients)
+    splits = list(calibration_folds(data, seed=0))
+    assert len(splits) == folds
+    for seen, unseen in splits:
+        assert not np.intersect1d(patients[seen], patients[unseen]).size
+        assert (np.bincount(labels[unseen]) / np.bincount(labels)).max() < 0.21
+    held_out = np.concatenate([unseen for _, unseen in splits])
+    assert len(np.unique(held_out)) == len(held_out)
+    assert (np.bincount(labels[held_out]) >= np.minimum(np.bincount(labels), 2000)).all()
 
 
 def test_too_few_patients_flag_every_case_however_many_rows_they_have(catalog):
