@@ -12,9 +12,11 @@ from models.inference.pipeline import Pipeline
 from models.inference.predictor import Predictions, Predictor
 from models.record import Floats, Ints, Mask, Record, StoredFloats
 from models.review.flags import NOT_RULED_OUT
+from models.scorers.additive import AdditiveScorer
 from models.scorers.boosted import BoostedScorer
 
 _ORDERINGS = 2  # Each is also walked backwards.
+_ROWS_AT_ONCE = 256
 _DRAWS = 192
 _SLICES = 6
 _TAIL = int(_DRAWS * 0.05)
@@ -101,15 +103,17 @@ def _contributions(
 def shapley_values(pipeline: Pipeline, start: Floats, end: Floats) -> Floats:
     """(fields, classes): each field's part in the change of scores from `start` to `end`.
 
-    Boosted trees have a formula. For the others it averages over a few fixed orders of changing the
-    fields, which is exact when scores are additive, since the order then makes no difference.
+    Curves and boosted trees have a formula. For the others it averages over a few fixed orders of
+    changing the fields.
     """
-    if isinstance(pipeline.scorer, BoostedScorer):
+    if isinstance(pipeline.scorer, AdditiveScorer | BoostedScorer):
         before, after = pipeline.standardise(np.array([start, end]))
         return pipeline.scorer.shapley_values(before, after, pipeline.imputer.layout.field)
     ranks = _ranks(len(start))
     changed = ranks[:, None, :] < np.arange(len(start) + 1)[:, None]
-    scores = pipeline.scores(np.where(changed, end, start).reshape(-1, len(start)))
+    masks = changed.reshape(-1, len(start))
+    chunks = np.array_split(masks, len(masks) // _ROWS_AT_ONCE + 1)
+    scores = np.vstack([pipeline.scores(np.where(chunk, end, start)) for chunk in chunks])
     steps = np.diff(scores.reshape(len(ranks), len(start) + 1, -1), axis=1)
     gains: Floats = steps[np.arange(len(ranks))[:, None], ranks].mean(axis=0)
     return gains

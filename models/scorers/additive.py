@@ -38,5 +38,15 @@ class AdditiveScorer(Scorer):
         scores: Floats = np.matvec(self.weights, basis(x, self.column, start, end)) + intercept
         return scores
 
+    def shapley_values(self, start: Floats, end: Floats, field: Ints) -> Floats:
+        """(fields, classes): each field's exact part in the change of scores from `start` to `end`.
+
+        Both are (columns,), and `field` gives each column's.
+        """
+        before, after = basis(np.array([start, end]), self.column, self.start, self.end)
+        gains = np.zeros((field.max() + 1, len(self.intercept)))
+        np.add.at(gains, field[self.column], (self.weights * (after - before)).T)
+        return gains
+
     def evidence(self, x: Floats, legend: Legend) -> dict[str, Any]:
         return {"uncalibrated_score": self.centred_scores(x, legend)}

@@ -14,6 +14,7 @@ from models.tables.report import Reading
 from models.tasks.task import Task
 from models.tasks.validation import Checked, Validator
 from training.data.grouping import Grouping
+from training.data.limits import require_within_limits
 
 # A mean of fewer would be too close to one patient's values to store.
 MIN_PATIENTS = 5
@@ -159,6 +160,8 @@ class Dataset:
             )
 
     def require_trainable(self) -> None:
+        categories = {field.name: len(field.categories) for field in self.task.fields}
+        require_within_limits(categories, len(self.task.classes), len(self.labels))
         self.require_follow_up()
         problems = [
             f"Class '{name}' has {count} patient(s), and needs at least {MIN_PATIENTS}."

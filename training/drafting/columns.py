@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import recall_score
 from sklearn.tree import DecisionTreeClassifier
 
 from models.record import Floats, Ints
@@ -210,14 +209,24 @@ def _is_serial(texts: pl.Series, present: Floats) -> bool:
 
 
 def _strength(numbers: Floats, labels: Ints, patients: Ints, categories: int) -> float:
-    """The balanced accuracy, on held-out patients, of this column alone, its gaps included."""
+    """The balanced accuracy, on held-out patients, of this column alone, its gaps included.
+
+    It is 0 for a column that is far from suspicious.
+    """
     ranks = np.unique(numbers, return_inverse=True)[1][:, None]  # Gaps share a rank.
     classes = np.flatnonzero(np.bincount(labels) >= 5)
     if len(classes) < 2 or len(np.unique(patients)) < 5:
         return 0
     leaves = max(categories + 1, 4 * len(classes))
     tree = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight="balanced", random_state=0)
+
+    def accuracy(answers: Ints) -> float:
+        return float(np.mean([(answers[labels == label] == label).mean() for label in classes]))
+
+    # Most columns fall far short even on the rows that they learnt from, and need no folds.
+    if accuracy(tree.fit(ranks, labels).predict(ranks)) < SUSPICIOUS - 0.05:
+        return 0
     answers = np.empty_like(labels)
     for seen, held in grouped_folds(labels, patients, folds=5, seed=0):
         answers[held] = tree.fit(ranks[seen], labels[seen]).predict(ranks[held])
-    return float(recall_score(labels, answers, labels=classes, average="macro"))
+    return accuracy(answers)

@@ -16,6 +16,7 @@ from models.tables.files.table import InputTable, open_table
 from models.tables.options import ReadOptions, pairs, refusal
 from models.tables.sides import SideWords
 from models.tasks.spelling import key, shown
+from training.data.limits import require_within_limits
 from training.drafting.columns import Guess, check_for_leak, guess_column
 from training.drafting.follow_up import Horizon, find_follow_up, why_it_leaks
 from training.drafting.names import Classes, guess_classes, positions
@@ -99,6 +100,11 @@ def draft_task(path: Path, hints: Hints, options: ReadOptions) -> Draft:
     if patient is not None:
         require_unrounded(names.name(patient), cells[:, patient])
         guesses.pop(patient, None)
+    # Before the checks for leaks, which take longest. Too many rows spoil no draft.
+    categories = {
+        guess.heading: len(guess.categories) for guess in guesses.values() if not guess.left_out
+    }
+    require_within_limits(categories, len(classes.names), rows=0)
     labels = positions(texts[label], classes.names)
     patients = np.arange(len(labels)) % len(cells)
     if patient is not None:

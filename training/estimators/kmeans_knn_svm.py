@@ -46,14 +46,15 @@ def _filled_from_neighbours(x: Floats, centre: Floats, neighbours: int) -> Float
     """
     gaps = np.isnan(x)
     filled = np.where(gaps, centre, x)
-    for column in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
-        donors, lacking = x[~gaps[:, column]], np.flatnonzero(gaps[:, column])
-        last = min(neighbours, len(donors)) - 1
-        for batch in gen_batches(len(lacking), _ROWS_AT_ONCE):
-            distances = nan_euclidean_distances(x[lacking[batch]], donors, squared=True)
-            distances[np.isnan(distances)] = np.inf
+    incomplete = np.flatnonzero(gaps.any(axis=1))
+    for batch in gen_batches(len(incomplete), _ROWS_AT_ONCE):
+        rows = incomplete[batch]
+        to_all = np.nan_to_num(nan_euclidean_distances(x[rows], x, squared=True), nan=np.inf)
+        for column in np.flatnonzero(gaps[rows].any(axis=0) & ~gaps.all(axis=0)):
+            lacking, donors = gaps[rows, column], ~gaps[:, column]
+            distances, last = to_all[lacking][:, donors], min(neighbours, donors.sum()) - 1
             near = distances <= np.partition(distances, last)[:, [last]] + _ROUNDING
-            filled[lacking[batch], column] = near @ donors[:, column] / near.sum(axis=1)
+            filled[rows[lacking], column] = near @ x[donors, column] / near.sum(axis=1)
     return filled
 
 

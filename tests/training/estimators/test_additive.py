@@ -74,3 +74,11 @@ def test_a_knot_is_never_a_value_that_under_five_patients_have(count, most_visit
     for column, knot in zip(np.tile(ramps.column, 2), np.r_[ramps.start, ramps.end], strict=True):
         owners = np.unique(patients[np.isclose(x[:, column], knot, rtol=1e-10, atol=0)])
         assert len(owners) == 0 or len(owners) >= 5
+
+
+def test_a_fields_shapley_value_is_the_change_that_it_makes_alone():
+    x, field = np.random.default_rng(0).normal(size=(90, 4)), np.array([0, 1, 1, 2])
+    scorer = AdditiveClassifier().fit(x, np.digitize(x.sum(axis=1), [-1, 1])).scorer_
+    one_changed = np.where(field == np.arange(3)[:, None], x[1], x[0])
+    alone = scorer.scores(one_changed) - scorer.scores(x[:1])
+    np.testing.assert_allclose(scorer.shapley_values(x[0], x[1], field), alone, atol=1e-12)
