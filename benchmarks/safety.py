@@ -22,6 +22,7 @@ from models.measures.quality import AS_RECORDED
 from models.measures.rates import measure
 from models.reports.glossary import TERMS
 from models.store.catalog import load_catalog
+from models.tasks.task import find_task
 from models.tasks.validation import Validator
 from training.data.public import load_public
 from training.evaluation.cross_validation import Protocol, cross_validate, fit_by, fold_scenarios
@@ -124,7 +125,9 @@ if __name__ == "__main__":
     print_table([*head, "No flag about the case", "Missed with no flag, worst gaps"], every_model())
     head = ["Task", "Cohort", "Cases", "Model", "Sensitivity", "Specificity", "AUC", "Verdict"]
     print_table(head, at_other_hospitals())
-    flags, errors = zip(*(rows for task in PUBLIC_TASKS for rows in one_task(task)), strict=True)
+    # The rivals cannot allow for censoring.
+    tasks = [task for task in PUBLIC_TASKS if not find_task(task).horizon_months]
+    flags, errors = zip(*(rows for task in tasks for rows in one_task(task)), strict=True)
     head = ["Task", "Fields", "No flag about the case", "Atypical", "Missed with no flag"]
     print_table([*head, "The same, of the fully examined", "Calibration error"], flags)
     print_table(["Task", "Fields", "additive", *RIVALS], errors)
