@@ -18,7 +18,7 @@ LeafSets = NDArray[np.unsignedinteger[Any]]
 """Each number is a set of one tree's leaves, with a bit for each."""
 
 _MOST_LEAVES = 64
-_CACHED_BYTES = 2**19
+_CACHED_BYTES = 2**20
 
 
 class Trees(Record):

@@ -33,7 +33,7 @@ def _boosted(estimator, x, labels, new, weights=None):
     estimator.set_params(rounds=20, column_share=1.0).fit(x, labels, weights=weights)
     seen, unseen = (binned(rows, estimator.thresholds_) for rows in (x, new))
     library = HistGradientBoostingClassifier(
-        learning_rate=estimator.learning_rate,
+        learning_rate=estimator.learning_rate_,
         max_iter=20,
         max_leaf_nodes=LEAVES,
         min_samples_leaf=ROWS_IN_A_LEAF,

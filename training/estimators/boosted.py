@@ -9,17 +9,18 @@ from models.scorers.boosted import BoostedScorer, with_ranks
 from training.data.dataset import MIN_PATIENTS
 from training.data.folds import grouped_folds
 from training.estimators.base import ScorerClassifier
-from training.estimators.boosting.booster import BinnedRows, Booster, Branch, RunningScores
+from training.estimators.boosting.booster import BinnedRows, Booster, Branch, Round, RunningScores
 from training.estimators.boosting.thresholds import binned, fit_thresholds
 from training.estimators.parts.trees import Split, lay_out
 
 LEAVES = 16  # The scorer then holds a set of a tree's leaves in two bytes.
 ROWS_IN_A_LEAF = 10
 PENALTY = 2.0
-_MOST_ROUNDS, _MOST_TREES = 400, 1000  # Serving time grows with the trees.
+_MOST_ROUNDS, _MOST_TREES = 200, 600  # Serving time grows with the trees.
 _FEWEST_ROUNDS = 10
-_RATES, _TOTAL_RATE = (0.1, 0.4), 15
-_STOPPING_FOLDS = 5
+_SLOWEST_RATE, _FASTEST_RATE, _TOTAL_RATE = 0.1, 0.4, 15
+_ROWS_AT_SLOWEST_RATE = 5000
+_MANY_ROWS = 25_000
 _PATIENCE = 15
 _LEAST_GAIN = 0.00005  # Of the Brier score. The log loss would go on rewarding mere certainty.
 _STEP_DECIMALS = 6
@@ -28,8 +29,8 @@ _STEP_DECIMALS = 6
 class BoostedClassifier(ScorerClassifier):
     """Log-odds are a sum of small trees, each grown on what the earlier ones got wrong.
 
-    Unless `rounds` is given, it is found by holding out a fifth of the patients and stopping when
-    they gain no more. Each split may use a random `column_share` of the columns.
+    Unless `rounds` is given, it is found by holding out some of the patients and stopping when they
+    gain no more. Each split may use a random `column_share` of the columns.
 
     `monotonic_cst`, `category_order` and `healthy_class` are as for `AdditiveClassifier`.
     """
@@ -66,9 +67,9 @@ class BoostedClassifier(ScorerClassifier):
         self.directions_ = np.r_[self.monotonic_cst or [0] * x.shape[1], [1] * len(levels)]
         self.scored_ = self._scored_classes()
         rows = BinnedRows(binned(inputs, self.thresholds_), labels, self.row_weights_, patients)
-        self.rounds_ = self.rounds or self._best_rounds(rows)
-        booster = self._booster(rows)
-        rounds = [booster.next_round() for _ in range(self.rounds_)]
+        self.learning_rate_ = self._learning_rate(len(x))
+        intercept, rounds = self._grow(rows)
+        self.rounds_ = len(rounds)
         roots = [tree for of_class in zip(*rounds, strict=True) for tree in of_class]
         trees, nodes = lay_out(roots, self._split, max_depth=LEAVES)
         return BoostedScorer(
@@ -76,7 +77,7 @@ class BoostedClassifier(ScorerClassifier):
             trees=trees,
             steps=np.round([node.step for node in nodes], _STEP_DECIMALS),
             scored=np.array(self.scored_),
-            intercept=booster.intercept,
+            intercept=intercept,
         )
 
     def _levels(self, columns: int) -> tuple[Ints, Mask]:
@@ -99,10 +100,10 @@ class BoostedClassifier(ScorerClassifier):
     def _most_rounds(self) -> int:
         return max(min(_MOST_ROUNDS, _MOST_TREES // len(self.scored_)), _FEWEST_ROUNDS)
 
-    @property
-    def learning_rate(self) -> float:
-        """Where many classes leave few rounds for each, the steps are longer."""
-        return float(np.clip(_TOTAL_RATE / self._most_rounds, *_RATES))
+    def _learning_rate(self, rows: int) -> float:
+        """Many rows can bear longer steps, and many classes, with few rounds each, need them."""
+        borne = _SLOWEST_RATE * max(rows / _ROWS_AT_SLOWEST_RATE, 1) ** (1 / 3)
+        return round(min(max(borne, _TOTAL_RATE / self._most_rounds), _FASTEST_RATE), 2)
 
     def _booster(self, rows: BinnedRows) -> Booster:
         bins = np.array([len(thresholds) + 1 for thresholds in self.thresholds_])
@@ -118,26 +119,39 @@ class BoostedClassifier(ScorerClassifier):
             "feature_fraction_per_split": self.column_share,
             "rng": np.random.default_rng(self.random_state),
         }
-        return Booster(rows, self.scored_, self.learning_rate, self.min_patients, growing)
+        return Booster(rows, self.scored_, self.learning_rate_, self.min_patients, growing)
 
-    def _best_rounds(self, rows: BinnedRows) -> int:
-        folds = grouped_folds(rows.labels, rows.patients, _STOPPING_FOLDS, self.random_state)
-        seen, unseen = map(rows.where, next(folds))
-        if len(np.unique(seen.labels)) < len(self.classes_):
-            return _FEWEST_ROUNDS
-        booster = self._booster(seen)
+    def _grow(self, rows: BinnedRows) -> tuple[Floats, list[Round]]:
+        """The intercept and the trees."""
+        count = self.rounds or _FEWEST_ROUNDS
+        if not self.rounds:
+            is_large = len(rows.labels) > _MANY_ROWS
+            folds = 20 if is_large else 5
+            split = next(grouped_folds(rows.labels, rows.patients, folds, self.random_state))
+            seen, unseen = map(rows.where, split)
+            if len(np.unique(seen.labels)) == len(self.classes_):
+                intercept, rounds = self._grow_while_gaining(seen, unseen)
+                if is_large:  # The last few rows are not worth growing everything again.
+                    return intercept, rounds
+                # All of the patients can bear more rounds than those that were seen.
+                count = min(len(rounds) * folds // (folds - 1), self._most_rounds)
+        booster = self._booster(rows)
+        return booster.intercept, [booster.next_round() for _ in range(count)]
+
+    def _grow_while_gaining(
+        self, seen: BinnedRows, unseen: BinnedRows
+    ) -> tuple[Floats, list[Round]]:
+        booster, every_row = self._booster(seen), np.arange(len(unseen.labels))
         held_out = RunningScores(unseen, booster.intercept)
-        best_rounds, best_loss = 0, np.inf
-        for rounds in range(1, self._most_rounds + 1):
-            for label, tree in zip(self.scored_, booster.next_round(), strict=True):
-                held_out.add(tree, label)
-            if (loss := held_out.brier_score()) < best_loss - _LEAST_GAIN:
-                best_rounds, best_loss = rounds, loss
-            elif rounds >= best_rounds + _PATIENCE:
-                break
-        # All of the patients can bear more rounds than those that were seen here.
-        scaled = round(best_rounds * len(rows.labels) / len(seen.labels))
-        return min(max(scaled, _FEWEST_ROUNDS), self._most_rounds)
+        rounds: list[Round] = []
+        best_count, best_score = 0, np.inf
+        while len(rounds) < min(best_count + _PATIENCE, self._most_rounds):
+            rounds.append(booster.next_round())
+            for label, tree in zip(self.scored_, rounds[-1], strict=True):
+                held_out.add(tree, label, every_row)
+            if (score := held_out.brier_score()) < best_score - _LEAST_GAIN:
+                best_count, best_score = len(rounds), score
+        return booster.intercept, rounds[: max(best_count, _FEWEST_ROUNDS)]
 
     def _split(self, branch: Branch) -> Split[Branch] | None:
         if branch.sides is None:

@@ -129,4 +129,11 @@ def test_it_allows_for_short_follow_up():
 def test_many_classes_share_a_fixed_number_of_trees():
     x, labels = interacting(200, classes=20)
     estimator = BoostedClassifier().fit(x, labels)
-    assert estimator.scorer_.trees.count == 20 * estimator.rounds_ <= 1000
+    assert estimator.scorer_.trees.count == 20 * estimator.rounds_ <= 600
+
+
+def test_a_long_table_keeps_the_trees_that_it_grew_while_stopping():
+    x, labels = interacting(26_000)
+    estimator = BoostedClassifier().fit(x[:, 2:3], labels)
+    assert 10 <= estimator.rounds_ == estimator.scorer_.trees.count < 100
+    assert estimator.predict([[0.9], [1.1]]).tolist() == [0, 1]

@@ -25,6 +25,10 @@ class Branch:
     sides: "tuple[Branch, Branch] | None" = None
 
 
+Round = list[Branch]
+"""A tree for each class that has them."""
+
+
 @dataclass(frozen=True)
 class BinnedRows:
     bins: NDArray[np.uint8]
@@ -43,11 +47,10 @@ class RunningScores:
 
     def __init__(self, rows: BinnedRows, intercept: Floats) -> None:
         self._rows = rows
-        self._every_row = np.arange(len(rows.labels))
         self._scores = intercept[:, None].repeat(len(rows.labels), axis=1)
 
-    def add(self, tree: Branch, of_class: int) -> None:
-        pending = [(tree, self._every_row)]
+    def add(self, tree: Branch, of_class: int, to_rows: Ints) -> None:
+        pending = [(tree, to_rows)]
         for branch, rows in pending:  # It grows as branches split.
             if branch.sides is None:
                 self._scores[of_class][rows] += branch.step
@@ -85,7 +88,7 @@ class Booster:
         self.intercept: Floats = np.log(np.bincount(rows.labels, rows.weights) / rows.weights.sum())
         self._scores = RunningScores(rows, self.intercept)
 
-    def next_round(self) -> list[Branch]:
+    def next_round(self) -> Round:
         rows, probabilities, trees = self._rows, self._scores.probabilities(), []
         for label in self._scored:
             chance = probabilities[label]
@@ -97,23 +100,27 @@ class Booster:
                 **self._growing,
             )
             grower.grow()
-            trees.append(self._kept(grower.root))
-            self._scores.add(trees[-1], label)
+            trees.append(self._keep(grower.root, label))
         return trees
 
-    def _kept(self, node: TreeNode) -> Branch:
-        """A split that leaves too few patients on one side gives way to its other side.
+    def _keep(self, node: TreeNode, label: int) -> Branch:
+        """Gives what may be stored of a grown node, and adds that to its rows' scores.
 
-        Whatever lies below a node is within the node's bounds, so directions still hold.
+        A split that leaves too few patients on one side gives way to its other side. Whatever lies
+        below a node is within the node's bounds, so directions still hold.
         """
-        children = [] if node.is_leaf else [node.left_child, node.right_child]
-        sides = [self._kept(child) for child in children if self._has_enough_patients(child)]
-        if len(sides) == 2:
-            split = node.split_info
-            return Branch(
-                column=split.feature_idx, last_bin=split.bin_idx, sides=(sides[0], sides[1])
-            )
-        return sides[0] if sides else Branch(step=node.value * self._learning_rate)
+        sides = [] if node.is_leaf else [node.left_child, node.right_child]
+        large = [side for side in sides if self._has_enough_patients(side)]
+        if len(large) == 2:
+            split, (left, right) = node.split_info, (self._keep(side, label) for side in sides)
+            return Branch(column=split.feature_idx, last_bin=split.bin_idx, sides=(left, right))
+        if large:
+            rest = node.right_child if large[0] is node.left_child else node.left_child
+            branch = self._keep(large[0], label)
+        else:
+            branch, rest = Branch(step=node.value * self._learning_rate), node
+        self._scores.add(branch, label, np.asarray(rest.sample_indices, dtype=np.intp))
+        return branch
 
     def _has_enough_patients(self, node: TreeNode) -> bool:
         if node.n_samples >= self._rows_that_suffice:
