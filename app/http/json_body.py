@@ -10,7 +10,7 @@ from app import limits
 from app.core.workload import give_way
 from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 
-_PIECE_BYTES = 192 * 1024  # About a millisecond's parsing.
+_PIECE_BYTES = 64 * 1024
 _MOST_OPENING_BYTES = 1024
 _BETWEEN_OBJECTS = re.compile(rb"\}\s{0,64}(,)\s{0,64}\{")
 
@@ -35,9 +35,12 @@ async def parse_json_in_turns(body: bytes, list_key: str) -> Any:
     try:
         keys = list(_parsed(opening + b"]}"))
         while cut := _BETWEEN_OBJECTS.search(body, start + _PIECE_BYTES, start + 2 * _PIECE_BYTES):
-            piece = _parsed(b"".join((opening, memoryview(body)[start : cut.start(1)], b"]}")))
+            text = b"".join((opening, memoryview(body)[start : cut.start(1)], b"]}"))
+            piece = _parsed(text, catch_duplicate_keys=False)
             if list(piece) != keys or keys[-1] != list_key:
                 break  # The cut is in some other list.
+            if not _has_every_key(text, piece, piece[list_key]):
+                _parsed(text)  # Refuses it, if a key is given twice.
             items += piece[list_key]
             start = cut.end(1)
             await give_way()
@@ -47,6 +50,17 @@ async def parse_json_in_turns(body: bytes, list_key: str) -> Any:
     if items:
         sent[list_key][:0] = items
     return sent
+
+
+def _has_every_key(text: bytes, parsed: dict[str, Any], items: Any) -> bool:
+    """True proves that no key was given twice, for far less than the parser takes to check it."""
+    if type(items) is not list or set(map(type, items)) != {dict}:
+        return False
+    inner = [value for item in items for value in item.values() if type(value) is dict]
+    characters = np.frombuffer(text, np.uint8)
+    # A key's colon follows a quote or white space. Text with such a colon only adds to the count.
+    colons = (characters[1:] == ord(":")) & (characters[:-1] <= ord('"'))
+    return bool(np.count_nonzero(colons) == sum(map(len, (parsed, *items, *inner))))
 
 
 def _check_size(body: bytes) -> None:
@@ -59,12 +73,12 @@ def _check_size(body: bytes) -> None:
         raise TooLargeError([Fault(None, "too_many_values", message)])
 
 
-def _parsed(body: bytes) -> Any:
+def _parsed(body: bytes, catch_duplicate_keys: bool = True) -> Any:
     try:
         return jiter.from_json(
             body.removeprefix(b"\xef\xbb\xbf"),
             allow_inf_nan=False,
-            catch_duplicate_keys=True,
+            catch_duplicate_keys=catch_duplicate_keys,
             cache_mode="keys",
         )
     except ValueError as error:

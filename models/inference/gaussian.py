@@ -16,6 +16,8 @@ import numpy as np
 from models.record import Floats, Ints, Mask
 
 _MOST_REMEMBERED, _MOST_GAPS = 128, 32
+_WORTH_SORTING = 48
+_FIRST = np.zeros(1, dtype=np.intp)
 # Conditioning takes memory by rows × columns², and runs fastest when that stays in the cache.
 _CELLS_AT_ONCE, _MOST_ROWS = 2**20, 2048
 
@@ -44,6 +46,8 @@ class Gaps:
     """(rows,): each row's pattern."""
     columns: Ints
     """(patterns, most missing): the missing columns, then spare ones."""
+    cells: Ints
+    """(rows, most missing): their places in the batch. A spare one borrows a present column's."""
     pairs: Ints
     """(patterns, most missing, most missing): those columns' places in a padded matrix."""
     covariance: Floats
@@ -72,6 +76,18 @@ def _padded(matrix: Floats, spare: float) -> Floats:
     return padded
 
 
+def _inverses(blocks: Floats, sizes: Ints) -> Floats:
+    """Of matrices that are the identity past their `sizes`. Most need only a corner inverted."""
+    if len(blocks) < _WORTH_SORTING:
+        return np.linalg.inv(blocks).astype(float, copy=False)
+    usual = np.sort(sizes)[len(sizes) * 3 // 4]
+    larger = (sizes > usual).nonzero()[0]
+    whole = np.linalg.inv(blocks[larger])
+    blocks[:, :usual, :usual] = np.linalg.inv(blocks[:, :usual, :usual])
+    blocks[larger] = whole
+    return blocks
+
+
 def distinct_neighbours(missing: Mask) -> tuple[Ints, Mask]:
     """Each row's pattern, and the patterns: one for each run of rows that are alike."""
     starts = np.ones(len(missing), dtype=bool)
@@ -87,40 +103,48 @@ class Gaussian:
         self._padded = _padded(precision, spare=1)
         self._columns = np.arange(self._width)
         self._spares = self._columns + self._width
+        self._row_starts = np.arange(len(self._padded)) * len(self._padded)
         self._field = self._columns if field is None else field
         self._of_lone_cases: dict[bytes, Gaps] = {}
         self.rows_at_once = min(_CELLS_AT_ONCE // (self._width**2 or 1) + 1, _MOST_ROWS)
 
     def gaps(self, missing: Mask) -> Gaps:
         if len(missing) != 1:
-            return self._work_out(missing)
+            return self._of_batch(missing)
         # A lone case cannot share this work with its batch, and a site has few patterns of gaps.
         if (gaps := self._of_lone_cases.get(pattern := missing.tobytes())) is None:
-            gaps = self._work_out(missing)
-            if len(self._of_lone_cases) < _MOST_REMEMBERED and gaps.columns.size <= _MOST_GAPS:
+            columns = missing.ravel().nonzero()[0][None]  # It needs no spare ones.
+            pairs = self._pairs(columns)
+            gaps = Gaps(_FIRST, columns, columns, pairs, np.linalg.inv(self._padded.take(pairs)))
+            if len(self._of_lone_cases) < _MOST_REMEMBERED and columns.size <= _MOST_GAPS:
                 self._of_lone_cases[pattern] = gaps
         return gaps
 
-    def _work_out(self, missing: Mask) -> Gaps:
+    def _of_batch(self, missing: Mask) -> Gaps:
         pattern, patterns = distinct_neighbours(missing)
+        counts = patterns.sum(axis=1)
         columns = np.where(patterns, self._columns, self._spares)
         columns.sort(axis=1)
-        columns = columns[:, : patterns.sum(axis=1).max(initial=0)]
-        pairs = (columns * (2 * self._width))[:, :, None] + columns[:, None, :]
-        return Gaps(pattern, columns, pairs, np.linalg.inv(self._padded.take(pairs)))
+        columns = columns[:, : counts.max(initial=0)]
+        row_starts = np.arange(len(missing))[:, None] * self._width
+        cells = (columns % self._width).take(pattern, axis=0) + row_starts
+        pairs = self._pairs(columns)
+        return Gaps(pattern, columns, cells, pairs, _inverses(self._padded.take(pairs), counts))
+
+    def _pairs(self, columns: Ints) -> Ints:
+        pairs: Ints = self._row_starts.take(columns)[:, :, None] + columns[:, None, :]
+        return pairs
 
     def complete(self, z: Floats, missing: Mask) -> tuple[Floats, Floats, Gaps]:
         """Each row with its conditional mean in the gaps; the squared Mahalanobis distance of the
         columns that it has; and what is still unknown."""
-        width, gaps = self._width, self.gaps(missing)
-        wide = np.zeros((len(z), 2 * width))
-        np.copyto(wide[:, :width], z, where=~missing)
-        pull = np.zeros_like(wide)
+        gaps, means = self.gaps(missing), np.zeros(z.shape)
         # vecmat works row by row, so a row's result does not depend on the size of its batch.
-        np.vecmat(wide[:, :width], self.precision, out=pull[:, :width])
-        places = gaps.columns[gaps.pattern] + np.arange(0, wide.size, 2 * width)[:, None]
-        wide.put(places, -np.matvec(gaps.covariance[gaps.pattern], pull.take(places)))
-        return wide[:, :width], np.vecdot(wide, pull), gaps
+        pull = np.vecmat(np.where(missing, means, z), self.precision)
+        covariance = gaps.covariance.take(gaps.pattern, axis=0)
+        means.put(gaps.cells, -np.matvec(covariance, pull.take(gaps.cells)))
+        completed = np.where(missing, means, z)
+        return completed, np.vecdot(completed, pull), gaps
 
     def misfit(self, completed: Floats, missing: Mask) -> Floats:
         """(rows, fields): how much of a row's distance would go if that field were left out."""

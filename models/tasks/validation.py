@@ -6,7 +6,7 @@ the whole matrix at once.
 
 import math
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -37,12 +37,15 @@ class Checked:
         valid[list(self.faults)] = False
         return valid
 
-    def valid_chunks(self, size: int) -> Iterator[tuple[Floats, Floats]]:
+    def valid_chunks(self, size: int) -> list[tuple[Floats, Floats]]:
         """`values` and `given` of the rows that have no faults. With none, one empty chunk."""
-        rows = self.valid if self.faults else slice(None)
-        values, given = self.values[rows], self.given[rows]
-        for start in range(0, len(values) or 1, size):
-            yield values[start : start + size], given[start : start + size]
+        values, given = self.values, self.given
+        if self.faults:
+            values, given = values[valid := self.valid], given[valid]
+        if len(values) <= size:
+            return [(values, given)]
+        starts = range(0, len(values), size)
+        return [(values[at : at + size], given[at : at + size]) for at in starts]
 
 
 class Validator:
@@ -94,9 +97,8 @@ class Validator:
         except struct.error:  # An unknown name, text, or an integer too long for a float.
             return None
         # False and True are packed as 0 and 1, and looking for those is quicker than for types.
-        if (_PACKED_ZERO in row or _PACKED_ONE in row) and bool in map(type, numbers):
-            return None
-        return row
+        may_be_boolean = row.find(_PACKED_ZERO) >= 0 or row.find(_PACKED_ONE) >= 0
+        return None if may_be_boolean and bool in map(type, numbers) else row
 
     def _parse(self, features: Features, names: KnownNames, row: int, faults: FaultsByRow) -> bytes:
         numbers = self._blank.copy()

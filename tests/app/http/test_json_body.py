@@ -12,7 +12,8 @@ from app.http.json_body import parse_json, parse_json_in_turns
 from models.errors import InputError
 
 # Pieces of JSON, and text that looks like the place between two cases.
-SCRAPS = ['{"a":1}', '{"a":"},{"}', '{"a":[{},{}]}', '{"a":1,"a":2}', "[]", "7", "NaN", ""]
+SCRAPS = ['{"a":1}', '{"a":"},{"}', '{"a":[{},{}]}', '{"a":" :"}', "[]", "7", "NaN", ""]
+SCRAPS += ['{"a":1,"a":2}', '{"a":{"b":1,"b"\t:2}}', '{"a":[{"b":1,"b":2}]}']
 JOINTS = [",", ",", ",", " ,\n ", "", '],"cases":[', '],"more":[', ']},"cases":[']
 OPENINGS = ['{"cases":[', '\ufeff{"task":"x", "cases" : [', '{"x":{"cases":[', '{"x\\"cases":[']
 CLOSINGS = ["]}", '],"task":"y"}', "]}}", ",]}", "]", "]} x"]
