@@ -23,7 +23,7 @@ _NO_QUERY = only_parameters(fault=Fault(None, "unexpected_query", _PUT_IN_BODY))
 
 
 async def predict_one(runtime: Runtime, call: Call) -> bytes:
-    result = await runtime.batcher.submit(*read_prediction(runtime.service.catalog, call))
+    result = await runtime.batcher.predict(*read_prediction(runtime.service.catalog, call))
     if isinstance(result, Refused):
         raise InputError(result.faults)
     return result.json

@@ -10,30 +10,38 @@ from app.core.service import CASES_AT_ONCE, Case, Result, Service
 from models.store.model import Model
 
 _FULL_BATCH = 32
+_Waiting = tuple[list[Case], list[asyncio.Future[Result]]]
 
 
 class Batcher:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._waiting: dict[Model, tuple[list[Case], list[asyncio.Future[Result]]]] = {}
+        self._waiting: dict[Model, _Waiting] = {}
+        """For each model that is busy."""
         self._workers: dict[Model, asyncio.Task[None]] = {}  # The loop holds a task only weakly.
 
-    def submit(self, model: Model, case: Case) -> asyncio.Future[Result]:
-        waiting = self._waiting.get(model)
-        if waiting is None:
-            waiting = self._waiting[model] = ([], [])
-            self._workers[model] = asyncio.get_running_loop().create_task(self._work(model))
-        future: asyncio.Future[Result] = asyncio.Future()
+    async def predict(self, model: Model, case: Case) -> Result:
+        if (waiting := self._waiting.get(model)) is None:
+            waiting = cases, _ = self._waiting[model] = ([], [])
+            try:
+                await asyncio.sleep(0)  # Those that arrived with this one join meanwhile.
+                if not cases:  # A batch of one needs no worker.
+                    return (await self._service.predict(model, [case]))[0]
+            finally:
+                if cases:
+                    self._workers[model] = asyncio.create_task(self._work(model))
+                else:
+                    del self._waiting[model]
         cases, futures = waiting
         cases.append(case)
-        futures.append(future)
-        return future
+        futures.append(asyncio.Future())
+        return await futures[-1]
 
     async def _work(self, model: Model) -> None:
         """Answers one batch after another, until none of this model's cases is waiting."""
         cases, futures = self._waiting[model]
-        gathered = 1  # A case that came alone goes at once.
         while cases:
+            gathered = 0
             while gathered < len(cases) < _FULL_BATCH:
                 gathered = len(cases)
                 # One turn of the loop reads what has arrived meanwhile, and the next parses it.
@@ -42,7 +50,6 @@ class Batcher:
             batch, awaited = cases[:CASES_AT_ONCE], futures[:CASES_AT_ONCE]
             del cases[:CASES_AT_ONCE], futures[:CASES_AT_ONCE]
             await self._answer(model, batch, awaited)
-            gathered = 0
         del self._waiting[model], self._workers[model]
 
     async def _answer(

@@ -11,7 +11,7 @@ from app.audit.entry import new_ids, now_us
 from app.audit.trail import AuditUnavailableError, Trail
 from app.auth.principal import Principal
 from app.telemetry.metrics import Metrics
-from models.answers.documents import Answer, Refused, as_documents
+from models.answers.documents import Answer, Refused, as_json
 from models.answers.route import Answers, answer
 from models.identity import ANONYMOUS, CaseIdentity
 from models.review.flags import Flag
@@ -21,6 +21,8 @@ from models.tasks.validation import Checked, Features
 
 # A few milliseconds of work, which is as long as a big batch may keep other callers waiting.
 CASES_AT_ONCE = 256
+
+_SIGNED = b'%b,"id":"%b","reference":%b,"latency_ms":%b}'
 
 
 @dataclass(slots=True)
@@ -56,9 +58,14 @@ class Case:
 
 @dataclass(slots=True)
 class Prediction:
-    answer: Answer
+    id: str
     json: bytes
     """The answer as it was recorded."""
+
+    @property
+    def answer(self) -> Answer:
+        answer: Answer = orjson.loads(self.json)
+        return answer
 
 
 Result = Prediction | Refused
@@ -83,8 +90,8 @@ class Service:
     ) -> tuple[Answers, list[Result]]:
         """One computation, as columns and case by case. No answer leaves before it is stored."""
         answers = answer(model.predictor, checked, worded=True)
-        documents = as_documents(model, checked, answers, [case.explain for case in cases])
-        results, read_flags = _signed(cases, documents)
+        texts = as_json(model, checked, answers, [case.explain for case in cases])
+        results, read_flags = _signed(cases, texts)
         if self.trail.enabled:
             await self.record(_entries(model, cases, results), {model.version: model.content})
         self.metrics.count_answers(model, answers, read_flags)
@@ -99,22 +106,25 @@ class Service:
 
 
 def _signed(
-    cases: Sequence[Case], documents: Sequence[Answer | Refused]
+    cases: Sequence[Case], texts: Sequence[bytes | Refused]
 ) -> tuple[list[Result], list[Flag]]:
     """Gives each answer its id and what came with its case. Also lists the flags among that."""
     results: list[Result] = []
     read_flags: list[Flag] = []
-    now = time.perf_counter()
-    for case, document, id_ in zip(cases, documents, new_ids(len(cases)), strict=True):
-        if isinstance(document, Refused):
-            results.append(document)
+    now, call, latency = time.perf_counter(), None, b""
+    for case, text, id_ in zip(cases, texts, new_ids(len(cases)), strict=True):
+        if isinstance(text, Refused):
+            results.append(text)
             continue
         if case.flags:
-            document["review"] = [*case.flags, *document["review"]]
+            document = orjson.loads(text)
+            text = orjson.dumps(document | {"review": [*case.flags, *document["review"]]})
             read_flags += case.flags
-        document["id"], document["reference"] = id_, case.reference
-        document["latency_ms"] = int((now - case.call.received) * 1e6) / 1000
-        results.append(Prediction(document, _as_json(document)))
+        if case.call is not call:  # A batch's cases all came with one.
+            call = case.call
+            latency = orjson.dumps(int((now - call.received) * 1e6) / 1000)
+        reference = b"null" if case.reference is None else orjson.dumps(case.reference)
+        results.append(Prediction(id_, _SIGNED % (text[:-1], id_.encode(), reference, latency)))
     return results, read_flags
 
 
@@ -126,16 +136,13 @@ def _entries(model: Model, cases: Sequence[Case], results: Sequence[Result]) -> 
     for case, result in zip(cases, results, strict=True):
         if isinstance(result, Prediction):
             call, (patient, side, lesion, date, groups) = case.call, case.identity
+            # orjson's own result keeps a buffer of several kB. A slice takes only what it needs.
+            sent = orjson.dumps(case.features, None, orjson.OPT_APPEND_NEWLINE)[:-1]
             entries.append((
-                result.answer["id"], time_us, "prediction", call.principal.name, call.route,
-                task, name, version, case.reference, _as_json(case.features), result.json,
+                result.id, time_us, "prediction", call.principal.name, call.route,
+                task, name, version, case.reference, sent, result.json,
                 patient, side, lesion, date or today,
                 orjson.dumps(groups).decode() if groups else None,
                 call.user, 1 if case.example else None, None,
             ))  # fmt: skip
     return entries
-
-
-def _as_json(value: object) -> bytes:
-    """orjson's own result keeps a buffer of several kB. A slice of it takes only what it needs."""
-    return orjson.dumps(value, None, orjson.OPT_APPEND_NEWLINE)[:-1]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from app.telemetry.logs import write_lines
 from app.telemetry.metrics import Metrics
 
-_DELAY_SECONDS = 0.02
+_DELAY_SECONDS = 0.05
 _ROUTINE = frozenset({"/health/live", "/health/ready", "/metrics"})
 
 FinishedRequest = tuple[str, str, int, str | None, float]

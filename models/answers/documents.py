@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NotRequired, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import orjson
 from typing_extensions import TypedDict
 
 from models.answers.route import Answers, answer
@@ -57,66 +59,81 @@ def answer_cases(
 ) -> list[Answer | Refused]:
     """Checks and answers cases that give their values by name."""
     checked = model.validator.read(cases)
-    return as_documents(model, checked, answer(model.predictor, checked, worded=True), explained)
+    texts = as_json(model, checked, answer(model.predictor, checked, worded=True), explained)
+    return [text if isinstance(text, Refused) else orjson.loads(text) for text in texts]
 
 
-def as_documents(
+def as_json(
     model: Model, checked: Checked, answers: Answers, explained: Sequence[bool] = ()
-) -> list[Answer | Refused]:
-    """One for each checked case. `answers` are worded, and `explained` goes by position."""
-    documents: list[Answer | Refused] = [*_documents(model, answers)]
+) -> list[bytes | Refused]:
+    """An `Answer` for each checked case. `answers` are worded, and `explained` goes by position."""
+    texts = _written(model, answers)
+    _add_bands(model.task, answers, texts)
+    results = cast(list[bytes | Refused], texts)
     for row in sorted(checked.faults):
-        documents.insert(row, Refused(checked.faults[row]))
-    for row in compress(range(len(documents)), explained):
-        if not isinstance(document := documents[row], Refused):
-            document["explanation"] = explain(
+        results.insert(row, Refused(checked.faults[row]))
+    for row in compress(range(len(results)), explained):
+        if isinstance(text := results[row], bytes):
+            explanation = explain(
                 model.predictor, model.file.average_case, checked.values[row], checked.given[row]
             )
-    return documents
+            results[row] = _extended(text, {"explanation": explanation})
+    return results
 
 
-def _documents(model: Model, answers: Answers) -> list[Answer]:
+def _extended(text: bytes, members: dict[str, object]) -> bytes:
+    """A JSON object, with more members at its end."""
+    return b"%b,%b" % (text[:-1], orjson.dumps(members)[1:])
+
+
+class _Form:
+    """What all of a model's answers share, written once, with a hole for each thing that varies.
+
+    To fill one in is quicker than to build each answer's dictionaries and write those.
+    """
+
+    def __init__(self, model: Model) -> None:
+        hole = orjson.Fragment(b"\0")  # Anywhere else in JSON, it would be escaped.
+        by_class = dict.fromkeys(model.task.classes, hole)
+        has_threshold = model.predictor.calibration.threshold is not None
+        metric = model.predictor.centroids.metric
+        blank = {
+            "task": model.task.name,
+            "model": model.name,
+            "model_version": model.version,
+            "class": hole,
+            "probabilities": by_class,
+            **({"threshold": hole} if has_threshold else {}),
+            "review": hole,
+            "scores": {"metric": metric, "distance": by_class, "similarity": by_class},
+            "imputed": hole,
+        }
+        self.fill = orjson.dumps(blank).replace(b"%", b"%%").replace(b"\0", b"%b").__mod__
+        self.classes = [orjson.dumps(name) for name in model.task.classes]
+
+
+_FORMS: WeakKeyDictionary[Model, _Form] = WeakKeyDictionary()
+
+
+def _written(model: Model, answers: Answers) -> list[bytes]:
     assert answers.flags is not None
     assert answers.distance is not None
     assert answers.similarity is not None
-    task, metric = model.task, model.predictor.centroids.metric
-    classes, task_name, model_name, version = task.classes, task.name, model.name, model.version
-    by_class = np.concatenate([answers.probabilities, answers.distance, answers.similarity], axis=1)
-    triples = iter(_by_class(classes, by_class.ravel().tolist()))
-    documents: list[Answer] = [
-        {
-            "task": task_name,
-            "model": model_name,
-            "model_version": version,
-            "class": classes[position],
-            "probabilities": next(triples),
-            "threshold": threshold,
-            "review": flags,
-            "scores": {"metric": metric, "distance": next(triples), "similarity": next(triples)},
-            "imputed": filled,
-        }
-        for position, threshold, flags, filled in zip(
-            answers.answer.tolist(),
-            [0.0] * len(by_class) if answers.threshold is None else answers.threshold.tolist(),
-            answers.flags,
-            _imputed(task, answers),
-            strict=True,
-        )
-    ]
-    if answers.threshold is None:
-        for document in documents:
-            del document["threshold"]
-    _add_bands(task, answers, documents)
-    return documents
-
-
-def _by_class(classes: list[str], numbers: list[float]) -> list[dict[str, float]]:
-    """Each run of `numbers`, with one for each class, as a dictionary."""
-    runs = zip(*[iter(numbers)] * len(classes), strict=True)
-    if len(classes) == 2:  # A literal is several times as quick.
-        first, second = classes
-        return [{first: one, second: other} for one, other in runs]
-    return [dict(zip(classes, run, strict=True)) for run in runs]
+    form = _FORMS.get(model) or _FORMS.setdefault(model, _Form(model))
+    threshold = [] if answers.threshold is None else [answers.threshold[:, None]]
+    numbers = np.concatenate(
+        [answers.probabilities, *threshold, answers.distance, answers.similarity], axis=1
+    )
+    cells = iter(orjson.dumps(numbers.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b","))
+    holes = zip(
+        map(form.classes.__getitem__, answers.answer.tolist()),
+        *[cells] * (len(form.classes) + len(threshold)),  # Each takes the next cell.
+        map(orjson.dumps, answers.flags),
+        *[cells] * (2 * len(form.classes)),
+        map(orjson.dumps, _imputed(model.task, answers)),
+        strict=False,
+    )
+    return list(map(form.fill, holes))
 
 
 def _imputed(task: Task, answers: Answers) -> list[dict[str, float | int | str]]:
@@ -130,14 +147,14 @@ def _imputed(task: Task, answers: Answers) -> list[dict[str, float | int | str]]
     return by_case
 
 
-def _add_bands(task: Task, answers: Answers, documents: list[Answer]) -> None:
+def _add_bands(task: Task, answers: Answers, texts: list[bytes]) -> None:
     if not (band := task.band) or band.field not in task.field_names:
         return
-    column = task.field_names.index(band.field)
+    column, banded = task.field_names.index(band.field), task.classes.index(band.when_class)
     values, missing = answers.values[:, column].tolist(), answers.missing[:, column].tolist()
-    for document, value, absent in zip(documents, values, missing, strict=True):
-        if not absent and document["class"] == band.when_class:
-            cast(dict[str, object], document)[band.key] = band.of(value)
+    for row, position in enumerate(answers.answer.tolist()):
+        if position == banded and not missing[row]:
+            texts[row] = _extended(texts[row], {band.key: band.of(values[row])})
 
 
 def band_of(task: Task, document: Answer) -> str | None:
