@@ -119,7 +119,7 @@ def test_unknown_names_in_a_path_list_the_known_ones(server):
 
 def test_tasks_and_cards_come_from_the_served_files(server, catalog):
     tasks = {task["name"]: task for task in server.client.get("/tasks").json()["tasks"]}
-    assert len(tasks) == 6
+    assert tasks.keys() == catalog.tasks.keys()
     assert tasks["glaucoma-staging"]["models"] == []
     assert tasks["glaucoma"] == server.client.get("/tasks/glaucoma").json()
     md = next(field for field in tasks["glaucoma"]["fields"] if field["name"] == "md")
