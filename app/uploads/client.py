@@ -24,7 +24,7 @@ from models.tables.report import Preview
 IsWanted = Callable[[], bool]
 """Whether the caller is still waiting. Any thread may ask."""
 
-# After a larger file, the process is ended to give its memory back.
+# After a larger file, the process is replaced to give its memory back.
 _KEEP_UP_TO_BYTES = 2 * limits.MIB
 _KEEP_UP_TO_PARSED_BYTES = 4 * _KEEP_UP_TO_BYTES  # A cell takes at least 16 bytes once parsed.
 _WATCH_SECONDS = 0.1
@@ -76,6 +76,8 @@ class UploadReader:
                 then_stop = len(job.content) > _KEEP_UP_TO_BYTES
             if then_stop or isinstance(result, TooLargeError):
                 self._stop()
+                with suppress(OSError):  # The next job tries again.
+                    self._process = _start()  # Now, since an upload often follows its preview.
         if isinstance(result, Exception):
             raise result
         return result

@@ -7,7 +7,7 @@ the server never stops to unpack a whole upload.
 from dataclasses import dataclass
 
 from models.errors import Fault
-from models.identity import CaseIdentity, Side
+from models.identity import Side
 from models.record import Floats
 from models.tables.options import Dialect, ReadOptions
 from models.tables.report import Reading, Tally
@@ -48,7 +48,8 @@ class CaseBatch:
     given: Floats
     """(cases, task.inputs), none of which has a fault."""
     references: list[str]
-    identities: list[CaseIdentity]
+    identities: list[tuple[object, ...]]
+    """The fields of each `CaseIdentity`. A plain tuple is much quicker to pickle."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
 """Takes an upload from its bytes to its result. The service scores and stores each case, once."""
 
 import asyncio
+import math
 import pickle
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
+import orjson
 
 from app.audit.entry import event, now_us
 from app.audit.records import moment
@@ -14,7 +17,7 @@ from app.core.service import Call, Case, Service
 from app.uploads.client import CancelledUploadError, IsWanted, ReaderDiedError, UploadReader
 from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
 from models.errors import InputError
-from models.identity import EXAMPLE_REFERENCE
+from models.identity import EXAMPLE_REFERENCE, CaseIdentity
 from models.record import Floats
 from models.review.flags import Flag, any_raised
 from models.store.model import Model
@@ -86,11 +89,12 @@ class _Scoring:
         return [list(islice(answers, len(batches))) for batches in parsed.batches]
 
     async def _answer(self, batch: CaseBatch) -> bytes:
-        features = _as_sent(self.model.task, batch.given)
+        features: list[Any] = as_sent(self.model.task, batch.given)  # They are only stored.
+        identities = map(CaseIdentity._make, batch.identities)
         cases = [
             Case(self.call, sent, reference, identity=identity)
             for sent, reference, identity in zip(
-                features, batch.references, batch.identities, strict=True
+                features, batch.references, identities, strict=True
             )
         ]
         for case in cases:
@@ -114,14 +118,21 @@ class _Scoring:
             await self.service.record([entry._replace(**whose)], {})
 
 
-def _as_sent(task: Task, given: Floats) -> list[dict[str, float | int | str]]:
-    """What `as_features` gives for each case. A column at a time is quicker."""
-    gaps, names = np.isnan(given), task.input_names
-    columns = np.where(gaps, [each.limits[0] for each in task.inputs], given).T.tolist()
+def as_sent(task: Task, given: Floats) -> list[orjson.Fragment]:
+    """The JSON of what `as_features` gives for each case. It is quicker with no dictionaries."""
+    if not len(given):
+        return []
+    width = len(task.inputs)
+    values = orjson.dumps(given.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
     for at, each in enumerate(task.inputs):
         if each.qualified or each.shown is not float:
-            columns[at] = map(each.as_sent, columns[at])
-    cases = [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=True)]
-    for row, column in np.argwhere(gaps).tolist():
-        del cases[row][names[column]]
-    return cases
+            column = given[:, at].tolist()
+            texts = {n: orjson.dumps(each.as_sent(n)) for n in set(column) if not math.isnan(n)}
+            values[at::width] = [texts.get(number, b"") for number in column]
+    pieces = [b""] * (2 * given.size)  # A comma and a name, and then its value.
+    pieces[::2] = [b",%b:" % orjson.dumps(name) for name in task.input_names] * len(given)
+    pieces[1::2] = values
+    for gap in np.flatnonzero(np.isnan(given)).tolist():
+        pieces[2 * gap] = pieces[2 * gap + 1] = b""
+    cases = (pieces[start : start + 2 * width] for start in range(0, len(pieces), 2 * width))
+    return [orjson.Fragment(b"{%b}" % b"".join(case)[1:]) for case in cases]

@@ -82,8 +82,8 @@ def _batches(cases: CaseRows, size: int) -> list[bytes]:
     for start in range(0, len(valid) or 1, size):
         some = valid[start : start + size]
         references = [_reference(cases, at) or f"row {numbers[at]}" for at in some]
-        batch = CaseBatch(cases.checked.given[some], references, [identities[at] for at in some])
-        batches.append(pickle.dumps(batch))
+        whose: list[tuple[object, ...]] = [identities[at][:] for at in some]
+        batches.append(pickle.dumps(CaseBatch(cases.checked.given[some], references, whose)))
     return batches
 
 
