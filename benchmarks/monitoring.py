@@ -23,6 +23,7 @@ import orjson
 from app.audit.entry import Entry, follow_up, new_ids, now_us
 from app.audit.index import catch_up
 from app.audit.store import open_store
+from app.limits import MAX_OUTCOMES
 from benchmarks.alarms import COHORTS
 from models.answers.documents import answer_cases
 from tests.support.clinic import catalog, day, visits
@@ -88,13 +89,31 @@ def latencies(server, task, keep_going):
     return f"median {statistics.median(times):.1f} ms, 99% {slow:.1f} ms, most {max(times):.1f} ms"
 
 
-def beside_a_report(folder, task, url):
+def posted(server, task, first, count):
+    """Outcomes for right sides, which have none yet."""
+    label = catalog().task(task).classes[0]
+    outcomes = [
+        {"patient": f"MRN{number}", "side": "right", "date": day(DAYS), "label": label}
+        for number in range(first - count, first)
+    ]
+    began = time.perf_counter()
+    response = server.client.post("/outcomes", json={"task": task, "outcomes": outcomes})
+    assert {result["status"] for result in response.json()["results"]} == {"recorded"}
+    return f"{(time.perf_counter() - began) * 1000:.0f} ms"
+
+
+def beside_a_report(folder, task, url, patients):
     with serving(folder, env={"CLINFER_AUDIT": url or ""}) as server:
         print(f"/predict alone: {latencies(server, task, lambda done: done < 300)}")
         address = f"{server.url}/tasks/{task}/monitoring"
         report = threading.Thread(target=lambda: httpx.get(address, timeout=600).raise_for_status())
+        began = time.perf_counter()
         report.start()
         print(f"/predict during a report: {latencies(server, task, lambda _: report.is_alive())}")
+        print(f"that report: {time.perf_counter() - began:.1f} s")
+        many = min(patients // 4, MAX_OUTCOMES)
+        print(f"POST /outcomes, one: {posted(server, task, patients, 1)}")
+        print(f"POST /outcomes, {many:,}: {posted(server, task, patients - 1, many)}")
 
 
 def main():
@@ -115,7 +134,7 @@ def main():
         timed("--compare", env, "monitor", task, "--json", "--compare", "centroid-cosine")
         timed("export", env, "outcomes", "export", task, "--out", folder / "cases.csv")
         timed("import of that file", env, "outcomes", "import", task, folder / "cases.csv")
-        beside_a_report(folder, task, url)
+        beside_a_report(folder, task, url, given.predictions // 2)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,18 @@
 """Finds the newest records that match a filter, through the index."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
-from app.audit.chain import SEQUENCE
 from app.audit.db.database import Row
 from app.audit.entry import storable
 from app.audit.index import PREFIXES, bounds, listed, read_progress, span_of
-from app.audit.records import Filter, numbered, pages, select_records
+from app.audit.records import BEFORE_ANY, Filter, numbered, pages, select_records
 from app.audit.store import Store
 
 _CANDIDATES_AT_ONCE = 256
 _NAMES_AT_ONCE = 5000
+_MOST_NAMES_BY_INDEX = 12_000
 
 
 def newest(store: Store, wanted: Filter, limit: int, before: int | None = None) -> list[Row]:
@@ -87,24 +88,32 @@ def _candidates(store: Store, wanted: Filter, last_span: int) -> Iterator[list[i
 
 def named(store: Store, field: str, values: Collection[str], wanted: Filter) -> list[Row]:
     """Every match whose `patient`, `reference` or `prediction` is among many, oldest first."""
+    sequences = chain.from_iterable(numbers_by_name(store, field, values, wanted).values())
+    return [row for rows in numbered(store, sequences, wanted) for row in rows]
+
+
+def numbers_by_name(
+    store: Store, field: str, values: Collection[str], wanted: Filter
+) -> dict[str, set[int]]:
+    """The numbers of those matches, by storable value. Some may not pass the rest of `wanted`."""
     unindexed, last = read_progress(store.database)
-    texts = {storable(value) for value in values}
-    tail = pages(
-        store,
-        wanted,
-        after=bounds(unindexed)[0] - 1,
-        through=last,
-        columns=(field, "sequence"),
-    )
-    sequences = {row[SEQUENCE] for rows in tail for row in rows if row[0] in texts}
+    texts, numbers = {storable(value) for value in values}, defaultdict(set)
+    # The index is asked for each name in each span, so for very many it is quicker to read all.
+    reads_all = len(texts) > _MOST_NAMES_BY_INDEX
+    after = BEFORE_ANY if reads_all else bounds(unindexed)[0] - 1
+    for rows in pages(store, wanted, after=after, through=last, columns=(field, "sequence")):
+        for text, sequence in rows:
+            if text in texts:
+                numbers[text].add(sequence)
     rows = store.database.run("SELECT DISTINCT span FROM audit_spans WHERE span < ?", unindexed)
-    spans = listed(span for (span,) in rows)
+    spans = "" if reads_all else listed(span for (span,) in rows)
     names = (PREFIXES[field] + text for text in sorted(texts))
     while spans and (some := list(islice(names, _NAMES_AT_ONCE))):
         rows = store.database.run(
-            f"SELECT sequence FROM audit_names WHERE span IN ({spans}) "
+            f"SELECT name, sequence FROM audit_names WHERE span IN ({spans}) "
             f"AND name IN ({','.join('?' * len(some))})",
             *some,
         )
-        sequences.update(sequence for (sequence,) in rows)
-    return [row for rows in numbered(store, sequences, wanted) for row in rows]
+        for name, sequence in rows:
+            numbers[name.removeprefix(PREFIXES[field])].add(sequence)
+    return numbers

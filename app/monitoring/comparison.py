@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.audit.store import Store
-from app.monitoring.stored import checked_inputs, stored_column
+from app.monitoring.stored import checked_inputs, reading_records, stored_inputs
 from models.answers.route import answer
 from models.errors import ClinferError
 from models.measures.checks import FEWEST_TO_CHECK
@@ -46,7 +46,8 @@ def compare(
     store: Store, task: Task, cases: Cases, candidate: Model, may_have_learnt: MayHaveLearnt
 ) -> CandidateComparison:
     _check_fit(task, candidate.task)
-    replay = _replay(store, cases, candidate, may_have_learnt)
+    with reading_records():
+        replay = _replay(store, cases, candidate, may_have_learnt)
     given, new = cases, replay.cases
     if not replay.answered.all():
         given, new = given.where(replay.answered), new.where(replay.answered)
@@ -83,7 +84,7 @@ def _replay(store: Store, cases: Cases, model: Model, may_have_learnt: MayHaveLe
     new = replace(cases, **{name: np.zeros_like(getattr(cases, name)) for name in columns})
     answered, learnt, is_known = np.zeros(len(cases), bool), np.zeros(len(cases), bool), True
     has_outcomes = cases.has_outcome.any()
-    for at, inputs in stored_column(store, cases.sequence, "input"):
+    for at, inputs in stored_inputs(store, cases.sequence):
         checked = checked_inputs(model.validator, inputs, scoring=True)
         answers, valid = answer(model.predictor, checked), at[checked.valid]
         answered[valid], new.answer[valid] = True, answers.answer

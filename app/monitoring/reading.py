@@ -20,16 +20,10 @@ from app.audit.records import DAY_US, EVERYTHING, Filter, pages, select_records
 from app.audit.store import Store, read_head
 from app.monitoring.contents import StoredCases, read_meanwhile
 from app.monitoring.in_service import ServiceHistory
-from app.monitoring.stored import (
-    Gist,
-    parsed_together,
-    probabilities,
-    reading_records,
-    stored_column,
-)
+from app.monitoring.stored import Gist, common, parsed_together, reading_records
 from models.monitoring.cases import ACCEPTED, NO_FEEDBACK, NO_OUTCOME, OVERRIDDEN, Cases
 from models.monitoring.horizon import with_horizon
-from models.record import Ints, Mask
+from models.record import Floats, Ints, Mask
 from models.review.flags import KINDS
 from models.tasks.task import Task
 
@@ -62,20 +56,7 @@ def read_history(store: Store, task: Task) -> History:
     with reading_records(), read_meanwhile(store, task, through) as contents:
         for rows in pages(store, Filter(task=task.name), through=through, columns=_COLUMNS):
             reader.add(rows)
-        history = reader.finish(contents(), ServiceHistory(store, task.name))
-        _add_probabilities(store, task, history.cases)
-    return history
-
-
-def _add_probabilities(store: Store, task: Task, cases: Cases) -> None:
-    # With a horizon, a case with no outcome says something too: that no event has been reported.
-    are_all_used = bool(task.horizon_months and cases.has_outcome.any())
-    wanted = np.flatnonzero(cases.has_outcome | are_all_used)
-    for positions, results in stored_column(store, cases.sequence[wanted], "result"):
-        cases.probabilities[wanted[positions]] = probabilities(results, task.classes)
-    erased = wanted[np.isnan(cases.probabilities[wanted, 0])]  # Since they were first read.
-    cases.truth[erased], cases.probabilities[erased] = NO_OUTCOME, 1 / len(task.classes)
-    cases.presumed_months[erased] = 0
+        return reader.finish(contents(), ServiceHistory(store, task.name))
 
 
 def _case_keys(ids: Sequence[str], column: dict[str, Row]) -> Ints:
@@ -146,7 +127,7 @@ class _Reader:
         key, sequence, day, time_us = map(self._take, ("key", "sequence", "day", "time_us"))
         gists, gist = contents.gists, np.full(len(sequence), -1)
         for page in contents.pages:
-            positions, rows = _common(sequence, page.sequence)
+            positions, rows = common(sequence, page.sequence)
             gist[positions] = page.gist[rows]
         is_there = gist >= 0  # Unless it was erased between the two readings.
         gists, gist = gists or [_NO_GIST], gist.clip(0)
@@ -163,6 +144,7 @@ class _Reader:
         feedback = _last_about(key, self._take("feedback_key"))
         # Position -1, which is no record, finds the value that is added at the end.
         months = np.append(self._take("months"), np.nan)[outcome]
+        values, probabilities = self._figures(contents, sequence, chosen)
         cases = Cases(
             sequence=sequence[chosen],
             day=day[chosen],
@@ -171,9 +153,9 @@ class _Reader:
             named=self._take("named")[chosen],
             groups=self._take("groups")[chosen],
             version=np.array([models.index(each[:2]) for each in gists], np.int32)[gist],
-            values=self._values(contents, sequence, chosen),
+            values=values,
             answer=np.array([self._classes.get(g.answer, 0) for g in gists], np.int16)[gist],
-            probabilities=np.full((len(chosen), len(self._classes)), np.nan),
+            probabilities=probabilities,
             raised=np.array([each.raised for each in gists], bool).reshape(-1, len(KINDS))[gist],
             warned=np.array([each.warned for each in gists], bool)[gist],
             truth=np.append(truths, NO_OUTCOME)[outcome],
@@ -196,28 +178,23 @@ class _Reader:
             unused_outcomes=int(standing - cases.has_outcome.sum()),
         )
 
-    def _values(self, contents: StoredCases, sequence: Ints, chosen: Ints) -> Any:
-        """The largest column, put in order a page at a time, with each field's values together."""
+    def _figures(self, contents: StoredCases, sequence: Ints, chosen: Ints) -> tuple[Any, Floats]:
+        """The largest columns, put in order a page at a time. Each field's values lie together."""
         place = np.full(len(sequence), -1)
         place[chosen] = np.arange(len(chosen))
         values = np.empty((len(chosen), len(self._task.fields)), np.float32, order="F")
+        probabilities = np.empty((len(chosen), len(self._classes)))
         while contents.pages:
             page = contents.pages.pop()
-            positions, rows = _common(sequence, page.sequence)
+            positions, rows = common(sequence, page.sequence)
             wanted = place[positions] >= 0
-            values[place[positions[wanted]]] = page.values[rows[wanted]]
-        return values
+            places, rows = place[positions[wanted]], rows[wanted]
+            values[places], probabilities[places] = page.values[rows], page.probabilities[rows]
+        return values, probabilities
 
 
 def _by_name(rows: list[Row], names: Sequence[str]) -> dict[str, Row]:
     return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
-
-
-def _common(many: Ints, few: Ints) -> tuple[Ints, Ints]:
-    """Of two rising series of numbers: the positions in each of those that both have."""
-    positions = many.searchsorted(few)
-    rows = np.flatnonzero(positions < many.searchsorted(few, "right"))
-    return positions[rows], rows
 
 
 def _numbered(keys: Ints) -> Ints:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from app.audit.db.database import Row
 from app.audit.errors import AuditError
 from app.audit.index import listed
 from app.audit.records import Filter, select_records
@@ -21,6 +20,7 @@ from models.tasks.validation import Checked, Validator
 
 # Where an answer is cut. None can occur in a string, in which quotes are escaped.
 _PROBABILITIES, _FLAGS, _SCORES = b',"probabilities":{', b',"review":[', b'],"scores":{'
+_GAPS = repeat(np.nan)
 _MOST_REMEMBERED = 10_000
 _AT_ONCE = 2000
 
@@ -37,16 +37,28 @@ def reading_records() -> Iterator[None]:
         gc.enable()
 
 
-def stored_column(store: Store, sequences: Ints, column: str) -> Iterator[tuple[Ints, Row]]:
-    """Pages of those predictions that are still there: their positions, and the column."""
-    query, values = select_records(store, Filter(kind="prediction"), ("sequence", column))
+def stored_inputs(store: Store, sequences: Ints) -> Iterator[tuple[Ints, list[bytes]]]:
+    """Pages of those predictions that are still there: their positions, and their inputs."""
+    query, values = select_records(store, Filter(kind="prediction"), ("sequence", "input"))
     order = sequences.argsort()
     ordered = sequences[order]
     for start in range(0, len(ordered), _AT_ONCE):
-        some = listed(ordered[start : start + _AT_ONCE].tolist())
-        if rows := store.database.run(f"{query} AND sequence IN ({some})", *values):
+        some = ordered[start : start + _AT_ONCE]
+        first, last = int(some[0]), int(some[-1])
+        # Reading a range is twice as quick as looking each one up.
+        is_dense = last - first < 2 * len(some)
+        which = f"BETWEEN {first} AND {last}" if is_dense else f"IN ({listed(some.tolist())})"
+        if rows := store.database.run(f"{query} AND sequence {which} ORDER BY sequence", *values):
             numbers, contents = zip(*rows, strict=True)
-            yield order[ordered.searchsorted(numbers)], contents
+            positions, wanted = common(some, np.array(numbers))
+            yield order[start + positions], [contents[at] for at in wanted.tolist()]
+
+
+def common(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Of two rising series of numbers: the positions in each of those that both have."""
+    positions = first.searchsorted(second)
+    in_both = np.flatnonzero(positions < first.searchsorted(second, "right"))
+    return positions[in_both], in_both
 
 
 def parsed_together(documents: Iterable[bytes]) -> list[Any]:
@@ -64,18 +76,16 @@ def checked_inputs(validator: Validator, inputs: Sequence[bytes], scoring: bool 
 
 
 def _numbers(field: Field, cases: list[dict[str, Any]]) -> Floats:
-    sent = list(map(dict.get, cases, repeat(field.name), repeat(np.nan)))
+    def as_sent() -> Iterator[Any]:
+        return map(dict.get, cases, repeat(field.name), _GAPS)
+
     if not field.categories:
         with suppress(ValueError):  # Some are words, such as 4A.
-            return np.fromiter(sent, float, len(sent))
+            return np.fromiter(as_sent(), float, len(cases))
+    sent = list(as_sent())
     parsed = {value: field.parse(value) for value in set(sent)}
     numbers = {value: n if isinstance(n, int | float) else np.nan for value, n in parsed.items()}
     return np.fromiter(map(numbers.__getitem__, sent), float, len(sent))
-
-
-def probabilities(results: Sequence[bytes], classes: list[str]) -> Floats:
-    answers = parsed_together(result[: result.index(_FLAGS)] + b"}" for result in results)
-    return np.array([[answer["probabilities"][name] for answer in answers] for name in classes]).T
 
 
 class Gist(NamedTuple):
@@ -97,19 +107,23 @@ class Gists:
         self.numbers: dict[Gist, int] = {}
         self._remembered: dict[bytes, int] = {}
 
-    def of(self, results: Sequence[bytes]) -> list[int]:
-        numbers, remembered = [], self._remembered
+    def of(self, results: Sequence[bytes], classes: list[str]) -> tuple[Ints, Floats]:
+        """Each answer's number, and its probabilities, with NaN for a class that it lacks."""
+        numbers, figures, remembered = [], [], self._remembered
         if len(remembered) > _MOST_REMEMBERED:
             remembered.clear()
         for result in results:
-            figures = result.index(_PROBABILITIES)
-            flags = result.index(_FLAGS, figures)
-            words = result[:figures] + result[flags : result.index(_SCORES, flags)]
+            start = result.index(_PROBABILITIES)
+            flags = result.index(_FLAGS, start)
+            words = result[:start] + result[flags : result.index(_SCORES, flags)]
             if (number := remembered.get(words)) is None:
                 gist = _gist(orjson.loads(result))
                 number = remembered[words] = self.numbers.setdefault(gist, len(self.numbers))
             numbers.append(number)
-        return numbers
+            figures.append(result[start + 1 : flags])
+        risks = [each["probabilities"] for each in orjson.loads(b"[{%b}]" % b"},{".join(figures))]
+        by_class = [np.fromiter(map(dict.get, risks, repeat(c), _GAPS), float) for c in classes]
+        return np.array(numbers, np.int32), np.column_stack(by_class)
 
 
 def _gist(answer: dict[str, Any]) -> Gist:

@@ -3,15 +3,15 @@
 import datetime
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
-from app.audit.chain import SEQUENCE, as_entry
+from app.audit.chain import ID, SEQUENCE, as_entry
 from app.audit.db.database import Row
 from app.audit.entry import Entry, storable
-from app.audit.records import Filter, moment, parsed, select_records
-from app.audit.search import named
+from app.audit.records import Filter, moment, numbered, parsed, select_records
+from app.audit.search import named, numbers_by_name
 from app.audit.store import Store
 from app.monitoring.in_service import ServiceHistory
 from app.monitoring.reading import OUTCOME
@@ -23,6 +23,7 @@ from models.tasks.task import Task
 CaseKey = tuple[str | None, ...]
 
 _IDS_AT_ONCE = 500
+_OWNERS_AT_ONCE = 2000
 _LAST_DAY = datetime.date.max.toordinal()
 _START_SLACK_DAYS = 92
 """How long after the start of follow-up, such as surgery, its case may be dated."""
@@ -53,38 +54,68 @@ def current_outcome(store: Store, prediction: dict[str, Any]) -> dict[str, Any] 
     return result | {"time": moment(last.time_us), "caller": last.caller, "user": last.user}
 
 
-class CaseFinder:
-    """Reads what the trail holds on the patients and predictions that some outcomes name."""
+def in_parts(
+    store: Store, task: Task, outcomes: Mapping[int, Outcome]
+) -> Iterator[tuple["CaseFinder", dict[int, Outcome]]]:
+    """Parts that fit in memory, each with its finder. All of one patient's are in one part."""
+    patient_of = dict(_predictions(store, outcomes.values(), ("id", "patient")))
+    by_owner: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, outcome in outcomes.items():
+        id_ = outcome.prediction
+        patient = patient_of.get(id_) if id_ else outcome.whose.patient
+        by_owner["patient" if patient else "prediction", storable(patient or id_ or "")].append(at)
+    numbers = {
+        field: numbers_by_name(store, field, names, Filter(task=task.name))
+        for field in ("patient", "prediction")
+        if (names := [name for kind, name in by_owner if kind == field])
+    }
+    owners, service = list(by_owner), cache(lambda: ServiceHistory(store, task.name))
+    for start in range(0, len(owners), _OWNERS_AT_ONCE):
+        some = owners[start : start + _OWNERS_AT_ONCE]
+        part = {at: outcomes[at] for owner in some for at in by_owner[owner]}
+        sequences = [number for field, name in some for number in numbers[field].get(name, ())]
+        yield CaseFinder(store, task, part.values(), sequences, service), part
 
-    def __init__(self, store: Store, task: Task, outcomes: Sequence[Outcome]) -> None:
-        self._store, self._task, self._today = store, task, today()
-        ids = {storable(outcome.prediction) for outcome in outcomes if outcome.prediction}
-        self._by_id = {entry.id: entry for entry in self._predictions(sorted(ids))}
-        patients = {outcome.whose.patient for outcome in outcomes if not outcome.prediction}
-        patients |= {entry.patient for entry in self._by_id.values()}
-        unnamed = [entry.id for entry in self._by_id.values() if not entry.patient]
+
+def _predictions(
+    store: Store, outcomes: Iterable[Outcome], columns: Sequence[str] | None = None
+) -> Iterator[Row]:
+    """The records that these outcomes name by id, of any task."""
+    ids = sorted({storable(outcome.prediction) for outcome in outcomes if outcome.prediction})
+    query, values = select_records(store, Filter(kind="prediction"), columns)
+    for start in range(0, len(ids), _IDS_AT_ONCE):
+        some = ids[start : start + _IDS_AT_ONCE]
+        sql = f"{query} AND id IN ({','.join('?' * len(some))})"
+        yield from store.database.run(sql, *values, *some)
+
+
+class CaseFinder:
+    """Holds what the trail has on the patients and predictions that some outcomes name."""
+
+    def __init__(
+        self,
+        store: Store,
+        task: Task,
+        outcomes: Iterable[Outcome],
+        sequences: list[int],
+        service: Callable[[], ServiceHistory],
+    ) -> None:
+        """`sequences` are the numbers of their patients' records, or of their predictions'."""
+        self._task, self._today, self._service = task, today(), service
+        self._by_id = {row[ID]: as_entry(row) for row in _predictions(store, outcomes)}
         self._by_patient: dict[str | None, list[tuple[int, Entry]]] = defaultdict(list)
         self.outcomes: dict[CaseKey, list[Entry]] = defaultdict(list)
         """The records of each of their cases' outcomes. The last one counts."""
-        for field, names in (("patient", [*filter(None, patients)]), ("prediction", unnamed)):
-            for row in named(store, field, names, Filter(task=task.name)) if names else []:
+        for rows in numbered(store, sequences, Filter(task=task.name)):
+            for row in rows:
                 self._note(row)
-
-    def _predictions(self, ids: list[str]) -> list[Entry]:
-        query, values = select_records(self._store, Filter(kind="prediction"))
-        entries: list[Entry] = []
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            some = ids[start : start + _IDS_AT_ONCE]
-            sql = f"{query} AND id IN ({','.join('?' * len(some))})"
-            entries += map(_without_content, self._store.database.run(sql, *values, *some))
-        return entries
 
     def _note(self, row: Row) -> None:
         entry = as_entry(row)
         if entry.kind == OUTCOME:
             self.outcomes[case_key(entry)].append(entry)
         elif entry.kind == "prediction" and not entry.example:
-            self._by_patient[entry.patient].append((row[SEQUENCE], _without_content(row)))
+            self._by_patient[entry.patient].append((row[SEQUENCE], entry))
 
     def find(self, outcome: Outcome) -> Entry | Fault:
         """The prediction to attach it to. No fault repeats anything that is stored."""
@@ -147,12 +178,8 @@ class CaseFinder:
         models = [entry.model for entry in entries]
         if len(set(models)) == 1:
             return predictions[-1][1]
-        in_service = self._service.were_in_service(sequences, models)
+        in_service = self._service().were_in_service(sequences, models)
         return predictions[max(range(len(models)), key=lambda at: (in_service[at], at))][1]
-
-    @cached_property
-    def _service(self) -> ServiceHistory:
-        return ServiceHistory(self._store, self._task.name)
 
 
 def _at_start(
@@ -171,10 +198,7 @@ def _at_start(
     return possible if _days_before(max(dates), _START_SLACK_DAYS) <= min(dates) else []
 
 
+@lru_cache(maxsize=4096)
 def _days_before(date: str, days: int) -> str:
     ordinal = datetime.date.fromisoformat(date).toordinal() - days
     return datetime.date.fromordinal(min(max(ordinal, 1), _LAST_DAY)).isoformat()
-
-
-def _without_content(row: Row) -> Entry:
-    return as_entry(row)._replace(input=b"", result=b"")

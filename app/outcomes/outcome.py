@@ -13,7 +13,7 @@ _NAMES_NO_CASE = Fault(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     label: str | None
     """One of the task's classes, or None to withdraw the case's outcome."""

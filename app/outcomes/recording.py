@@ -12,7 +12,7 @@ from app.audit.entry import Entry, follow_up
 from app.audit.records import parsed
 from app.audit.store import Store, extend
 from app.monitoring.reading import OUTCOME
-from app.outcomes.matching import CaseFinder, CaseKey, case_key
+from app.outcomes.matching import CaseFinder, CaseKey, case_key, in_parts
 from app.outcomes.outcome import Outcome
 from app.outcomes.precedence import Status, StoredOutcome, effect, row_that_counts, to_store
 from models.errors import Fault
@@ -34,7 +34,7 @@ class Sender(NamedTuple):
     user: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Receipt:
     status: Status
     """`superseded` is for one that a later one replaces. `example` is for a made-up case, whose
@@ -66,7 +66,19 @@ def record_outcomes(
         at: faults for at, faults in enumerate(outcomes) if isinstance(faults, list)
     }
     usable = {at: outcome for at, outcome in enumerate(outcomes) if isinstance(outcome, Outcome)}
-    finder = CaseFinder(store, task, [*usable.values()])
+    for finder, part in in_parts(store, task, usable):
+        decided, due = _decide(task, finder, part, sender, in_order)
+        lost = set() if dry_run else _store(store, [entry for entry, _ in due])
+        results |= decided
+        results |= {at: [_ERASED] for entry, rows in due if entry.id in lost for at in rows}
+    return [results[at] for at in range(len(outcomes))]
+
+
+def _decide(
+    task: Task, finder: CaseFinder, usable: dict[int, Outcome], sender: Sender, in_order: bool
+) -> tuple[dict[int, OutcomeResult], list[tuple[Entry, list[int]]]]:
+    """The results, and the entries to store, each with the outcomes that it stands for."""
+    results: dict[int, OutcomeResult] = {}
     predictions: dict[int, Entry] = {}
     by_case: dict[CaseKey, list[int]] = defaultdict(list)
     for at, outcome in usable.items():
@@ -99,9 +111,7 @@ def record_outcomes(
             agrees = status != "superseded" and rows[at].agrees_with(outcome)
             results[at] = Receipt(status if agrees else "superseded", id_, predictions[at].id)
             status = "unchanged" if agrees else status
-    lost = set() if dry_run else _store(store, [entry for entry, _ in due])
-    results |= {at: [_ERASED] for entry, positions in due if entry.id in lost for at in positions}
-    return [results[at] for at in range(len(outcomes))]
+    return results, due
 
 
 def _entry(result: StoredOutcome, prediction: Entry, sender: Sender) -> Entry:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import count
 
 _PRECISION = 1e-13
+_CLOSE_ENOUGH = 1e-8  # For a step of Newton's, after which the error is about its square.
 _TINY = 1e-300
 
 
@@ -20,17 +21,27 @@ def beta_cdf(x: float, a: float, b: float) -> float:
 
 @lru_cache(maxsize=1024)
 def beta_quantile(probability: float, a: float, b: float) -> float:
-    low, high = 0.0, 1.0
+    """By Newton's method, which gives way to halving where it would leave the bracket."""
+    low, high, x = 0.0, 1.0, a / (a + b)
     while high - low > _PRECISION:
-        middle = (low + high) / 2
-        low, high = (middle, high) if beta_cdf(middle, a, b) < probability else (low, middle)
-    return (low + high) / 2
+        excess = beta_cdf(x, a, b) - probability
+        low, high = (x, high) if excess < 0 else (low, x)
+        step = excess * x * (1 - x) / max(_kernel(x, a, b), _TINY)
+        if abs(step) < _CLOSE_ENOUGH * min(x, 1 - x):
+            return x - step
+        x = x - step if low < x - step < high else (low + high) / 2
+    return x
+
+
+def _kernel(x: float, a: float, b: float) -> float:
+    """x^a (1 - x)^b / B(a, b)."""
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta)
 
 
 def _lower_tail(x: float, a: float, b: float) -> float:
-    """x^a (1 - x)^b / (a B(a, b)), over 1 + d1 / (1 + d2 / (1 + ...)), by Lentz's method."""
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    leading = math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / a
+    """The kernel over `a`, over 1 + d1 / (1 + d2 / (1 + ...)), by Lentz's method."""
+    leading = _kernel(x, a, b) / a
     fraction, numerators, denominators = 1.0, 1.0, 0.0
     for step in count(1):
         half = step // 2

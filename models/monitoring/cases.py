@@ -36,7 +36,7 @@ class Cases:
     values: Floats
     """(cases, fields), in single precision, with NaN for a gap."""
     probabilities: Floats
-    """(cases, classes). Without a horizon, they are read only for cases with an outcome."""
+    """(cases, classes)."""
     answer: Ints
     raised: Mask
     warned: Mask

@@ -14,8 +14,8 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
-from scipy.stats import binom
 
+from models.measures.beta import beta_cdf
 from models.measures.labelled import count_distinct
 from models.record import Floats, Ints, Mask, Record
 from models.tasks.task import Task
@@ -159,9 +159,8 @@ class Fingerprints(Record):
 
         def by_chance(matched: float, expected: float) -> float:
             uncertainty = math.sqrt(expected * (1 - expected) / self.patients) + 1 / self.patients
-            return float(
-                binom.sf(round(matched * trials) - 1, trials, min(expected + uncertainty, 1))
-            )
+            hits, share = round(matched * trials), min(expected + uncertainty, 1)
+            return beta_cdf(share, hits, trials - hits + 1) if hits > 0 else 1.0  # Binomial tail.
 
         def is_clear(matched: float, rare: float) -> bool:
             # Stereotyped cases match the common rows. Only copies match the rare ones as well.

@@ -12,8 +12,6 @@ from models.store.model import Model
 from training.data.dataset import Dataset
 from training.data.fingerprints import Fingerprints, public_fingerprints
 from training.data.origins import ORIGINS
-from training.fitting.imputation import filled_values, training_range
-from training.methods import find_method
 
 SUFFIX = ".rows"
 _A_THIRD = 0.33
@@ -167,6 +165,10 @@ def _has_same_summaries(model: Model, data: Dataset) -> bool:
     miss by a standard error or so.
     """
     pipeline = model.predictor.pipeline
+    # Here, since they bring in scikit-learn, which `monitor --compare` has no use for.
+    from training.fitting.imputation import filled_values, training_range
+    from training.methods import find_method
+
     low, high = training_range(data.task.fields, data.values)
     same_range = (low == pipeline.imputer.low) & (high == pipeline.imputer.high)
     if len(same_range) < _FEWEST_FIELDS_TO_RECOGNISE or same_range.mean() < _SAME_RANGES:

@@ -144,3 +144,15 @@ def test_cases_are_found_through_the_index(clinic):
         assert [(r.status, r.prediction) for r in clinic.tell(*sent)] == [
             (status, answer["id"]) for answer in answers
         ]
+
+
+@pytest.mark.usefixtures("small_spans")
+def test_many_are_matched_in_parts_that_keep_each_patient_whole(clinic, monkeypatch):
+    monkeypatch.setattr("app.outcomes.matching._OWNERS_AT_ONCE", 3)
+    monkeypatch.setattr("app.audit.search._MOST_NAMES_BY_INDEX", 5)
+    answers = clinic.ask(*({"patient": f"P{n}"} for n in range(20)))
+    catch_up(clinic.store)
+    sent = [{"patient": f"P{n}", "label": "healthy"} for n in range(20)]
+    sent += [{"prediction": answer["id"], "label": "glaucoma"} for answer in answers]
+    for status in ("recorded", "unchanged"):
+        assert [r.status for r in clinic.tell(*sent)] == ["superseded"] * 20 + [status] * 20
