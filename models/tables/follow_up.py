@@ -28,6 +28,15 @@ _A_DATE = Fault(
 )
 
 
+def rounded_up_to_horizon(task: Task, months: Floats, labels: Ints) -> Floats:
+    """With each follow-up that ended a few days early, and with no event, as reaching it."""
+    if not (horizon := task.horizon_months):
+        return months
+    return np.where(
+        task.censored(labels, months) & (months >= task.nearly_horizon), horizon, months
+    )
+
+
 class FollowUpReader:
     def __init__(
         self,
@@ -101,15 +110,11 @@ class FollowUpReader:
             return _FIELD.refusal(months)
         return months if unit == MONTHS else round(months, 6)
 
-    def completed(self, months: Floats, labels: Ints, faults: FaultsByRow) -> Floats:
-        """Fails the rows that need a time and have none. A NaN that is left is a certain label."""
-        if not (horizon := self._task.horizon_months):
-            return months
+    def fail_empty(self, months: Floats, faults: FaultsByRow) -> None:
+        """Fails the rows that need a time and have none."""
         for row in np.flatnonzero(np.isnan(months) & self._is_needed).tolist():
             if not any(fault.field == MONTHS for fault in faults.get(row, ())):
                 faults.setdefault(row, []).append(self._empty())
-        nearly = self._task.nearly_horizon
-        return np.where((labels == 0) & (nearly <= months) & (months < horizon), horizon, months)
 
     def _empty(self) -> Fault:
         advice = (

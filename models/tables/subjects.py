@@ -18,6 +18,7 @@ from models.tables.cells.numbers import code_key, is_missing
 from models.tables.columns.identifiers import has_rounded_ids, without_sides
 from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
+from models.tables.follow_up import rounded_up_to_horizon
 from models.tables.plan import Plan, Purpose
 from models.tables.report import ReadingNote, counted
 from models.tasks.validation import FaultsByRow
@@ -117,7 +118,10 @@ class SubjectReader:
             subjects.labels = np.array([NO_CLASS if at is None else at for at in labels], np.intp)
             if MONTHS in names:
                 months = np.array(column(MONTHS, self._months), float)
-                subjects.months = self._plan.follow_up.completed(months, subjects.labels, faults)
+                self._plan.follow_up.fail_empty(months, faults)
+                if purpose is Purpose.OUTCOMES:
+                    months = rounded_up_to_horizon(self._plan.task, months, subjects.labels)
+                subjects.months = months
             for row in np.flatnonzero(subjects.labels == LEFT_OUT).tolist():
                 faults.pop(row, None)
         return subjects

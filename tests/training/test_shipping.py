@@ -8,6 +8,7 @@ import pytest
 
 from models.answers.comparing import same_answer
 from models.store.catalog import SHIPPED_MODELS, model_files
+from models.tasks.task import find_task
 from tests.support.data import outside, public
 from training.evaluation.answering import answer_rows
 from training.evaluation.cross_validation import Protocol
@@ -124,7 +125,9 @@ def test_the_default_model_keeps_its_quality(task, auc, brier, unflagged):
     assert 1 - overall.flag_rates["case"] >= unflagged
 
 
-@pytest.mark.parametrize("task", [task for task in PUBLIC_TASKS if task != "breast-recurrence"])
+@pytest.mark.parametrize(
+    "task", [task for task in PUBLIC_TASKS if not find_task(task).horizon_months]
+)
 def test_a_diagnostic_default_model_rarely_misses_disease_unflagged_whatever_is_hidden(task):
     missed = {gaps.name: gaps.measures.missed_unflagged for gaps in measured_again(task).by_missing}
     assert MOST_ABNORMAL_HIDDEN in missed

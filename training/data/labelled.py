@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from models.errors import Fault
-from models.record import Ints
+from models.record import Floats, Ints
 from models.store.model import Model
 from models.tables.cases import CaseReader, CaseRows
 from models.tables.cells.codes import LEFT_OUT, NO_CLASS
 from models.tables.columns.roles import LESION, PATIENT
+from models.tables.follow_up import rounded_up_to_horizon
 from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Purpose
 from models.tables.report import counted
@@ -78,7 +79,7 @@ def read_labelled(
         absent = "; ".join(task.field(name).label for name in reader.plan.absent)
         notes.append(f"The file has no column for: {absent}.")
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
-    months = np.concatenate(times)[kept] if times else None
+    months = _follow_up(task, np.concatenate(times)[kept], labels[kept]) if times else None
     data = Dataset(
         task=task,
         values=checked.values,
@@ -94,6 +95,13 @@ def read_labelled(
     )
     # A public cohort is measured as its publishers gave it.
     return data if is_public else _with_copies_joined(data)
+
+
+def _follow_up(task: Task, months: Floats, labels: Ints) -> Floats:
+    """As stated, unless the study's own horizon was a few days short, as 1,825 days are."""
+    rounded = rounded_up_to_horizon(task, months, labels)
+    just_short, reached = (rounded > months).sum(), (months >= (task.horizon_months or 0)).sum()
+    return rounded if just_short > reached else months
 
 
 def _with_copies_joined(data: Dataset) -> Dataset:

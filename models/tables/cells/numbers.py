@@ -33,7 +33,7 @@ _is_plain = re.compile(PLAIN_NUMBER).fullmatch
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]+\s*([^\d\s.,].*)")
 _MEASURED = re.compile(
-    r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<number>-?[\d.,]*\d)\s*(?P<unit>[^\d\s.,].*)?"
+    r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?)\s*(?P<unit>[^\d\s.,].*)?"
 ).fullmatch
 is_bound = re.compile(r"\s*(?:[<>]=?|[≤≥])\s*[-+−]?[\d.,]*\d.*").fullmatch
 is_date = re.compile(

@@ -87,17 +87,13 @@ class ColumnUnits:
             if counts[unknown].sum() * 10 <= self._columns.sample[:, match.column].count():
                 return None
             cause = "Holds numbers, and does not say what they measure."
+        units = [bands.units[0] for bands in field.bands if np.median(numbers) <= bands.max]
+        units = units or field.band_units
         advice = (
-            f"Give their unit ({', '.join(field.band_units)}), as with "
-            f"{as_typed('unit', f'{name}={unit or field.band_units[0]}')}. If they are codes, say "
-            f"what each means: --value '{field.name}:TEXT=NAME'."
+            f"Give their unit with {as_typed('unit', f'{name}=UNIT')}, where UNIT is "
+            f"{' or '.join(units)}. If they are codes, say what each means: "
+            f"--value '{field.name}:TEXT=NAME'."
         )
         return self._names.question(
-            match.column,
-            "no_unit",
-            cause,
-            advice,
-            "unit",
-            fields=[field.name],
-            choices=field.band_units,
+            match.column, "no_unit", cause, advice, "unit", fields=[field.name], choices=units
         )

@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -85,8 +86,9 @@ def test_followed_up_fills_no_time_in_and_overrules_none():
 
 
 def test_five_years_of_365_days_reach_the_horizon():
-    assert months("follow-up (days)", [1825, 1800]) == pytest.approx([60, 59.14], abs=0.01)
-    assert months("follow-up (days)", [1825], label="event")[0] < 60
+    read = partial(months, "follow-up (days)", purpose=Purpose.OUTCOMES)
+    assert read([1825, 1800]) == pytest.approx([60, 59.14], abs=0.01)
+    assert read([1825], label="event")[0] < 60
 
 
 def test_breast_recurrence_needs_no_option():

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
+from sksurv.metrics import concordance_index_censored
 
 from models.reports.card import card_report
 from models.reports.other_hospitals import NOT_TRIED_ELSEWHERE
-from tests.support.data import outside
+from tests.support.data import data_file, outside
 from tests.support.population import trained
 from training.local.other_hospitals import outside_result, with_outside_results
 
@@ -46,3 +48,13 @@ def test_the_card_gives_the_results_and_the_model_is_unchanged(catalog):
 
 def test_a_card_with_no_such_results_says_so_at_its_top():
     assert NOT_TRIED_ELSEWHERE in card_report(trained()).sections[0].model_dump_json()
+
+
+def test_the_nottingham_index_is_measured_on_the_same_women(catalog):
+    (result,) = catalog.model("breast-prognosis").card.other_hospitals
+    women = pd.read_csv(data_file("gbsg.csv"))
+    index = (women["size"] / 50 + women.grade + np.where(women.nodes > 3, 3, 2)).round(2)
+    in_time = (women.status == 1) & (women.rfstime <= 1826)
+    expected = concordance_index_censored(in_time, women.rfstime, index)[0]
+    assert result.beside.measures.harrell_c.value == pytest.approx(expected, abs=1e-3)
+    assert "Nottingham" in card_report(catalog.model("breast-prognosis")).model_dump_json()

@@ -24,6 +24,7 @@ def read(model, name, content, **options):
     [
         ("Tumour size (mm)", [20, 21, 51], {}),
         ("size_cm", [2, 2.1, 5.1], {}),
+        ("size_cm", ["2.0E+00", "2.1E+00", "5.1e0"], {}),
         ("Size [cm]", ["2,0", "2,1", "5,1"], {}),
         ("size", ["2 cm", "21mm", "5,1 cm"], {}),
         ("size", [20, 21, 51], {"unit": ["size=mm"]}),
