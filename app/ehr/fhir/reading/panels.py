@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from app.ehr.chart.codemap import CodeMap
 from app.ehr.chart.dates import When
+from app.ehr.chart.findings import why_not_current
 from app.ehr.chart.lookalikes import FieldGuesser
 from app.ehr.chart.notes import ReadFrom, Reason, Skip
 from app.ehr.chart.places import Place, coded_place, worded_place
@@ -48,11 +49,8 @@ def _incomplete_panels(
             if (name := split_reference(member.get("reference", ""))[1]) not in sent
             and name not in inside
         ]
-        if (
-            unsent
-            and panel.get("status") not in WITHDRAWN
-            and not contents.window.starts_after(when)
-        ):
+        may_be_current = when is None or not why_not_current(when, contents.window)
+        if unsent and may_be_current and panel.get("status") not in WITHDRAWN:
             name_of_panel, site = panel.get("code", {}), panel.get("bodySite", {})
             words = [*_words(name_of_panel), *(member.get("display", "") for member in unsent)]
             place = coded_place(codes_of(site), codes).joined(
