@@ -232,6 +232,7 @@ def restore(
             copying.restore(source, target, operator())
             active = sorted({key.name for key in list_keys(target) if key.revoked_us is None})
     typer.echo(f"Restored into {target.database.name}.", err=True)
+    typer.echo("Anyone who was erased after the backup is back. Erase them again.", err=True)
     if active:
         typer.echo(
             f"These keys work, even any that was revoked after the backup: {', '.join(active)}.",

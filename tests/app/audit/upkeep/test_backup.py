@@ -32,7 +32,9 @@ def test_a_backup_restores_into_either_database(place, store, new_place, tmp_pat
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
     content, target = file.read_bytes(), new_place(database)
-    assert "after the backup: pacs." in target.run("audit", "restore", file).stderr
+    advice = target.run("audit", "restore", file).stderr
+    assert "after the backup: pacs." in advice
+    assert "Erase them again." in advice
     assert file.read_bytes() == content
     with target.open(create=False) as restored:
         *records, last = exported(restored)
