@@ -22,6 +22,7 @@ from models.tasks.validation import FaultsByRow
 
 _FIELD = Field(name=MONTHS, label="Follow-up", unit="months", min=0, max=MAX_MONTHS)
 _LONGEST_LIKELY_MONTHS = 600
+_MOST_LIKELY_HORIZONS = 15
 _MOST_NAMED = 4
 _A_DATE = Fault(
     MONTHS, "not_a_number", "Is a date. Give the time from the case to this date, in months."
@@ -79,6 +80,9 @@ class FollowUpReader:
         too_long = times[times > _LONGEST_LIKELY_MONTHS]
         if not is_told and len(np.unique(too_long)) > 1 and len(too_long) * 100 > len(times):
             return f"Read as {self._unit(column)}, some of these times are over 50 years."
+        horizon = self._task.horizon_months
+        if not units and horizon and (times > _MOST_LIKELY_HORIZONS * horizon).any():
+            return "Names no unit, and its times are far longer than the horizon, as days would be."
         return None
 
     def _no_column(self) -> Fault:

@@ -60,6 +60,14 @@ def test_a_file_with_no_months_needs_the_users_word(purpose):
     assert "--map 'rfstime=months'" in followed.reading().notes[-1]
 
 
+def test_nor_are_the_days_of_a_short_study():
+    task = RELAPSE.model_copy(update={"horizon_months": 12})
+    content = as_csv([["marker", "stage", "noise", "label", "time"], [1, 0, 0, "event", 365]])
+    options = ReadOptions(map=["time=months"])
+    with pytest.raises(InputError, match="as days would be"):
+        CaseReader(task, io.BytesIO(content.encode()), options, Purpose.LABELLED)
+
+
 def test_a_file_to_score_needs_none():
     (cases,) = reader("remark", ["x"], Purpose.SCORE, map=["rfs=months"], unit=["rfs=days"])
     assert not cases.checked.faults
