@@ -39,7 +39,11 @@ def case_key(entry: Entry) -> CaseKey:
 
 def today() -> str:
     """In the server's own time zone, as a case's date is by default."""
-    return datetime.datetime.now().astimezone().date().isoformat()
+    return _local_date(datetime.datetime.now(datetime.UTC))
+
+
+def _local_date(time: datetime.datetime) -> str:
+    return time.astimezone().date().isoformat()
 
 
 def current_outcome(store: Store, prediction: dict[str, Any]) -> dict[str, Any] | None:
@@ -120,6 +124,19 @@ class CaseFinder:
     def find(self, outcome: Outcome) -> Entry | Fault:
         """The prediction to attach it to. No fault repeats anything that is stored."""
         return self._named(outcome) if outcome.prediction else self._latest(outcome)
+
+    def may_repeat_an_earlier_visits(self, outcome: Outcome, case: Entry) -> bool:
+        """Whether an undated row may be one that was imported before this case was asked."""
+        if outcome.prediction or outcome.whose.date or self.outcomes[case_key(case)]:
+            return False
+        visits = {case_key(entry) for _, entry in self._by_patient[case.patient]}
+        for visit in visits:
+            for record in self.outcomes[visit] if visit[:-1] == case_key(case)[:-1] else []:
+                stored = parsed(record.id, record.result)
+                was_undated = stored["date"] == _local_date(moment(record.time_us))
+                if was_undated and stored["label"] == outcome.label:
+                    return True
+        return False
 
     def _named(self, outcome: Outcome) -> Entry | Fault:
         entry, whose = self._by_id.get(outcome.prediction or ""), outcome.whose

@@ -21,6 +21,11 @@ from models.tasks.task import Task
 _RECORDS_AT_ONCE = 256
 _PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
 _ERASED = Fault("prediction", "unknown_prediction", "Its case has just been erased or purged.")
+_MAY_BE_OLD = Fault(
+    "date",
+    "ambiguous_case",
+    "An earlier visit has this outcome already, and it may be that one again. Give its date.",
+)
 _CONTRADICTED = Fault(
     "label",
     "conflicting_outcomes",
@@ -86,6 +91,8 @@ def _decide(
             results[at] = [found]
         elif found.example:
             results[at] = Receipt("example", None, found.id)
+        elif not in_order and finder.may_repeat_an_earlier_visits(outcome, found):
+            results[at] = [_MAY_BE_OLD]
         else:
             predictions[at] = found
             by_case[case_key(found)].append(at)

@@ -53,8 +53,7 @@ def import_(
         typer.echo("\n".join(table.reading.lines()), err=True)
         if table.undated:
             typer.echo(
-                f"With no date: {counted(table.undated, 'outcome')}. Each goes to that side's "
-                "latest case as of today, so after another visit it would go to that one too.",
+                f"With no date: {counted(table.undated, 'outcome')}. Each is taken as today's.",
                 err=True,
             )
         sender = Sender(operator(), "outcomes import")

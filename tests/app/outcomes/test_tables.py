@@ -1,9 +1,11 @@
 import csv
+import datetime
 import json
 
 import numpy as np
 import pytest
 
+from app.outcomes.matching import today
 from models.errors import ClinferError
 from tests.support.clinic import Clinic, catalog, day, drawn_outcomes, visits
 from training.data.labelled import read_labelled
@@ -134,3 +136,15 @@ def test_an_export_reads_back_as_the_very_cases_that_were_answered(clinic, tmp_p
     assert json.loads(evaluated)["local"]["overall"] == clinic.monitor()["local"]["overall"]
     with pytest.raises(ClinferError, match="Already there"):
         clinic.place.run("outcomes", "export", task, "--out", out)
+
+
+def test_an_undated_file_imported_again_does_not_label_a_later_visit(clinic, imported):
+    earlier = str(datetime.date.fromisoformat(today()) - datetime.timedelta(days=90))
+    clinic.ask({"patient": "A", "date": earlier}, {"patient": "B", "date": earlier})
+    text = "patient,label\nA,healthy\nB,healthy\n"
+    assert "2 recorded" in imported(text).stdout
+    clinic.ask({"patient": "A"})
+    again = imported(text).stdout
+    assert "Row 2: date: An earlier visit has this outcome" in again
+    assert "1 unchanged" in again
+    assert "1 recorded" in imported(f"patient,label,date\nA,healthy,{today()}\n").stdout
