@@ -3,7 +3,6 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.staticfiles import StaticFiles
 
 from app.api.adapter import api_adapter
 from app.auth.access import Access
@@ -11,6 +10,7 @@ from app.ehr.adapters import ehr_adapters
 from app.http.adapter import STATIC_PREFIX, Adapters
 from app.http.context import provide
 from app.http.gateway import Gateway
+from app.http.static import StaticFolder
 from app.runtime import Runtime
 
 
@@ -30,7 +30,7 @@ def create_app(runtime: Runtime) -> Gateway:
         for router in adapter.routers:
             routes.include_router(router)
         for name, folder in adapter.static_folders.items():
-            routes.mount(STATIC_PREFIX + name, StaticFiles(directory=folder))
+            routes.mount(STATIC_PREFIX + name, StaticFolder(directory=folder))
     for kind in (HTTPException, RequestValidationError, Exception):
         routes.add_exception_handler(kind, _leave_to_gateway)
     has_authenticators = any(adapter.authenticators for adapter in declared)

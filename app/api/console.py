@@ -1,5 +1,6 @@
 """The clinicians' console: one page, whose scripts use only the public API."""
 
+from functools import cache
 from html import escape
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from app.http.problems import GUARDED
 from models.notice import NOTICE
 
 _FOLDER = Path(__file__).parent.parent / "console"
-_PAGE = (_FOLDER / "index.html").read_text(encoding="utf-8").format(notice=escape(NOTICE))
 # Trusted Types, with no policy allowed, makes the browser refuse to read any string as markup.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -51,6 +51,15 @@ async def get_session(runtime: CurrentRuntime, call: CurrentCall) -> Session:
     )
 
 
+@cache
+def _page() -> str:
+    """It names every module, which a browser would otherwise find one round trip after another."""
+    modules = sorted(path.relative_to(_FOLDER / "static") for path in _FOLDER.rglob("*.js"))
+    links = [f'<link rel="modulepreload" href="static/console/{m.as_posix()}" />' for m in modules]
+    template = (_FOLDER / "index.html").read_text(encoding="utf-8")
+    return template.format(notice=escape(NOTICE), modules="\n    ".join(links))
+
+
 @router.get("/", include_in_schema=False)
 async def console() -> HTMLResponse:
-    return HTMLResponse(_PAGE, headers={"content-security-policy": _POLICY})
+    return HTMLResponse(_page(), headers={"content-security-policy": _POLICY})

@@ -120,8 +120,10 @@ async def _respond(
         nonlocal status
         if message["type"] == "http.response.start":
             status = int(message["status"])
-            common = [*PRIVATE_HEADERS, (b"x-request-id", request_id.encode())]
-            message["headers"] = [*message.get("headers", []), *common]
+            headers = message.get("headers", [])
+            already_set = {name for name, _ in headers}
+            usual = [header for header in PRIVATE_HEADERS if header[0] not in already_set]
+            message["headers"] = [*headers, *usual, (b"x-request-id", request_id.encode())]
         connection.notice_if_gone()
         await send(message)
 

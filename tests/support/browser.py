@@ -45,15 +45,15 @@ def behind_prefix(url, prefix="/hospital/clinfer"):
                 return self.send_error(404)
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             target = url + self.path.removeprefix(prefix)
-            answer = client.request(
-                self.command, target, headers=self.headers.items(), content=body
-            )
+            sent = self.headers.items()
+            with client.stream(self.command, target, headers=sent, content=body) as answer:
+                content = b"".join(answer.iter_raw())  # Still compressed, as its headers say.
             self.send_response(answer.status_code)
             for name, value in answer.headers.items():
                 if name != "transfer-encoding":
                     self.send_header(name, value)
             self.end_headers()
-            return self.wfile.write(answer.content)
+            return self.wfile.write(content)
 
         do_GET = do_POST = forward
 
