@@ -101,6 +101,6 @@ def find_method(name: str, rows: int = 0) -> Method:
     if method.max_rows and rows > method.max_rows:
         raise TrainingError(
             f"{name} trains on at most {method.max_rows:,} rows, and there are {rows:,}. "
-            "Use --model additive, which has no such limit."
+            "Use --model additive, which takes many more."
         )
     return method

@@ -19,7 +19,7 @@ from training.evaluation.gaps import gap_scenarios
 from training.fitting.predictor import fit_predictor
 from training.methods import find_method
 
-# Past this, repeats no longer steady the figures enough to pay for their time.
+# Past these, more folds and repeats no longer steady the figures enough to pay for their time.
 _MANY_ROWS = 2000
 _MUCH_WORK = 70_000  # Rows × columns × classes after the first.
 # Unless more are asked for, only as many folds run at once as fit in about this much memory.
@@ -37,10 +37,10 @@ class Protocol:
 
     @classmethod
     def suited_to(cls, data: Dataset) -> "Protocol":
-        if len(data.labels) > _MANY_ROWS:
+        work = _cells(data) * (len(data.task.classes) - 1)
+        if len(data.labels) > _MANY_ROWS or work > 2 * _MUCH_WORK:
             return cls(folds=5, repeats=1)
-        is_much_work = _cells(data) * (len(data.task.classes) - 1) > _MUCH_WORK
-        return cls(folds=min(10, *data.patients_by_class()), repeats=1 if is_much_work else 3)
+        return cls(folds=min(10, *data.patients_by_class()), repeats=1 if work > _MUCH_WORK else 3)
 
     def splits(self, data: Dataset, seed: int) -> list[tuple[int, Ints, Ints]]:
         """(the repeat's seed, training rows, held-out rows) for each fit."""

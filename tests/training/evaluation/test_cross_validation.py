@@ -1,8 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from models.measures.rates import measure
+from models.tasks.field import Field
+from models.tasks.task import Task
 from tests.support.data import generated
 from training.evaluation.cross_validation import Protocol, cross_validate, fit_by
 
@@ -21,3 +24,19 @@ def test_repeat_visits_do_not_leak(catalog):
     )
     assert honest.auc.low < 0.5
     assert leaky.auc.low > 0.9
+
+
+@pytest.mark.parametrize(
+    ("rows", "fields", "classes", "protocol"),
+    [
+        (600, 30, 2, Protocol(10, 3)),
+        (600, 200, 2, Protocol(10, 1)),
+        (600, 300, 2, Protocol(5, 1)),
+        (600, 30, 20, Protocol(5, 1)),
+        (2001, 3, 2, Protocol(5, 1)),
+    ],
+)
+def test_a_larger_table_is_measured_on_fewer_folds(rows, fields, classes, protocol):
+    numbers = [Field(name=f"f{at}", label="", min=0, max=1) for at in range(fields)]
+    task = Task(name="t", title="", classes=[f"c{at}" for at in range(classes)], fields=numbers)
+    assert Protocol.suited_to(generated(task, rows)) == protocol
