@@ -6,7 +6,6 @@ from fastapi import APIRouter, Response
 from app.api import schemas, shapes
 from app.api.parsing import read_batch, read_cases, read_prediction
 from app.core.service import CASES_AT_ONCE, Call, Case, Result
-from app.core.workload import give_way
 from app.http.context import CurrentCall, CurrentRuntime
 from app.http.problems import GUARDED, problems
 from app.http.query import only_parameters
@@ -56,7 +55,7 @@ async def predict_batch(runtime: CurrentRuntime, call: CurrentCall) -> Response:
             cases, misshapen = read_cases(model, call, sent[:CASES_AT_ONCE], names)
             del sent[:CASES_AT_ONCE]
             texts += [b",", _joined(cases, await runtime.service.predict(model, cases), misshapen)]
-            await give_way()
+            await runtime.batcher.let_through()
     return Response(b"".join([b'{"results":[', *texts[1:], b"]}"]), media_type="application/json")
 
 

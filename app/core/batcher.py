@@ -7,6 +7,7 @@ back: a batch goes once the one before it is stored, and a look at the sockets a
 import asyncio
 
 from app.core.service import CASES_AT_ONCE, Case, Result, Service
+from app.core.workload import give_way
 from models.store.model import Model
 
 _FULL_BATCH = 32
@@ -19,6 +20,7 @@ class Batcher:
         self._waiting: dict[Model, _Waiting] = {}
         """For each model that is busy."""
         self._workers: dict[Model, asyncio.Task[None]] = {}  # The loop holds a task only weakly.
+        self._round_over = asyncio.Event()
 
     async def predict(self, model: Model, case: Case) -> Result:
         if (waiting := self._waiting.get(model)) is None:
@@ -32,10 +34,18 @@ class Batcher:
                     self._workers[model] = asyncio.create_task(self._work(model))
                 else:
                     del self._waiting[model]
+                    self._end_round()
         cases, futures = waiting
         cases.append(case)
         futures.append(asyncio.Future())
         return await futures[-1]
+
+    async def let_through(self) -> None:
+        """Await it between slices of long work, so that a single case waits for only one slice."""
+        await give_way()
+        if self._waiting:
+            await self._round_over.wait()
+            await give_way()
 
     async def _work(self, model: Model) -> None:
         """Answers one batch after another, until none of this model's cases is waiting."""
@@ -50,7 +60,13 @@ class Batcher:
             batch, awaited = cases[:CASES_AT_ONCE], futures[:CASES_AT_ONCE]
             del cases[:CASES_AT_ONCE], futures[:CASES_AT_ONCE]
             await self._answer(model, batch, awaited)
+            await asyncio.sleep(0)  # Their callers are answered, and may be in time for the next.
+            self._end_round()
         del self._waiting[model], self._workers[model]
+
+    def _end_round(self) -> None:
+        self._round_over.set()
+        self._round_over.clear()
 
     async def _answer(
         self, model: Model, cases: list[Case], futures: list[asyncio.Future[Result]]

@@ -103,3 +103,19 @@ def test_a_caller_that_gives_up_leaves_the_others_their_own_results(leaver, turn
         return [*await asyncio.gather(*results), await batcher.predict("a", 3)]
 
     assert run(scenario)[0] == [("a", case) for case in range(4) if case != leaver]
+
+
+@pytest.mark.parametrize("turns", range(1, 12))
+@pytest.mark.parametrize("count", range(3))
+def test_long_work_goes_on_once_the_waiting_cases_are_answered(count, turns):
+    async def scenario(batcher):
+        batcher._service.stored.clear()
+        results = [submit(batcher, "a", case) for case in range(count)]
+        long_work = asyncio.create_task(batcher.let_through())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        batcher._service.stored.set()
+        await long_work
+        return all(result.done() for result in results)
+
+    assert run(scenario)[0]
