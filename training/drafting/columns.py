@@ -27,6 +27,7 @@ GIVES_AWAY, SUSPICIOUS = 0.98, 0.9
 IDENTIFIER = "looks like an identifier"
 DATES = "holds dates"
 EXPORTED = "is REDCap's own record of the form, and says nothing of the patient"
+_PEOPLE = "seems to hold people's names, which anyone could then read in the API docs"
 _TOO_FEW = "has one value, or too few"
 _GREATEST = 1e14  # Widened, it stays within what a field's limits may be.
 _ROWS_TESTED = 4000
@@ -36,6 +37,11 @@ _ID_ALONE = {"patient", "subject", "case", "record", "sample", "study", "row", "
 _ID_ALONE |= {"reference", "ref", "no", "nr", "number", "code", "pid", "patientid", "hospital"}
 _OUTCOME_WORDS = {"outcome", "survival", "followup", "death", "died", "diagnosis", "label"}
 _OUTCOME_ALONE = {"time", "follow", "up", "days", "months"}
+_STAFF_WORDS = {"doctor", "dr", "physician", "clinician", "surgeon", "consultant", "gp", "nurse"}
+_STAFF_WORDS |= {"radiologist", "pathologist", "oncologist", "ophthalmologist", "optometrist"}
+_STAFF_WORDS |= {"examiner", "operator", "technician", "reader", "grader", "provider", "referrer"}
+_STAFF_WORDS |= {"attending", "referring", "treating", "referred", "seen", "entered", "by"}
+_TITLED_NAME = r"^\s*(?:Dra?|Prof|Mrs?|Ms)(?:\.\s*|\s+)\p{Lu}"
 _is_redcaps = re.compile(
     r"redcap.+|complete\?|dataaccessgroup|eventname|repeatinst(?:rument|ance)|surveyidentifier"
 ).fullmatch
@@ -68,7 +74,9 @@ def guess_column(heading: str, texts: pl.Series, reader: CellReader, keep: bool)
     if not keep and texts.str.contains(_UNBROKEN_DATE).sum() > 0.9 * texts.count():
         return Guess(heading, DATES)
     if (measured := read_measurements(heading, texts, reader)) is None:
-        return _category(heading, texts)
+        guess = _category(heading, texts)
+        is_staff = not keep and guess.categories and _names_people(heading, texts)
+        return Guess(heading, _PEOPLE) if is_staff else guess
     if not keep and not measured.unit and _is_serial(texts, measured.present):
         return Guess(heading, IDENTIFIER)
     return _number(heading, measured)
@@ -182,6 +190,14 @@ def _by_heading(heading: str, texts: pl.Series) -> str:
     ):
         return "is named like an outcome, which is not known when a case is scored"
     return ""
+
+
+def _names_people(heading: str, texts: pl.Series) -> bool:
+    """As "Surgeon" does, and "Surgeon's impression" and "Referred", a yes or no, do not."""
+    is_headed_so = bool(words(heading)) and words(heading) <= _STAFF_WORDS
+    is_yes_or_no = {text.casefold() for text in spellings(texts)} <= {"yes", "no", "y", "n"}
+    are_titled = texts.str.contains(_TITLED_NAME).sum() * 2 > texts.count()
+    return are_titled or (is_headed_so and not is_yes_or_no)
 
 
 def _is_form_status(heading: str, texts: pl.Series) -> bool:

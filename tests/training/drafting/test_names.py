@@ -1,10 +1,11 @@
 from collections import Counter
 
+import numpy as np
 import polars as pl
 import pytest
 
 from models.errors import InputError
-from tests.support.drafts import Drafted, ordinary
+from tests.support.drafts import ROWS, Drafted, ordinary
 from training.drafting.names import gathered, guess_classes
 
 
@@ -78,3 +79,22 @@ def test_labels_can_be_named_joined_and_left_out_for_good(tmp_path):
     drafted = Drafted.of(tmp_path, columns, classes=told)
     assert drafted.data.cohort().classes == {"healthy": 30, "glaucoma": 60}
     assert drafted.task.classes == ["healthy", "glaucoma"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "is_field"),
+    [
+        ("Surgeon", ["Okafor", "Lindqvist", "Tanaka"], False),
+        ("Referred by", ["Okafor", "Lindqvist"], False),
+        ("Behandler", ["Dr. Okafor", "Dr Lindqvist", "Prof. Tanaka"], False),
+        ("Surgeon impression", ["mild", "severe"], True),
+        ("Referred", ["yes", "no"], True),
+        ("Retina", ["DR mild", "DR severe"], True),
+    ],
+)
+def test_the_names_of_staff_stay_out_of_a_task(tmp_path, heading, cells, is_field):
+    columns = ordinary() | {heading: np.random.default_rng(1).choice(cells, ROWS)}
+    drafted = Drafted.of(tmp_path, columns)
+    assert len(drafted.task.fields) == 3 + is_field
+    assert "Okafor" not in drafted.text + drafted.summary
+    assert len(Drafted.of(tmp_path, columns, keep=[heading]).task.fields) == 4
