@@ -10,7 +10,7 @@ from app.ehr.adapters import ehr_adapters
 from app.http.adapter import STATIC_PREFIX, Adapters
 from app.http.context import provide
 from app.http.gateway import Gateway
-from app.http.static import StaticFolder
+from app.http.static import CompressedDefinitions, StaticFolder
 from app.runtime import Runtime
 
 
@@ -31,6 +31,7 @@ def create_app(runtime: Runtime) -> Gateway:
             routes.include_router(router)
         for name, folder in adapter.static_folders.items():
             routes.mount(STATIC_PREFIX + name, StaticFolder(directory=folder))
+    routes.add_middleware(CompressedDefinitions, compresslevel=4)
     for kind in (HTTPException, RequestValidationError, Exception):
         routes.add_exception_handler(kind, _leave_to_gateway)
     has_authenticators = any(adapter.authenticators for adapter in declared)

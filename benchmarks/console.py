@@ -1,6 +1,7 @@
 """How soon the console shows its tasks, over fast and slow links: python -m benchmarks.console
 
-Needs Chromium and Caddy. `--program PROGRAM` measures another install of `clinfer`.
+Needs Chromium and Caddy. `--program PROGRAM` measures another install of `clinfer`. Chromium keeps
+nothing from a site whose certificate it does not trust, so the proxy's rows have no next visit.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from tests.support.proxy import proxying
 from tests.support.server import CLINFER, serving
 
 LINKS = {"Local": (0, 10**9), "100 ms, 2 Mbit/s": (100, 2 * 10**6)}
-_WHEN_SHOWN = "document.querySelector('main h1') && performance.now()"
+# The tasks are drawn as soon as the last thing that the page asks for has come.
+_SECONDS = """Math.max(...performance.getEntries().map(it => it.responseEnd ?? 0)) / 1000"""
 _BYTES = """performance.getEntriesByType("resource").reduce((n, it) => n + it.transferSize, 0)"""
 
 
@@ -30,8 +32,8 @@ def two_visits(browser, url, key, latency_ms, bits_a_second):
             tools.send("Network.enable")
             tools.send("Network.emulateNetworkConditions", {"offline": False, **link})
             page.goto(url, wait_until="commit")
-            shown = page.wait_for_function(_WHEN_SHOWN).json_value()
-            figures += [shown / 1000, page.evaluate(_BYTES) / 1000]
+            page.locator("main a[href*=glaucoma]").first.wait_for()
+            figures += [page.evaluate(_SECONDS), page.evaluate(_BYTES) / 1000]
             page.close()
     return figures
 
@@ -53,7 +55,8 @@ def main():
                 visits = [two_visits(browser, url, key, *link) for _ in range(options.repeats)]
                 first, first_kb, again, again_kb = map(statistics.median, zip(*visits, strict=True))
                 figures = f"{first:.2f}", f"{first_kb:.0f}", f"{again:.2f}", f"{again_kb:.0f}"
-                rows.append([way, name, *figures])
+                shown = figures if url == server.url else (*figures[:2], "–", "–")
+                rows.append([way, name, *shown])
     print_table(["Way", "Link", "First visit, s", "kB", "Next visit, s", "kB"], rows)
 
 

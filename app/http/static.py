@@ -1,4 +1,4 @@
-"""Serves the pages' scripts and styles: compressed, and kept by a browser until they change."""
+"""Gets pages to a browser quickly: compressed, and their files kept there until they change."""
 
 import gzip
 import hashlib
@@ -8,9 +8,20 @@ from functools import lru_cache
 from pathlib import Path
 
 from starlette.datastructures import Headers
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import Response
 from starlette.staticfiles import NotModifiedResponse, PathLike, StaticFiles
-from starlette.types import Scope
+from starlette.types import Receive, Scope, Send
+
+
+# Large, and asked for as a page starts. Neither holds a secret that its size could give away.
+_COMPRESSED_PATHS = frozenset({"/tasks", "/openapi.json"})
+
+
+class CompressedDefinitions(GZipMiddleware):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = super().__call__ if scope.get("path") in _COMPRESSED_PATHS else self.app
+        await app(scope, receive, send)
 
 
 class StaticFolder(StaticFiles):

@@ -42,3 +42,11 @@ def test_the_console_names_each_module_that_it_imports_and_is_not_itself_kept(se
     }
     assert {folder / name for name in named} == imported | {folder / "main.js"}
     assert page.headers["cache-control"] == "no-store"
+
+
+def test_definitions_are_compressed_and_answers_are_not(server):
+    case = {"features": {"age": 60, "md": -8}}
+    batch = server.client.post("/predict/batch", json={"task": "glaucoma", "cases": [case] * 9})
+    assert "content-encoding" not in batch.raise_for_status().headers
+    tasks = server.client.get("/tasks")
+    assert tasks.num_bytes_downloaded < len(tasks.content) / 3
