@@ -23,8 +23,8 @@ _LOG_REMAINS = (
 )
 _HAS_WHAT_A_COPY_LACKS = """
     SELECT 1 FROM pg_class WHERE oid = to_regclass(?) AND (
-        NOT pg_has_role(relowner, 'USAGE') OR reltablespace <> 0 OR reloptions IS NOT NULL
-        OR relrowsecurity
+        NOT pg_has_role(relowner, 'USAGE') OR NOT has_schema_privilege(relnamespace, 'CREATE')
+        OR reltablespace <> 0 OR reloptions IS NOT NULL OR relrowsecurity
         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attacl IS NOT NULL)
         OR EXISTS (SELECT FROM pg_publication_tables WHERE tablename = relname)
         OR EXISTS (
@@ -101,6 +101,8 @@ def _vacuum_full(connection: Connection, table: str) -> None:
 def _replace_with_copies(connection: Connection) -> bool:
     """False, with nothing changed, if an erasure or a purge made the copies out of date."""
     connection.run("BEGIN ISOLATION LEVEL READ COMMITTED")
+    # It holds up no writer, and turns autovacuum away now, while none is waiting behind us.
+    connection.run(f"LOCK {', '.join(_COPIED)} IN SHARE UPDATE EXCLUSIVE MODE")
     [(newest,)] = connection.run("SELECT coalesce(max(sequence), 0) FROM audit_records")
     for table in _COPIED:
         _make_empty_copy(connection, table)

@@ -53,7 +53,7 @@ def erase(
         _preview(dossier)
         if scrub and store.database.scrub_pauses_service():
             typer.echo(
-                "The tables have a view, a publication or another addition, so predictions must "
+                "The tables cannot be replaced by copies, as when they have a view, so predictions "
                 "wait while they are rewritten. On a long trail, add --no-scrub, and run "
                 "`clinfer audit scrub` at a quiet hour.",
                 err=True,
