@@ -21,7 +21,7 @@ import uvloop
 
 from app.audit.chain import digested
 from app.audit.entry import Entry, new_ids, now_us
-from app.audit.index import SPAN, catch_up, extend_index
+from app.audit.index import SPAN, catch_up, read_progress
 from app.audit.records import moment
 from app.audit.store import add_to_chain, open_store
 from app.audit.trail import Trail
@@ -120,7 +120,8 @@ def chain_limits(store, made):
             locked = time.perf_counter()
             add_to_chain(connection, ready)
         seconds[size].append(time.perf_counter() - locked)
-    indexing = timed(extend_index, store) / SPAN
+    indexed, _ = read_progress(store.database)
+    indexing = timed(catch_up, store) / (read_progress(store.database)[0] - indexed) / SPAN
     for size, held in seconds.items():
         rate = 1 / (statistics.mean(held) / size + indexing)
         figures[f"The most that one chain takes, in groups of {size}"] = f"{rate:,.0f} records/s"

@@ -16,7 +16,7 @@ from app.audit.db.database import Connection, Database
 from app.audit.store import Store
 
 SPAN = 4096  # Stored indexes depend on it.
-PREFIXES = {"patient": "p", "reference": "r", "prediction": "i"}
+PREFIXES = {"prediction": "i", "patient": "p", "reference": "r"}  # In the order of their letters.
 
 
 def bounds(span: int) -> tuple[int, int]:
@@ -39,17 +39,16 @@ def read_progress(reader: Connection | Database) -> tuple[int, int]:
     return rows[0] if rows else (0, 0)  # A removed head is for writers and `verify` to report.
 
 
-def extend_index(store: Store, spans_to_leave: int = 0) -> bool:
-    """Index the next span if it is complete, in one short transaction. Whether there was one."""
+def extend_index(store: Store) -> bool:
+    """Take the next step with a complete span, if there is one. Writers wait for each step."""
     span, newest = read_progress(store.database)
-    if newest < bounds(span + spans_to_leave)[1]:
+    if newest < bounds(span)[1]:
         return False
     with store.database.transaction() as connection:
         span, newest = read_progress(connection)  # Another process may have come first.
         [(oldest,)] = connection.run("SELECT coalesce(min(sequence), 0) FROM audit_records")
         span = max(span, span_of(oldest))
-        if newest >= bounds(span)[1]:
-            _add_names(connection, span)
+        if newest >= bounds(span)[1] and not _add_next_names(connection, span):
             _summarise(connection, span)
             span += 1
         connection.run("UPDATE audit_head SET unindexed_span = ?", span)
@@ -61,18 +60,24 @@ def catch_up(store: Store) -> None:
         pass
 
 
-def _add_names(connection: Connection, span: int) -> None:
+def _add_next_names(connection: Connection, span: int) -> bool:
+    """Add the names of the next field that has any. False if none is left.
+
+    Always in order, so that SQLite moves no row: that could leave a copy which an erasure misses.
+    """
     first, last = bounds(span)
-    names = " UNION ALL ".join(
-        f"SELECT '{prefix}' || {field} AS name, sequence FROM named WHERE {field} IS NOT NULL"
-        for field, prefix in PREFIXES.items()
-    )
-    connection.run(
-        f"WITH named AS MATERIALIZED (SELECT {', '.join(PREFIXES)}, sequence FROM audit_records "
-        f"WHERE sequence BETWEEN {first} AND {last}) "
-        f"INSERT INTO audit_names SELECT {span}, name, sequence FROM ({names}) AS names "
-        "ORDER BY name, sequence"
-    )
+    greatest = f"SELECT coalesce(max(name), '') FROM audit_names WHERE span = {span}"
+    [(reached,)] = connection.run(greatest)
+    for field, prefix in PREFIXES.items():
+        if prefix > reached:
+            connection.run(
+                f"INSERT INTO audit_names SELECT {span}, '{prefix}' || {field}, sequence "
+                f"FROM audit_records WHERE sequence BETWEEN {first} AND {last} "
+                f"AND {field} IS NOT NULL ORDER BY 2, 3"
+            )
+            if connection.run(greatest) != [(reached,)]:
+                return True
+    return False
 
 
 def _summarise(connection: Connection, span: int) -> None:
@@ -87,12 +92,13 @@ def _summarise(connection: Connection, span: int) -> None:
 def drop_erased(connection: Connection, sequences: list[int]) -> None:
     """Take out records that this transaction has just erased."""
     unindexed, _ = read_progress(connection)
-    for span in {span for span in map(span_of, sequences) if span < unindexed}:
+    for span in {span for span in map(span_of, sequences) if span <= unindexed}:
         connection.run(
             f"DELETE FROM audit_names WHERE span = {span} AND sequence IN ({listed(sequences)})"
         )
-        connection.run("DELETE FROM audit_spans WHERE span = ?", span)
-        _summarise(connection, span)
+        if span < unindexed:
+            connection.run("DELETE FROM audit_spans WHERE span = ?", span)
+            _summarise(connection, span)
 
 
 def drop_purged(connection: Connection, through: int) -> None:

@@ -28,7 +28,6 @@ IDLE_PROBE_SECONDS = 2.0
 # More than a usual group, so that a disk with a few free bytes does not count as recovered.
 _RECOVERY_BYTES = 256 * 1024
 _INDEX_PAUSE_SECONDS = 0.002  # In which waiting predictions get the writers' lock.
-_SPANS_LEFT_DURING_A_BATCH = 3  # Enough for the largest batch, and quick for a search to read.
 # For callers. The cause, which names paths and hosts, goes to the log.
 _UNAVAILABLE = "The audit trail is unavailable, so the request was not answered. Try again soon."
 
@@ -49,7 +48,6 @@ class Trail:
         self._closing = asyncio.Event()
         self._refusals = Refusals()
         self._last_write = monotonic()
-        self._last_full_slice = -math.inf
 
     async def start(self) -> None:
         self._threads = ThreadPoolExecutor(4, thread_name_prefix="audit")
@@ -76,8 +74,6 @@ class Trail:
         """
         if not self.enabled:
             return
-        if len(entries) >= SLICE_ROWS:
-            self._last_full_slice = monotonic()
         # In slices, so that single predictions get their turn in between.
         for start in range(0, len(entries), SLICE_ROWS):
             if not self.healthy or self._writer is None:
@@ -144,9 +140,7 @@ class Trail:
     async def _extend_index(self) -> None:
         """For up to a tick, so that a long backlog takes turns with the other chores."""
         until = monotonic() + TICK_SECONDS
-        # A single prediction should not have to wait for both a batch's slices and the index.
-        to_leave = _SPANS_LEFT_DURING_A_BATCH * (monotonic() < self._last_full_slice + TICK_SECONDS)
-        while await self.ask(extend_index, self.store, to_leave) and monotonic() < until:
+        while await self.ask(extend_index, self.store) and monotonic() < until:
             await asyncio.sleep(_INDEX_PAUSE_SECONDS)
 
     async def _probe(self, size: int) -> None:

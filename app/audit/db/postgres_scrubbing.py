@@ -147,7 +147,8 @@ def _make_empty_copy(connection: Connection, table: str) -> None:
 def _copy_new_rows(connection: Connection) -> None:
     for table, key in _COPIED.items():
         [(last,)] = connection.run(f"SELECT max({key}) FROM {table}_copy")
-        newer = "" if last is None else f"WHERE {key} > {last:d}"
+        newer = "" if last is None else f"WHERE {key} >= {last:d}"  # The last span may have grown.
+        connection.run(f"DELETE FROM {table}_copy {newer}")
         connection.run(f"INSERT INTO {table}_copy SELECT * FROM {table} {newer}")
 
 

@@ -36,7 +36,7 @@ _SETTINGS = (
     "fullfsync = ON",  # macOS's plain fsync leaves data in the drive's cache.
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 500",
+    "wal_autocheckpoint = 250",  # Predictions wait for a checkpoint, so each is kept short.
     "journal_size_limit = 16777216",
 )
 

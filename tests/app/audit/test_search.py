@@ -73,10 +73,18 @@ def test_indexed_records_are_not_scanned(store):
     assert [row[ID] for row in newest(store, Filter(patient="1"), 50)] == ids(entries[:14:-1])
 
 
-def test_the_index_can_leave_some_spans_for_later(store):
-    store.append(predictions(40), MODELS)
-    assert [extend_index(store, spans_to_leave=3) for _ in range(3)] == [True, True, False]
-    assert read_progress(store.database) == (2, 40)
+@pytest.mark.parametrize("steps", [1, 2])
+def test_a_span_that_is_partly_indexed_can_be_searched_and_erased_from(store, steps):
+    entries = [predictions(1, patient=f"{n}", reference=f"{n}")[0] for n in range(9)]
+    store.append(entries, MODELS)
+    for _ in range(steps):
+        assert extend_index(store)
+    assert read_progress(store.database) == (0, 9)
+    assert [row[ID] for row in newest(store, Filter(reference="2"), 9)] == [entries[2].id]
+    erase(store, Dossier("6"), "cli:test")
+    catch_up(store)
+    names = [name for (name,) in store.database.run("SELECT name FROM audit_names ORDER BY name")]
+    assert names == [f"{prefix}{n}" for prefix in "pr" for n in range(6)]
 
 
 @pytest.mark.anyio

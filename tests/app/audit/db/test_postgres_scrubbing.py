@@ -3,7 +3,7 @@ import pytest
 
 from app.audit.db import postgres_scrubbing
 from app.audit.errors import AuditError
-from app.audit.index import catch_up
+from app.audit.index import catch_up, extend_index
 from app.audit.records import Filter
 from app.audit.search import newest
 from app.audit.store import open_store
@@ -52,16 +52,20 @@ def test_records_are_stored_and_found_while_the_tables_are_rewritten(store, monk
     written, before = [], store.database.run(FILE)
 
     def write():
-        store.append(entries := predictions(20, patient="late"), MODELS)
+        store.append(entries := predictions(20, patient="late", reference="late"), MODELS)
         written.extend(entries)
         catch_up(store)
-        assert len(newest(store, Filter(patient="late"), 100)) == len(written)
+        store.append(entries := predictions(8, patient="late", reference="late"))
+        written.extend(entries)
+        extend_index(store)  # A span with only its patients indexed.
+        for wanted in (Filter(patient="late"), Filter(reference="late")):
+            assert len(newest(store, wanted, 200)) == len(written)
 
     during_the_copy(monkeypatch, write)
     store.database.scrub()
     write()
     assert store.database.run(FILE) != before
-    assert (len(written), ids(exported(store))[20:]) == (80, ids(written))
+    assert (len(written), ids(exported(store))[20:]) == (112, ids(written))
     assert verify(store).problems == []
 
 
