@@ -11,10 +11,16 @@ import numpy as np
 
 from models.record import Floats, Mask
 
+_SUREST = 1e-6
+
 
 def event_by_horizon(event: Mask, months: Floats, horizon: float) -> Mask:
     """An event at the horizon counts, and a later one does not. One with no time counts."""
     return event & ~(months > horizon)
+
+
+def _hazard(risk: Floats) -> Floats:
+    return -np.log1p(-risk.clip(_SUREST, 1 - _SUREST))
 
 
 class Censoring:
@@ -50,16 +56,20 @@ class Censoring:
         """Kaplan and Meier's risk by the horizon, or by the end of follow-up if that is sooner."""
         return float(self.weights[self.event].sum() / max(len(self.event), 1))
 
-    def hazard_passed(self) -> Floats:
-        """Of all the hazard up to the horizon, the share that had passed by each case's end.
+    def hazard_so_far(self, risk: Floats) -> Floats:
+        """The hazard that each case had met by its end, as a multiple of what its `risk` predicts.
 
-        It needs some events, and some cases that reached the horizon without one.
+        It is Breslow's estimate, with hazards in the proportions of the risks. The greatest value
+        is that at the horizon. Unlike the weights, it holds if follow-up depends on the risk.
         """
-        order = self._ends[self.event].argsort()
-        risks = np.r_[0, self.weights[self.event][order].cumsum()] / len(self.event)
-        by_then = risks[self._ends[self.event][order].searchsorted(self._ends, "right")]
-        passed: Floats = np.log1p(-by_then) / np.log1p(-risks[-1])
-        return passed
+        time = np.unique(self._ends, return_inverse=True)[1]
+        exposed = np.bincount(time, _hazard(risk))[::-1].cumsum()[::-1]
+        so_far: Floats = (np.bincount(time, self.event) / exposed).cumsum()[time]
+        return so_far
+
+    def chance_of_event(self, risk: Floats, ahead: Floats | float) -> Floats:
+        """1 or 0 if known. A censored case has a multiple of its predicted hazard `ahead`."""
+        return np.where(self.known, self.event, -np.expm1(-_hazard(risk) * ahead))
 
     def pseudo_values(self, terms: Floats | Mask) -> Floats:
         """Stand-ins for `terms` that depend on the class, which every case has, censored or not.

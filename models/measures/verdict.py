@@ -1,11 +1,14 @@
 """Judges a model by its answers to cases with known outcomes, in one of four plain verdicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from models.measures.calibration import surplus
 from models.measures.checks import FEWEST_TO_CHECK, Check, on_both_readings, run_checks
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import assess
+from models.measures.ranking import harrell_c
 from models.measures.rates import measure
 from models.record import Floats
 from models.store.card import Quality, Verdict
@@ -13,6 +16,8 @@ from models.store.model import Model
 from models.tasks.task import Task
 
 FEWEST_TO_HOLD = 30
+_UNRELATED = 0.02
+"""How far from 0.5 Harrell's C for the end of follow-up may be, if risk has no bearing on it."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,41 @@ def judge(
     """
     local = assess(model.task, answers, protocol, ages)
     checks = run_checks(model, answers, local.overall)
-    if presumed:
-        others = run_checks(model, presumed, measure(model.task, presumed))
+    completed = _completed_by_risk(answers) if _follow_up_depends_on_risk(answers) else None
+    for reading in filter(None, (presumed, completed)):
+        others = run_checks(model, reading, measure(model.task, reading))
         checks = on_both_readings(checks, others)
     patients = dict(zip(model.task.classes, answers.patients_by_class(), strict=True))
     verdict, reason = _decide(checks, patients, already_seen)
     if verdict == "too few cases to say" and not already_seen:
         reason = _too_little_follow_up(model.task, answers, presumed) or reason
+    if completed:
+        reason += (
+            " How long patients were followed depends on their risk, which biases the measures. "
+            f"Allowing for it, the observed risk is about {completed.truth.mean():.0%}, and each "
+            "check's interval takes that in too."
+        )
     return Judgement(verdict, reason, local, checks)
+
+
+def _follow_up_depends_on_risk(answers: LabelledAnswers) -> bool:
+    """Whether risk clearly ranks the times at which patients were censored."""
+    if not answers.censoring or min(answers.patients_by_class()) < FEWEST_TO_CHECK:
+        return False
+    ranking = harrell_c(replace(answers, truth=(answers.weights == 0).astype(np.intp)))
+    return bool(ranking and max(ranking.low - 0.5, 0.5 - ranking.high) > _UNRELATED)
+
+
+def _completed_by_risk(answers: LabelledAnswers) -> LabelledAnswers:
+    """Gives each censored case a class, by the events among cases of a like risk."""
+    censoring, risk = answers.censoring, answers.probabilities[:, 1]
+    assert censoring
+    so_far, order = censoring.hazard_so_far(risk), risk.argsort(kind="stable")
+    chance = censoring.chance_of_event(risk, so_far.max() - so_far)
+    # An event wherever the chances add up to one more, which needs no random draw.
+    truth = np.empty_like(answers.truth)
+    truth[order] = np.diff(np.floor(chance[order].cumsum() + 0.5), prepend=0)
+    return replace(answers, truth=truth, months=None)
 
 
 def _too_little_follow_up(

@@ -80,8 +80,9 @@ def _calibration(
         if censoring := answers.censoring:
             # A censored case keeps the part of its risk that lay ahead. Until the site's outcomes
             # show when events come, that is taken to be whatever speaks least for an alarm.
-            passed = float(factor > 1) if is_young else censoring.hazard_passed()
-            chance = np.where(censoring.known, chance, 1 - (1 - risk) ** (1 - passed))
+            so_far = censoring.hazard_so_far(risk)
+            ahead = float(factor < 1) if is_young else 1 - so_far / so_far.max()
+            chance = censoring.chance_of_event(risk, ahead)
         weights = clusters.weights(clusters.likeness(chance - risk))
         evidence = np.log1p(chance * (factor - 1)) - np.log1p(risk * (factor - 1))
         threshold = _threshold(risk, weights, factor, budget / len(answers.assessed), arrivals)

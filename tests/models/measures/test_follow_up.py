@@ -147,11 +147,11 @@ def test_a_handful_of_cases_is_measured_without_a_fault(model, rows):
         assert judge(model, answered(followed(rows, seed)), "").verdict == TOO_FEW
 
 
-def verdicts(model, rows, last_visit, cohorts=30, **wrong):
+def verdicts(model, rows, last_visit, cohorts=30, by_marker=0, **wrong):
     """The classes and flags are the model's, and the risks are known to be right or wrong."""
     tally = Counter()
     for seed in range(cohorts):
-        data = followed(rows, seed, last_visit)
+        data = followed(rows, seed, last_visit, by_marker)
         risks = answered(data, **wrong).probabilities
         answers = replace(answer_rows(model.predictor, data), probabilities=risks)
         tally[judge(model, answers, "").verdict] += 1
@@ -166,6 +166,14 @@ def test_right_risks_are_not_told_to_recalibrate(model, rows, last_visit):
 @pytest.mark.parametrize("wrong", [{"odds": 3}, {"odds": 1 / 3}, {"spread": 3}])
 def test_wrong_risks_are_caught(model, wrong):
     assert verdicts(model, 700, 90, **wrong)[RECALIBRATE] >= 27
+
+
+@pytest.mark.parametrize("by_marker", [0.7, -0.7])
+def test_follow_up_that_depends_on_risk_fails_wrong_risks_only(model, by_marker):
+    assert verdicts(model, 2000, 90, 10, by_marker)[RECALIBRATE] == 0
+    for odds in (4, 1 / 4):
+        assert verdicts(model, 2000, 90, 3, by_marker, odds=odds)[RECALIBRATE] == 3
+    assert "depends on their risk" in validate(model, followed(2000, 1, 90, by_marker)).reason
 
 
 def test_a_model_holds_where_dropping_the_censored_would_fail_it(model):
