@@ -1,6 +1,6 @@
 """Simulates a site that monitors a five-year risk, under several ways of reporting outcomes.
 
-    uv run --group dev python -m benchmarks.horizon_alarms [--sites 25]
+    uv run --group dev python -m benchmarks.horizon_alarms [--sites 20]
 
 Made-up patients are answered by a model, and their events are drawn from its risks, so the truth is
 known. Events are always reported as they happen. The report is looked at twice a year.
@@ -102,7 +102,7 @@ def first_alarm(site, reporting):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sites", type=int, default=25)
+    parser.add_argument("--sites", type=int, default=20)
     seeds = range(100_000, 100_000 + parser.parse_args().sites)
     for odds in (1, 3, 1 / 3):
         sites = [simulate(seed, odds) for seed in (seeds if odds == 1 else seeds[::5])]
