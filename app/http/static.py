@@ -13,7 +13,6 @@ from starlette.responses import Response
 from starlette.staticfiles import NotModifiedResponse, PathLike, StaticFiles
 from starlette.types import Receive, Scope, Send
 
-
 # Large, and asked for as a page starts. Neither holds a secret that its size could give away.
 _COMPRESSED_PATHS = frozenset({"/tasks", "/openapi.json"})
 
