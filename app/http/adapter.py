@@ -1,6 +1,6 @@
 """What a protocol declares in order to be served: its routes, and the gateway's rules for them."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,16 +37,35 @@ class Adapter:
     provides: Sequence[object] = ()
     """Its own long-lived objects, which its routes ask for with `context.provided`."""
 
-    def is_public(self, path: str) -> bool:
-        return path in self.public_paths or path.startswith(STATIC_PREFIX)
+
+@dataclass(frozen=True, slots=True)
+class PathRules:
+    """What an adapter declares for one path."""
+
+    adapter: Adapter
+    route: str
+    """For logs. A path can hold a caller's text, so it is named only if it was declared."""
+    is_public: bool
+    max_body_bytes: int
+    shortcut: Shortcut | None
 
 
 class Adapters:
-    """Finds the adapter that a path belongs to."""
+    """Finds the adapter that a path belongs to, and its rules for that path."""
 
-    def __init__(self, adapters: Iterable[Adapter]) -> None:
+    def __init__(self, adapters: Sequence[Adapter]) -> None:
         self._by_segment = {adapter.prefix.lstrip("/"): adapter for adapter in adapters}
-        self._default = self._by_segment[""]
+        self._busiest = {path: self._work_out(path) for it in adapters for path in it.shortcuts}
 
-    def for_path(self, path: str) -> Adapter:
-        return self._by_segment.get(path[1:].partition("/")[0], self._default)
+    def for_path(self, path: str) -> PathRules:
+        return self._busiest.get(path) or self._work_out(path)
+
+    def _work_out(self, path: str) -> PathRules:
+        adapter = self._by_segment.get(path[1:].partition("/")[0]) or self._by_segment[""]
+        return PathRules(
+            adapter,
+            route=path if path in adapter.max_body_bytes_by_path else "other",
+            is_public=path in adapter.public_paths or path.startswith(STATIC_PREFIX),
+            max_body_bytes=adapter.max_body_bytes_by_path.get(path, adapter.max_body_bytes),
+            shortcut=adapter.shortcuts.get(path),
+        )

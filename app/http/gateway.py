@@ -52,24 +52,21 @@ class Gateway:
         if scope["type"] != "http":
             return await self._routes(scope, receive, send)
         started, path, request_id = perf_counter(), scope["path"], next(self._request_ids)
-        adapter = self._adapters.for_path(path)
-        # A path can hold a caller's text, so only declared paths and templates are logged.
-        route = path if path in adapter.max_body_bytes_by_path else "other"
+        rules = self._adapters.for_path(path)
+        adapter, route, shortcut = rules.adapter, rules.route, rules.shortcut
         caller, reserved_bytes, body = None, 0, b""
         self._in_flight += 1
         try:
-            if adapter.is_public(path):
+            if rules.is_public:
                 status = await _respond(self._routes, scope, receive, send, request_id)
             else:
                 headers = dict(scope["headers"])
                 credentials = read_credentials(headers, path, scope["client"][0])
                 principal = await self.access.principal(credentials, adapter.authenticators, route)
                 caller = principal.name
-                limit = adapter.max_body_bytes_by_path.get(path, adapter.max_body_bytes)
-                reserved_bytes = self._admit(headers, limit)
+                reserved_bytes = self._admit(headers, rules.max_body_bytes)
                 body = await _read_body(receive, reserved_bytes)
                 call = Call(principal, path, body, perf_counter(), principal.user)
-                shortcut = adapter.shortcuts.get(path)
                 if shortcut and scope["method"] == "POST" and not scope["query_string"]:
                     status, answer = 200, await shortcut(call)
                     if not scope[CONNECTION].send_json_at_once(send, answer, request_id):

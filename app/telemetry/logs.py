@@ -5,9 +5,13 @@ import sys
 import traceback
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import orjson
+
+# A write of up to 4 KiB reaches a pipe whole, so workers' lines do not interleave.
+_LINES_AT_ONCE = 12
 
 logger = logging.getLogger("clinfer")
 
@@ -41,12 +45,10 @@ def configure_logging() -> None:
 
 def write_lines(lines: Iterable[dict[str, Any]]) -> None:
     """Many lines at once. `logging` would cost more than the prediction that it logs."""
-    option = orjson.OPT_APPEND_NEWLINE
-    # A write of up to 4 KiB reaches a pipe whole, so workers' lines do not interleave.
-    encoded = [orjson.dumps(line, option=option) for line in lines]
+    encoded = (orjson.dumps(line, None, orjson.OPT_APPEND_NEWLINE) for line in lines)
     try:
-        for start in range(0, len(encoded), 12):
-            sys.stderr.buffer.write(b"".join(encoded[start : start + 12]))
+        while some := b"".join(islice(encoded, _LINES_AT_ONCE)):
+            sys.stderr.buffer.write(some)
             sys.stderr.buffer.flush()
     except OSError:
         pass  # A full disk under the log must not stop the answers.

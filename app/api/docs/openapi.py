@@ -58,12 +58,11 @@ def openapi_document(
     components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     operations = {}
     for path, by_method in document["paths"].items():
-        adapter = adapters.for_path(path)
+        rules = adapters.for_path(path)
         for operation in by_method.values():
             operations[operation["operationId"]] = operation
-            is_public = adapter.is_public(path)
-            operation["security"] = [] if is_public else [{name: []} for name in _SECURITY]
-            add_refusal_examples(path, operation, adapter, catalog)
+            operation["security"] = [] if rules.is_public else [{name: []} for name in _SECURITY]
+            add_refusal_examples(path, operation, rules.adapter, catalog)
     _add_request_bodies(document, catalog)
     add_request_examples(operations, catalog)
     add_response_examples(operations)

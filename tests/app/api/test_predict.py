@@ -189,3 +189,36 @@ def test_the_record_is_there_when_the_answer_is(server):
 def test_an_option_in_the_query_is_not_passed_over(server):
     response = server.client.post("/predict?model=kmeans-knn-svm", json=CASE)
     assert errors(response, 422) == {(None, "unexpected_query")}
+
+
+def long_batch(name):
+    cases = [
+        {
+            "reference": f"{name} {at}",
+            "features": {"age": 40 + at % 50, "md": -8},
+            "lesion": "x" * 60,
+        }
+        for at in range(1200)
+    ]
+    return {"task": "glaucoma", "cases": cases}
+
+
+def test_a_long_batch_keeps_its_order_and_each_fault_its_place(server):
+    sent = long_batch("ordered")
+    sent["cases"][700]["side"], sent["cases"][1100]["features"]["age"] = "up", True
+    results = server.client.post("/predict/batch", json=sent).json()["results"]
+    assert [it["reference"] for it in results] == [it["reference"] for it in sent["cases"]]
+    faults = {at: it["errors"][0]["field"] for at, it in enumerate(results) if "errors" in it}
+    assert faults == {700: "side", 1100: "age"}
+    alone = server.client.post("/predict", json={"task": "glaucoma", **sent["cases"][999]}).json()
+    assert results[999]["probabilities"] == alone["probabilities"]
+
+
+@pytest.mark.parametrize("at", [600, 1199])
+def test_nothing_of_a_long_batch_is_stored_if_its_json_goes_wrong_later(server, at):
+    reference = f'"reference": "refused {at}"'
+    body = json.dumps(long_batch("refused")).replace(reference, f"{reference}, {reference}")
+    response = server.client.post("/predict/batch", content=body)
+    assert (response.status_code, response.json()["errors"][0]["code"]) == (400, "duplicate_key")
+    stored = server.client.post("/predictions/search", json={"reference": "refused 0"})
+    assert stored.json()["results"] == []

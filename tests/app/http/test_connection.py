@@ -1,13 +1,19 @@
 """Bytes on a socket to a real server, as callers of every age and manner send them."""
 
+import asyncio
 import json
 import re
 import socket
 import struct
+from functools import partial
 
 import pytest
+import uvicorn
+from starlette.responses import Response
+from uvicorn.server import ServerState
 
 from app import limits
+from app.http.connection import HttpConnection
 from tests.support.server import eventually, serving
 
 CASE = {"task": "glaucoma", "features": {"age": 60, "md": -8}}
@@ -114,3 +120,24 @@ def test_callers_that_leave_are_logged_as_499_with_no_error(tmp_path):
     lines = list(map(json.loads, server.log.read_text().splitlines()))
     assert [line for line in lines if line["level"] == "error"] == []
     assert {line["status"] for line in lines if "status" in line} == {200, 499}
+
+
+def test_a_connection_outlives_a_slow_answer_and_is_closed_once_it_is_idle():
+    idle_seconds = 0.05
+
+    async def slow_app(scope, receive, send):
+        await asyncio.sleep(4 * idle_seconds)
+        await Response("answered")(scope, receive, send)
+
+    async def scenario():
+        config = uvicorn.Config(slow_app, timeout_keep_alive=idle_seconds, log_config=None)
+        connection = partial(HttpConnection, config, ServerState(), {}, timeout_seconds=600)
+        loop = asyncio.get_running_loop()
+        async with await loop.create_server(connection, "127.0.0.1", 0) as listener:
+            reader, writer = await asyncio.open_connection(*listener.sockets[0].getsockname())
+            writer.write(post())
+            received = await asyncio.wait_for(reader.read(), 60)  # Until the server closes.
+            writer.close()
+        return received
+
+    assert asyncio.run(scenario()).endswith(b"answered")

@@ -1,5 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from app.telemetry.metrics import Metrics
 from tests.support.server import eventually, serving
 
 CASE = {"task": "mammographic-mass", "features": {"birads": 3, "age": 40, "shape": "oval"}}
@@ -23,3 +26,16 @@ def test_metrics_sum_over_workers(tmp_path):
         assert server.metric("clinfer_request_seconds_count", route="/predict") == sent
         assert server.metric("clinfer_review_flags_total", code="not_ruled_out") == sent
         eventually(lambda: server.metric("clinfer_imputed_fields_total") == 2 * sent)
+
+
+def test_durations_that_are_counted_together_fall_as_they_do_one_by_one():
+    seconds = [3, 0.0, 0.001, 2**-9, 0.5, 0.5, 64]
+    together, one_by_one = Metrics().latency, Metrics().latency
+    together.labels("/predict").observe_all(seconds)
+    for each in seconds:
+        one_by_one.labels("/predict").observe(each)
+    ours, theirs = (
+        [it.value for it in histogram.collect()[0].samples if not it.name.endswith("_created")]
+        for histogram in (together, one_by_one)
+    )
+    assert ours == pytest.approx(theirs)
