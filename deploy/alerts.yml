@@ -44,3 +44,15 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped, so no alarm can be seen."
           description: Check that it is running, and that the scraper's key is not revoked.
+
+      # From kube-state-metrics. With no Kubernetes there is no such series, and it stays quiet.
+      - alert: ClinferJobIsFailing
+        expr: >-
+          kube_cronjob_status_last_schedule_time{cronjob=~".*clinfer.*"} unless
+          kube_cronjob_status_last_schedule_time <= kube_cronjob_status_last_successful_time
+        for: 2h
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.cronjob }} has not succeeded since it was last due."
+          description: See its last pod's log. The trail may have been changed, or the volume be full.

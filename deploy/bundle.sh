@@ -19,7 +19,7 @@ packed=$work/clinfer
 mkdir -p "$packed/images" "$packed/deploy/site/models" "$packed/deploy/tls"
 tar -C "$source" -cf - LICENSE README.md docs docker-compose.yml deploy/Caddyfile \
     deploy/compose.replicas.yml deploy/compose.sign-in.yml deploy/database.sql deploy/load.sh \
-    deploy/alerts.yml > "$work/files.tar"
+    deploy/alerts.yml deploy/helm CHANGELOG.md > "$work/files.tar"
 tar -C "$packed" -xf "$work/files.tar"
 
 # By tag: a digest does not survive `docker load`.

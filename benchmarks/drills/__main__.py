@@ -1,6 +1,6 @@
 """Failure drills, on loopback: python -m benchmarks.drills [NAME]...
 
-They need Linux, Caddy and PostgreSQL, and root to mount the small disk that they fill.
+They need Linux, Caddy, Helm and PostgreSQL, and root to mount the small disk that they fill.
 """
 
 import sys
@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.drills import crashes, limits, memory, outages
+from benchmarks.drills import crashes, limits, memory, outages, rolling
 from benchmarks.drills.load import Finding
 from benchmarks.tables import print_table
 
 DRILLS = {
     "kills": crashes.kills,
     "replicas": crashes.replicas,
+    "rolling": rolling.rolling,
     "disk": outages.full_disk,
     "database": outages.database_restarts,
     "memory": memory.soak,

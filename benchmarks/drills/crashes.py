@@ -50,10 +50,10 @@ def replicas(folder):
                 restarted = later.enter_context(serving(folder, *audit, "--port", first.port))
                 _wait_until_it_answers(restarted, key)
                 at_stop = _failures(load, second.process.terminate)
-        kept, words = load.check_trail(folder, url)
+        kept, words = load.check_trail(folder, url, resent=CALLERS)
     yield Finding(
         "`kill -9` one of two replicas behind Caddy, restart it, then stop the other",
-        kept and set(load.statuses) <= {200, 502} and load.failed == at_kill + at_stop,
+        kept and not load.failed,
         f"{words}. {at_kill} calls failed at the kill, {at_stop} at the stop and "
         f"{load.failed - at_kill - at_stop} at other times ({counted(load.statuses)})",
     )

@@ -49,27 +49,33 @@ def post(path, body, key):
 
 class _Response:
     def __init__(self):
-        self.chunks, self.complete = [], False
+        self.chunks, self.complete, self.is_last = [], False, False
         self.on_body = self.chunks.append
+
+    def on_header(self, name, value):
+        self.is_last |= (name.lower(), value) == (b"connection", b"close")
 
     def on_message_complete(self):
         self.complete = True
 
 
 async def read_response(reader):
-    """Its status and body. httpx would take several times the CPU that the server does."""
+    """Its status and body, and whether it ends the connection. httpx would cost far more CPU."""
     response = _Response()
     parser = httptools.HttpResponseParser(response)
     while not response.complete:
         if not (data := await reader.read(2**20)):
             raise ConnectionResetError
         parser.feed_data(data)
-    return parser.get_status_code(), b"".join(response.chunks)
+    return parser.get_status_code(), b"".join(response.chunks), response.is_last
 
 
 class Load:
-    def __init__(self, port, key, tls=None):
+    def __init__(self, port, key, tls=None, route=None, pause=0):
+        """`route` gives each new connection's address, in place of `port`. `pause` is per call."""
         self.port, self._key, self._tls = port, key, tls
+        self._route = route or (lambda: ("127.0.0.1", self.port))
+        self._pause = pause
         self.statuses = Counter()
         self.answers = {}
         """The probabilities that were given, by prediction id."""
@@ -117,12 +123,14 @@ class Load:
                 async with asyncio.timeout(30):
                     if not writer:
                         reader, writer = await asyncio.open_connection(
-                            "127.0.0.1", self.port, ssl=self._tls
+                            *self._route(), ssl=self._tls
                         )
                     writer.write(post(path, orjson.dumps(sent), self._key))
-                    status, body = await read_response(reader)
+                    status, body, is_last = await read_response(reader)
             except OSError:
-                status, writer = NO_RESPONSE, writer and writer.close()
+                status, is_last = NO_RESPONSE, True
+            if is_last:
+                writer = writer and writer.close()
             self.statuses[status] += 1
             if status == 200 and path == "/outcomes":
                 [receipt] = orjson.loads(body)["results"]
@@ -132,17 +140,22 @@ class Load:
                 self.answers[answer["id"]] = answer["probabilities"]
             else:
                 await asyncio.sleep(0.05)
+            if self._pause:
+                await asyncio.sleep(self._pause)
         if writer:
             writer.close()
 
-    def check_trail(self, state, url=None):
-        """Whether the trail is intact and has each answer and outcome, once; and that in words."""
+    def check_trail(self, state, url=None, resent=0):
+        """Whether the trail is intact and has each answer and outcome, once; and that in words.
+
+        `resent` is the most calls that a proxy may have sent twice.
+        """
         unseen, references = dict(self.answers), Counter()
         with open_store(state, url, create=False) as store:
             intact = not verify(store).problems
             for row in itertools.chain.from_iterable(pages(store, Filter(kind="prediction"))):
                 record = orjson.loads(as_line(row))
-                references[record["reference"]] += 1
+                references[record["reference"] or record["id"]] += 1
                 if unseen.get(record["id"]) == record["result"]["probabilities"]:
                     del unseen[record["id"]]
             rows = pages(store, Filter(kind="outcome"), columns=("id", "prediction"))
@@ -154,7 +167,7 @@ class Load:
             f"{len(unseen):,} lost, {twice:,} stored twice; "
             f"the trail {'verifies' if intact else 'does not verify'}"
         )
-        return bool(self.answers) and intact and not unseen and not twice, words
+        return bool(self.answers) and intact and not unseen and twice <= resent, words
 
 
 def new_key(folder, url=None):

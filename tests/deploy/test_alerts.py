@@ -14,6 +14,9 @@ SERIES = {
     'clinfer_alarms_checked_timestamp_seconds{task="t"}': "0x200",
     "clinfer_audit_failures_total": "0+1x200",
     'up{job="clinfer"}': "1 0x200",
+    'kube_cronjob_status_last_schedule_time{cronjob="clinfer-backup"}': "5x200",
+    'kube_cronjob_status_last_schedule_time{cronjob="clinfer-anchor"}': "5x200",
+    'kube_cronjob_status_last_successful_time{cronjob="clinfer-anchor"}': "6x200",
 }
 
 pytestmark = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus's promtool")

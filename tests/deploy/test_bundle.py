@@ -46,6 +46,11 @@ def test_every_image_and_mounted_file_arrives(run, unpacked):
     assert not loaded
 
 
+def test_the_chart_and_the_upgrade_steps_arrive(unpacked):
+    assert (unpacked / "deploy/helm/clinfer/templates/_helpers.tpl").exists()
+    assert "Upgrade steps" in (unpacked / "CHANGELOG.md").read_text()
+
+
 def test_a_damaged_bundle_loads_nothing(tmp_path, run, unpacked):
     (unpacked / "images/postgres.tar").write_text("damaged")
     done = run(unpacked / "deploy/load.sh")

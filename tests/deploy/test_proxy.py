@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from app import limits
-from tests.support.proxy import proxying
+from tests.support.proxy import caddy_version, proxying
 from tests.support.server import eventually, serving
 
 CASE = {"task": "mammographic-mass", "features": {"birads": 4, "age": 58, "shape": "oval"}}
@@ -124,9 +124,28 @@ def test_no_key_or_value_is_logged_even_when_the_service_fails(tmp_path, service
     assert "MARKER" not in proxy.log.read_text()
 
 
-def test_a_post_that_reached_a_replica_is_not_sent_again(tmp_path, dropper):
+def test_a_prediction_that_a_dying_replica_had_received_goes_to_the_other(
+    tmp_path, service, dropper
+):
+    with (
+        proxying(tmp_path, dropper.server_port, service.port) as proxy,
+        httpx.Client(
+            base_url=proxy.url, verify=proxy.trust, headers=service.client.headers
+        ) as client,
+    ):
+        if caddy_version() < (2, 10):
+            pytest.skip("an older Caddy cannot send a body again")
+        largest = json.dumps(CASE).ljust(99_999)
+        while len(dropper.posts) < 3:
+            assert client.post("/predict", content=largest).json()["task"] == CASE["task"]
+
+
+@pytest.mark.parametrize(
+    ("path", "size"), [("/predict", 100_000), ("/predict/batch", 9), ("/cds-services/any", 9)]
+)
+def test_no_other_post_that_reached_a_replica_is_sent_again(tmp_path, dropper, path, size):
     with proxying(tmp_path, dropper.server_port, dropper.server_port) as proxy:
-        response = httpx.post(f"{proxy.url}/predict", json=CASE, verify=proxy.trust)
+        response = httpx.post(proxy.url + path, content=b" " * size, verify=proxy.trust)
     assert len(dropper.posts) == 1
     assert response.status_code == response.json()["status"] == 502
     assert response.headers["content-type"] == "application/problem+json"

@@ -37,12 +37,17 @@ class Proxy:
         return True
 
 
-def caddyfile_for(caddy, folder):
-    """The shipped one, less a directive that the Caddy of Debian 12 and 13 does not know."""
-    version = subprocess.run([caddy, "version"], capture_output=True, text=True).stdout
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 10):
+def caddy_version():
+    version = subprocess.run(["caddy", "version"], capture_output=True, text=True).stdout
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def caddyfile_for(folder):
+    """The shipped one, less what the Caddy of Debian 12 and 13 does not know."""
+    if caddy_version() >= (2, 10):
         return CADDYFILE
-    (folder / "Caddyfile").write_text(CADDYFILE.read_text().replace("network_proxy none", ""))
+    newer = r"network_proxy none|request_buffers .*|lb_retry_match \{\n(.*\n)+?\s*\}"
+    (folder / "Caddyfile").write_text(re.sub(newer, "", CADDYFILE.read_text()))
     return folder / "Caddyfile"
 
 
@@ -77,7 +82,7 @@ def proxying(folder, *ports, trusted=None, port=None, prefix="", **settings):
         **settings,
     }
     log, root = folder / "proxy.log", trusted or folder / "caddy/pki/authorities/local/root.crt"
-    caddyfile = caddyfile_for(caddy, folder)
+    caddyfile = caddyfile_for(folder)
     if prefix:
         caddyfile = with_prefix(caddyfile, folder, prefix)
     command = [caddy, "run", "--config", caddyfile, "--adapter", "caddyfile"]

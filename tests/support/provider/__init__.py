@@ -58,15 +58,18 @@ class Provider:
 
 
 @contextmanager
-def providing(folder):
-    """Over TLS, with a certificate from an authority that no system trusts."""
+def providing(folder, address=None):
+    """Over TLS, with a certificate from an authority that no system trusts.
+
+    It is on loopback, unless containers must reach it at `address`, their network's gateway.
+    """
     if not shutil.which("node") or not (FOLDER / "node_modules").exists():
         pytest.skip("needs Node.js, and `npm install --prefix tests/support/provider`")
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "hospital-ca.pem")
-    pem = authority.issue_cert("localhost").private_key_and_cert_chain_pem.bytes().decode()
+    pem = authority.issue_cert(address or "localhost").private_key_and_cert_chain_pem.bytes().decode()
     settings = folder / "provider.json"
-    settings.write_text(json.dumps({"tls": {"key": pem, "cert": pem}}))
+    settings.write_text(json.dumps({"tls": {"key": pem, "cert": pem}, "address": address}))
     command = ["node", FOLDER / "provider.js", settings]
     with (
         (folder / "provider.log").open("wb") as log,

@@ -83,8 +83,9 @@ const server = createServer(read().tls, (request, response) => {
   answer = configure(issuer);
   return response.end();
 });
-server.listen(0, "127.0.0.1", () => {
+const { address } = read();
+server.listen(0, address ?? "127.0.0.1", () => {
   // Another site than the service's 127.0.0.1, as a browser's rules for cookies see it.
-  issuer = `https://localhost:${server.address().port}`;
+  issuer = `https://${address ?? "localhost"}:${server.address().port}`;
   console.log(`issuer ${issuer}`);
 });
