@@ -67,7 +67,9 @@ def providing(folder, address=None):
         pytest.skip("needs Node.js, and `npm install --prefix tests/support/provider`")
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "hospital-ca.pem")
-    pem = authority.issue_cert(address or "localhost").private_key_and_cert_chain_pem.bytes().decode()
+    pem = (
+        authority.issue_cert(address or "localhost").private_key_and_cert_chain_pem.bytes().decode()
+    )
     settings = folder / "provider.json"
     settings.write_text(json.dumps({"tls": {"key": pem, "cert": pem}, "address": address}))
     command = ["node", FOLDER / "provider.js", settings]
