@@ -85,8 +85,8 @@ signInSecret: { name: "", key: client-secret }
 
 replicas:
   min: 2
-  # All of them write one chain, in turn, so more would add little.
-  max: 4
+  # They take turns to write one trail, which two or three busy ones fill. More add no speed.
+  max: 3
   # Replicas are added when they use more than this share of the CPU that they request.
   cpuPercent: 70
   # How long a stopping replica goes on taking calls, while the cluster's routes drop it.
