@@ -136,7 +136,8 @@ def hospital_database(authority):
 
         def psql(url, *statements):
             command = [postgres.programs / "psql", "--quiet", "--set=ON_ERROR_STOP=1", url]
-            subprocess.run(command, input="\n".join(statements), text=True, check=True)
+            script = "\n".join(statements).encode()
+            subprocess.run(command, input=script, stdout=subprocess.DEVNULL, check=True)
 
         psql(postgres.url("postgres"), "CREATE ROLE dba SUPERUSER LOGIN;")
         (postgres.data / "pg_hba.conf").write_text(rules)
