@@ -61,7 +61,7 @@ class BoostedClassifier(ScorerClassifier):
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> BoostedScorer:
         levels, is_ranked = self._levels(x.shape[1])
         inputs = with_ranks(x, levels)
-        self.thresholds_ = fit_thresholds(inputs, patients, self.min_patients)
+        self.thresholds_ = fit_thresholds(inputs, labels, patients, self.min_patients)
         for column in np.flatnonzero(is_ranked):  # Its field is tested only by its rank.
             self.thresholds_[column] = np.empty(0)
         self.directions_ = np.r_[self.monotonic_cst or [0] * x.shape[1], [1] * len(levels)]

@@ -14,16 +14,19 @@ from numpy.typing import NDArray
 from models.record import Floats, Ints
 
 MOST_THRESHOLDS = 254  # A bin's number is one byte, and scikit-learn keeps the last for gaps.
-_STRETCHES = 225  # The ends are cut finer, which takes the rest.
+_STRETCHES = 220  # The ends are cut finer, which takes the rest.
 # The round numbers are counted from here. A value is often exactly at the mean, or a deviation off.
 _ORIGIN = 0.0137
 # Values closer than this may differ only by rounding error.
 _FINEST = 1e-9
 
 
-def fit_thresholds(x: Floats, patients: Ints, min_patients: int) -> list[Floats]:
+def fit_thresholds(x: Floats, labels: Ints, patients: Ints, min_patients: int) -> list[Floats]:
     """Each standardised column's, in rising order."""
-    return [_thresholds(column, patients, min_patients) for column in x.T]
+    # Every class gets an equal share of the stretches, so a rare one's range is cut finely.
+    shares = 1 / np.bincount(labels)[labels]
+    shares *= _STRETCHES / shares.sum()
+    return [_thresholds(column, shares, patients, min_patients) for column in x.T]
 
 
 def binned(x: Floats, thresholds: list[Floats]) -> NDArray[np.uint8]:
@@ -34,14 +37,15 @@ def binned(x: Floats, thresholds: list[Floats]) -> NDArray[np.uint8]:
     return bins
 
 
-def _thresholds(column: Floats, patients: Ints, min_patients: int) -> Floats:
+def _thresholds(column: Floats, shares: Floats, patients: Ints, min_patients: int) -> Floats:
     order = np.argsort(column)
-    values, owners = column[order], patients[order]
-    rows, passed, ends = len(values), 0, []
-    while last := _rows_until_enough(owners, passed, min_patients):
-        # A rare disease lies at the ends of a column, so the stretches shorten toward them.
-        wanted = min(rows // _STRETCHES + 1, passed, (rows - passed) // 2)
-        end = values[max(last, passed + wanted) - 1]
+    values, owners, shares_so_far = column[order], patients[order], shares[order].cumsum()
+    passed, ends = 0, []
+    while enough := _rows_until_enough(owners, passed, min_patients):
+        whole_share = int(shares_so_far.searchsorted(shares_so_far[passed] + 1))
+        # Much can happen at the very ends of a column, so the stretches shorten toward them.
+        wanted = min(whole_share, 2 * passed, (len(values) + passed) // 2)
+        end = values[max(enough, wanted) - 1]
         passed = int(values.searchsorted(end, side="right"))
         ends.append(float(end) - _ORIGIN)
     thresholds = [_roundest(low, high) for low, high in pairwise(ends) if high - low > 4 * _FINEST]

@@ -11,8 +11,10 @@ def standardised(column):
     return fit_scaler(column[:, None]).standardise(column[:, None])
 
 
-def thresholds_of(x, patients=None):
-    return fit_thresholds(x, np.arange(len(x)) if patients is None else patients, 5)[0]
+def thresholds_of(x, patients=None, labels=None):
+    rows = np.arange(len(x))
+    labels, patients = (rows % 2 if labels is None else labels), (rows if patients is None else patients)
+    return fit_thresholds(x, labels, patients, 5)[0]
 
 
 COLUMNS = {
@@ -62,6 +64,12 @@ def test_a_skewed_value_is_cut_finely_where_its_patients_are():
     x = standardised(tsh)
     in_units = thresholds_of(x) * tsh.std() + tsh.mean()
     assert np.abs(in_units - 6).min() < 0.15 < tsh.std() / 50
+
+
+def test_the_range_of_a_rare_class_is_cut_finely():
+    x = np.linspace(-1, 1, 10_000)[:, None]
+    thresholds = thresholds_of(x, labels=1 * (np.abs(x[:, 0]) < 0.05))
+    assert (np.abs(thresholds) < 0.05).sum() > 80
 
 
 def test_a_rare_category_gets_its_threshold():
