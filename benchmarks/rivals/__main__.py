@@ -4,6 +4,7 @@ python -m benchmarks.rivals [--design] [TABLE]...
 """
 
 import argparse
+import sys
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,7 @@ from benchmarks.tables import print_table
 from models.measures.rates import brier_terms
 from training.data.folds import grouped_folds
 
-FOLDS = 5
+FOLDS = 3
 RESAMPLES = 400
 AUC_MARGIN, BRIER_MARGIN = 0.01, 0.1
 
@@ -85,8 +86,11 @@ if __name__ == "__main__":
     parser.add_argument("tables", nargs="*", help="only these")
     arguments = parser.parse_args()
     tables = DESIGN if arguments.design else HELD_OUT
+    rows = []
     with threadpool_limits(1):
-        rows = [compare(name, tables[name]) for name in arguments.tables or tables]
+        for name in arguments.tables or tables:
+            rows.append(compare(name, tables[name]))
+            print(*rows[-1], sep="\n", file=sys.stderr)  # The whole run takes minutes.
     about, by_auc, by_brier = zip(*rows, strict=True)
     print_table(["Table", "From", "Rows", "Fields", "Classes", "Patients", "Chose boosted"], about)
     contenders = ["clinfer", *RIVALS, "Lead over the best rival"]

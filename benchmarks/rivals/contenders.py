@@ -13,7 +13,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from training.evaluation.answering import answer_rows
 from training.fitting.choice import fit_chosen
 
-EBM_BAGS = 2  # Of its own 14, which would take seven times as long.
+# With its own 14 bags, and several pairs for each field, EBM takes some twenty times as long.
+QUICKER_EBM = {"outer_bags": 2, "interactions": 10}
 
 
 def clinfer(seen, unseen):
@@ -49,7 +50,7 @@ def ebm(task):
 
     warnings.filterwarnings("ignore", module="interpret")  # They are about its plots.
     kinds = ["nominal" if field.categories else "continuous" for field in task.fields]
-    return ExplainableBoostingClassifier(feature_types=kinds, outer_bags=EBM_BAGS, n_jobs=1)
+    return ExplainableBoostingClassifier(feature_types=kinds, n_jobs=1, **QUICKER_EBM)
 
 
 RIVALS = {"Logistic": logistic, "Forest": forest, "Boosting": boosting, "EBM": ebm}

@@ -13,7 +13,10 @@ def standardised(column):
 
 def thresholds_of(x, patients=None, labels=None):
     rows = np.arange(len(x))
-    labels, patients = (rows % 2 if labels is None else labels), (rows if patients is None else patients)
+    labels, patients = (
+        (rows % 2 if labels is None else labels),
+        (rows if patients is None else patients),
+    )
     return fit_thresholds(x, labels, patients, 5)[0]
 
 
