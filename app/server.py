@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from functools import partial
@@ -105,6 +106,8 @@ def _prepare_process(runtime: Runtime, app: ASGIApp) -> ASGIApp:
     # A request's objects die by reference count. Collecting is wasted on them, and on start-up's.
     gc.freeze()
     gc.set_threshold(50_000)
+    # A commit takes the GIL a dozen times. At 5 ms for each, it could not run beside a busy loop.
+    sys.setswitchinterval(0.0002)
     return allowing_origins(app, runtime.settings.cors_origins)
 
 
