@@ -83,6 +83,7 @@ def find_alarms(
             rose=change.rose,
             first=places[start],
             last=places[-1 if end is None else end],
+            step=change.step,
         )
         alarm = Alarm(
             id=span.id,

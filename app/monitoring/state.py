@@ -32,11 +32,13 @@ class AlarmSpan(Record):
     rose: bool
     first: int
     last: int
+    step: int = 0
 
     def continues(self, other: "AlarmSpan") -> bool:
         """A late outcome or an erasure can move an alarm a little. It is still the same one."""
         is_alike = (self.kind, self.field, self.rose) == (other.kind, other.field, other.rose)
-        return is_alike and self.first <= other.last and other.first <= self.last
+        overlaps = self.first <= other.last and other.first <= self.last
+        return is_alike and self.step == other.step and overlaps
 
 
 class BaselineChoice(Record):

@@ -62,7 +62,9 @@ def in_parts(
     store: Store, task: Task, outcomes: Mapping[int, Outcome]
 ) -> Iterator[tuple["CaseFinder", dict[int, Outcome]]]:
     """Parts that fit in memory, each with its finder. All of one patient's are in one part."""
-    patient_of = dict(_predictions(store, outcomes.values(), ("id", "patient")))
+    patient_of: dict[str, str | None] = dict(
+        _predictions(store, outcomes.values(), ("id", "patient"))
+    )
     by_owner: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, outcome in outcomes.items():
         id_ = outcome.prediction

@@ -20,7 +20,8 @@ def event_by_horizon(event: Mask, months: Floats, horizon: float) -> Mask:
 
 
 def _hazard(risk: Floats) -> Floats:
-    return -np.log1p(-risk.clip(_SUREST, 1 - _SUREST))
+    hazard: Floats = -np.log1p(-risk.clip(_SUREST, 1 - _SUREST))
+    return hazard
 
 
 class Censoring:

@@ -54,6 +54,8 @@ class Change:
     field: str | None = None
     category: str | None = None
     """The field's category, or the class, whose share changed."""
+    step: int = 0
+    """How many lasting changes it comes on top of. Past 0, `expected` is the level of the last."""
 
     def among(self, positions: Ints) -> "Change":
         """From a series that holds only these positions, to the whole one."""
@@ -100,6 +102,9 @@ class Likeness(NamedTuple):
 class Clusters:
     cluster: Ints
     named: Mask
+
+    def where(self, which: Ints | slice) -> "Clusters":
+        return Clusters(self.cluster[which], self.named[which])
 
     @cached_property
     def others(self) -> Ints:

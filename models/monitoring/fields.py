@@ -2,10 +2,12 @@
 
 A number is replaced by its normal score among the baseline's, so that neither a skewed field nor a
 wild value upsets the chances. Each category is watched as a yes or no. The change that is looked
-for is the baseline's own distribution, tilted until its mean has moved by half a deviation.
+for is the baseline's own distribution, tilted until its mean has moved by half a deviation. While a
+change lasts, the field is also watched against its new level, so that one alarm hides no other.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -14,12 +16,13 @@ from models.monitoring.cusum import (
     Arrivals,
     Change,
     Clusters,
+    Kind,
     Likeness,
     episodes,
     merged,
     odds_evidence,
 )
-from models.record import Floats, Ints, Record
+from models.record import Floats, Ints, Mask, Record
 from models.tasks.field import Field
 
 BASELINE_CASES = 500
@@ -116,13 +119,48 @@ def field_changes(
         return []
     clusters = arrivals.where(watched).clusters(_CLUSTER_DAYS)
     allowance = arrivals.busyness[first:] + np.log(2 * len(fields))
-    changes = []
+    changes: list[Change] = []
     for at, field in enumerate(fields):
         if usual := baseline.fields.get(field.name):
             column = np.ascontiguousarray(values[first:, at])
-            changes += merged([*_gaps(field, usual, column, clusters, allowance)])
-            changes += merged([*_shifts(field, usual, column, clusters, allowance)])
+            for watch in (_gaps, _shifts):
+                changes += _with_further(watch, field, usual, column, clusters, allowance)
     return [change.among(watched) for change in changes]
+
+
+def _with_further(
+    watch: Callable[[Field, FieldBaseline, Floats, Clusters, Floats], Iterator[Change]],
+    field: Field,
+    usual: FieldBaseline,
+    values: Floats,
+    clusters: Clusters,
+    allowance: Floats,
+) -> Iterator[Change]:
+    """Each change, and then those that take the field still further from `usual` while it lasts."""
+    for change in merged([*watch(field, usual, values, clusters, allowance)]):
+        yield change
+        _, raised, end = change.episode
+        settled = slice(raised + 1, raised + 1 + BASELINE_CASES)
+        later = np.arange(settled.stop, len(values) if end is None else end + 1)
+        if not len(later):
+            continue
+        level = _summarise_field(field, values[settled], clusters.where(settled))
+        rest = (values[later], clusters.where(later), allowance[later])
+        for further in _with_further(watch, field, level, *rest):
+            origin = _expected(field, usual, further.kind, further.category)
+            if abs(further.observed - origin) > abs(further.expected - origin):
+                placed = further.among(later)
+                episode = placed.episode._replace(end=placed.episode.end or end)
+                yield replace(placed, episode=episode, step=further.step + 1)
+
+
+def _expected(field: Field, usual: FieldBaseline, kind: Kind, category: str | None) -> float:
+    """The baseline's share of gaps, its share of a category, or else its mean."""
+    if kind == "gaps":
+        return usual.missing
+    if category:
+        return usual.counts[list(field.categories).index(category)] / sum(usual.counts)
+    return usual.mean
 
 
 def _gaps(
@@ -146,11 +184,30 @@ def _gaps(
 def _shifts(
     field: Field, usual: FieldBaseline, values: Floats, clusters: Clusters, allowance: Floats
 ) -> Iterator[Change]:
+    unchanged = np.ones(len(values), dtype=bool)
+    changes = merged([*_tilts(field, usual, values, clusters, allowance, unchanged)])
+    if len(changes) < 2:
+        return iter(changes)
+    # Cases from a change would miscorrect the baseline, and the return to it would look like news.
+    for _, raised, end in (change.episode for change in changes):
+        unchanged[raised + 1 : None if end is None else end + 1] = False
+    return _tilts(field, usual, values, clusters, allowance, unchanged)
+
+
+def _tilts(
+    field: Field,
+    usual: FieldBaseline,
+    values: Floats,
+    clusters: Clusters,
+    allowance: Floats,
+    unchanged: Mask,
+) -> Iterator[Change]:
+    """A series for each way in which the field can move. The `unchanged` may correct `usual`."""
     present = np.flatnonzero(~np.isnan(values))
     if not usual.counts or not len(present):
         return
     values, weights = values[present], clusters.weights(usual.likeness)[present]
-    places = _places(values, np.array(usual.edges))
+    places, unchanged = _places(values, np.array(usual.edges)), unchanged[present]
     # Half a case in each place allows for what the baseline happened not to see.
     counts = np.array(usual.counts) + (0.5 if field.categories else 0.05)
     shares, scorings = counts / counts.sum(), _scorings(field, counts)
@@ -160,14 +217,11 @@ def _shifts(
         for rose in (True, False):
             ratios = _tilted(shares, scores if rose else -scores)
             error = np.sqrt(shares @ (ratios - 1) ** 2 / usual.effective_values)
-            evidence = np.log(ratios)[places] - _correction(ratios[places], usual, error)
+            evidence = np.log(ratios)[places] - _correction(ratios[places], unchanged, usual, error)
             for episode in episodes(weights * evidence, threshold):
                 during = values[episode.cases]
-                expected, observed = usual.mean, during.mean(dtype=float)
-                if category:
-                    position = scores.argmax()
-                    expected = usual.counts[position] / sum(usual.counts)
-                    observed = (during == position).mean()
+                observed = np.mean(during == scores.argmax() if category else during, dtype=float)
+                expected = _expected(field, usual, "shift", category)
                 figures = (expected, float(observed), len(during))
                 yield Change("shift", episode, rose, *figures, field.name, category).among(present)
 
@@ -191,15 +245,16 @@ def _tilted(shares: Floats, scores: Floats) -> Floats:
     return nearest
 
 
-def _correction(ratios: Floats, usual: FieldBaseline, error: float) -> Floats:
+def _correction(ratios: Floats, unchanged: Mask, usual: FieldBaseline, error: float) -> Floats:
     """What to take off each case's evidence, for the baseline's own sampling error.
 
     With no change the ratios average 1, but for that error, which would cause most false alarms.
     Cases that lie well behind may correct it, but never by more than such an error could be, so a
     slow drift still shows.
     """
-    sums = np.add.reduceat(ratios - 1, np.arange(0, len(ratios), _BLOCK)).cumsum()
-    means = sums / (sum(usual.counts) + _BLOCK * np.arange(1, len(sums) + 1))
+    blocks = np.arange(0, len(ratios), _BLOCK)
+    sums = np.add.reduceat((ratios - 1) * unchanged, blocks).cumsum()
+    means = sums / (sum(usual.counts) + np.add.reduceat(unchanged, blocks, dtype=np.intp).cumsum())
     limit = _CORRECTION_ERRORS * error
     by_block = np.concatenate([np.zeros(_BLOCKS_BEHIND + 1), means.clip(-limit, limit)])
     correction: Floats = np.log1p(by_block).repeat(_BLOCK)[: len(ratios)]

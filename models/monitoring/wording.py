@@ -48,11 +48,12 @@ def _about_field(task: Task, change: Change, since: str) -> AlarmWords:
         f"`clinfer monitor {task.name} --set-baseline --since {since}`."
     )
     start, cases = f"From about {since},", f"{change.count:,} cases"
+    before = "after its last change" if change.step else "in the baseline"
     if change.kind == "gaps":
         return AlarmWords(
             f"{field.label} is missing more often",
             f"{start} it was missing in {change.observed:.0%} of {cases}, against "
-            f"{change.expected:.0%} in the baseline.",
+            f"{change.expected:.0%} {before}.",
             "Answers rest on a filled-in value meanwhile. Check the instrument, and the "
             f"interface or code map that sends it. {accept}",
         )
@@ -65,13 +66,13 @@ def _about_field(task: Task, change: Change, since: str) -> AlarmWords:
         return AlarmWords(
             f"{field.label}: “{category}” has become {'commoner' if change.rose else 'rarer'}",
             f"{start} it was the result in {change.observed:.0%} of {cases}, against "
-            f"{change.expected:.0%} in the baseline.",
+            f"{change.expected:.0%} {before}.",
             advice,
         )
     unit = f" {field.unit}" if field.unit else ""
     return AlarmWords(
         f"{field.label} has {'risen' if change.rose else 'fallen'}",
         f"{start} its mean over {cases} was {change.observed:.4g}{unit}, against "
-        f"{change.expected:.4g}{unit} in the baseline.",
+        f"{change.expected:.4g}{unit} {before}.",
         advice,
     )

@@ -202,6 +202,26 @@ def test_an_alarm_is_raised_acknowledged_ended_and_raised_anew(clinic):
     assert len(clinic.monitor("--since", day(130))["alarms"]) == 1
 
 
+def test_an_acknowledged_change_hides_no_further_one(one_clinic):
+    def ask(start, count, thicker, with_psd):
+        cases = visits(count, start, start=start)
+        for at, case in enumerate(cases):
+            features = case["features"]
+            features["cct"] = features.get("cct") and features["cct"] + thicker
+            features["psd"] = features["psd"] if at % 10 < 10 * with_psd else None
+        one_clinic.ask(*cases)
+        return [alarm for alarm in one_clinic.monitor()["alarms"] if not alarm["acknowledged"]]
+
+    assert ask(0, 500, 0, 1) == []
+    first = ask(500, 800, 35, 0.7)
+    assert sorted(alarm["field"] for alarm in first) == ["cct", "psd"]
+    one_clinic.place.run("monitor", "glaucoma", *(f"--acknowledge={it['id']}" for it in first))
+    further = ask(1300, 150, 70, 0)
+    assert sorted(alarm["field"] for alarm in further) == ["cct", "psd"]
+    assert all("after its last change" in alarm["message"] for alarm in further)
+    assert {alarm["id"] for alarm in ask(1450, 200, 0, 1)} == {alarm["id"] for alarm in further}
+
+
 def test_a_baseline_can_be_set_and_outlives_a_purge(one_clinic):
     clinic, run = one_clinic, one_clinic.place.run
     clinic.ask(*visits(504), *shifted(visits(560, 1, start=504), "cct", 40))

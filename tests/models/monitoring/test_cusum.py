@@ -87,3 +87,15 @@ def test_a_field_that_never_varied_or_was_never_sent_upsets_nothing():
     assert alarms.field_alarms(year) == []
     year.values[2900:, 0] = 61
     assert [(change.field, change.rose) for change in alarms.field_alarms(year)] == [("age", True)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_further_change_is_news_and_the_return_to_the_baseline_is_not(seed):
+    year = alarms.simulate("glaucoma", ONE_EACH, seed)
+    ght, cct = year.values[:, 4], year.values[:, 5]
+    cct[500:1300] += 35
+    cct[1300:1450] += 70
+    ght[600::4] = ght[1500::2] = 1
+    changes = alarms.field_alarms(year)
+    assert [(c.step, c.rose) for c in changes if c.field == "cct"] == [(0, True), (1, True)]
+    assert [c.step for c in changes if c.field == "ght"] == [0, 1]
