@@ -1,3 +1,4 @@
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from models.inference.imputation import Imputer
 from models.tasks.field import Field
 from training.fitting.imputation import fill_without, filled_values, fit_imputer
 
@@ -71,3 +73,16 @@ def test_a_field_that_few_rows_of_a_long_table_have_is_still_learnt():
     rare[40:, 0] = np.nan
     filled = fit_imputer(fields, rare).fill(rare[40:1000]).values
     assert filled[:, 0].mean() == pytest.approx(values[:40, 0].mean(), abs=0.15)
+
+
+@pytest.mark.parametrize("is_full", [False, True], ids=["factors", "an older, full covariance"])
+def test_filling_many_wide_rows_takes_little_memory(is_full):
+    stored = {name: getattr(imputer(100), name) for name in Imputer.model_fields}
+    if is_full:
+        stored |= {"factors": None, "precision": np.eye(120)}
+    gappy = np.tile(table(100)[2], (4, 1))
+    tracemalloc.start()
+    filled_values(Imputer(**stored), gappy)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
