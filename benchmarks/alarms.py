@@ -1,6 +1,6 @@
 """Simulates years of a clinic, and counts false alarms and the delay of true ones.
 
-    uv run python -m benchmarks.alarms [--years 400] [--first-seed 100000]
+    uv run --group dev python -m benchmarks.alarms [--years 400] [--first-seed 100000]
 
 The cohorts are made up, with the shapes of the public ones. The shipped models answer them, and
 labels are drawn from those answers, so the truth is known. Every year has a baseline of its own.
