@@ -1,6 +1,6 @@
 """Times a report on a long trail, and what it does to predictions meanwhile.
 
-    uv run --group dev python -m benchmarks.monitoring [--predictions N] [--task TASK] [--postgresql]
+    uv run --group dev python -m benchmarks.monitoring [--predictions N] [--task T] [--postgresql]
 
 Every prediction is a case of its own, which is the most work, and one in ten has an outcome.
 """
