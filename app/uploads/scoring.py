@@ -113,9 +113,10 @@ class _Scoring:
         """The stored cases cannot be taken back, so the trail says that nobody was sent them."""
         if self.done:
             details = {"since": moment(self.began_us), "stored": self.done, "cases": cases}
-            entry = event("upload_abandoned", self.call.caller, details)
-            whose = {"route": self.call.route, "task": self.model.task.name, "user": self.call.user}
-            await self.service.record([entry._replace(**whose)], {})
+            entry = event("upload_abandoned", self.call.caller, details)._replace(
+                route=self.call.route, task=self.model.task.name, user=self.call.user
+            )
+            await self.service.record([entry], {})
 
 
 def as_sent(task: Task, given: Floats) -> list[orjson.Fragment]:
