@@ -41,7 +41,7 @@ def test_ids_and_leaks_stay_out_and_the_file_says_why(tmp_path):
     assert task.field_names == ["age_at_diagnosis", "glucose", "base_excess", "smoker"]
     reasons = {"Lab no.": "looks like an id", "Seen": "holds dates", "Site": "has one value"}
     reasons |= {"Remarks": "is free text", "Treated": "gives the label", "Stage": "gives the label"}
-    reasons |= {"Follow-up (months)": "is named like an outcome"}
+    reasons |= {"Follow-up (months)": "is named like a follow-up"}
     assert all(f"# Left out: '{column}' {reason}" in text for column, reason in reasons.items())
     assert (draft.patient, task.classes) == ("MRN", ["Not diabetic", "Diabetic"])
 
