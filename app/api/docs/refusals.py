@@ -22,7 +22,7 @@ _NO_RIGHT = (
     "(`clinfer keys add NAME --allow {0}`) or to a group of people."
 )
 _NO_PREDICTION = "No prediction of yours is stored under this id."
-_NO_SERVICE = "Unknown service. Use one of: glaucoma, mammographic-mass."
+_NO_SERVICE = "Unknown service. Use one of: glaucoma, mammographic-mass, breast-prognosis."
 _NO_ALARM = "The task has no such alarm now. Make the report again, and take its `id`."
 _NOT_FETCHED = "This was not fetched. clinfer never calls the record system, so it must be sent."
 _NO_TRAIL = "The audit trail cannot be reached, so no answer is given. Try again shortly."

@@ -11,7 +11,7 @@ from app.http.problems import GUARDED, problems
 
 TEXT = {"type": "string"}
 CODED_TASKS: dict[str, Example] = {
-    name: {"value": name} for name in ("glaucoma", "mammographic-mass")
+    name: {"value": name} for name in ("glaucoma", "mammographic-mass", "breast-prognosis")
 }
 EXAMPLE_ID = "0194f3c2-6b1e-7c55-9d0a-3e1f5b7a8c42"
 

@@ -71,7 +71,7 @@ def test_every_cds_service_scores_the_example(server, operations, answers):
     assert examples_in(parameter) == services
     for service in services:
         cards = operations["call_service"].send(server.client, service=service).json()["cards"]
-        assert any("probability" in card["summary"] for card in cards), service
+        assert any(": estimated " in card["summary"] for card in cards), service
 
 
 def test_each_response_is_shown_as_the_server_gives_it(document, operations, answers):
