@@ -148,9 +148,10 @@ def _worth_measuring(predictor: Predictor, predictions: Predictions) -> Mask:
     if lacking is not None and predictions.answer[0] == task.healthy_index:
         needs = compress(task.examinations, lacking[0])
         needed = [name for names in needs for name in names]
-    worth: Mask = np.isin(task.field_names, needed) if needed else missing[0]
+    wanted = np.isin(task.field_names, needed) if needed else missing[0]
     # A treatment is decided and not measured, and to name it would seem to advise it.
-    return worth & np.array([not field.confounded for field in task.fields])
+    worth: Mask = wanted & np.array([not field.confounded for field in task.fields])
+    return worth
 
 
 @cache

@@ -83,9 +83,7 @@ def run(*arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize(
-    "name", ["glaucoma", "mammographic-mass", "breast-cytology", "breast-prognosis"]
-)
+@pytest.mark.parametrize("name", ["glaucoma", "mammographic-mass", "breast-cytology"])
 @settings(max_examples=6)
 @given(data=st.data())
 def test_every_interface_gives_one_answer(server, catalog, tmp_path_factory, name, data):

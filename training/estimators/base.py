@@ -79,5 +79,6 @@ def _drawn_by_weight(weights: Floats) -> Ints:
     """A row for each unit of weight: every whole row, and one of two that share a unit."""
     ends = weights.cumsum()
     units = round(ends[-1])
-    drawn = ends.searchsorted(np.arange(units) + np.random.default_rng(0).random(units))
-    return np.minimum(drawn, len(weights) - 1)
+    points = np.arange(units) + np.random.default_rng(0).random(units)
+    drawn: Ints = np.minimum(ends.searchsorted(points), len(weights) - 1)
+    return drawn
