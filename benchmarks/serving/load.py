@@ -25,7 +25,6 @@ SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
 SHARE_HIDDEN = 0.1
 # On rows that the model has seen. It tells a working model from a miswired one, and no more.
 LEAST_AUC = {
-    "breast-prognosis": 0.6,
     "breast-recurrence": 0.6,
     "breast-prognosis": 0.65,
     "mammographic-mass": 0.8,
