@@ -3,15 +3,21 @@
 A check fails when the whole interval lies outside the `tolerated` range. Otherwise it passes when
 the whole interval lies inside the wider `limits`, and is left open when it does not. So it takes
 evidence to fail and evidence to pass, and a small file does neither.
+
+With a horizon the answer is a risk. How many events fall on each side of its threshold then depends
+on the mix of patients, so the class is asked for no more than right risks would give with this mix.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from models.measures.calibration import odds_factor, surplus
 from models.measures.intervals import share_of, spanning
 from models.measures.labelled import LabelledAnswers
+from models.record import Mask
 from models.review.flags import ATYPICAL, any_raised
 from models.store.card import Card, Estimate, Measures
 from models.store.model import Model
@@ -58,11 +64,12 @@ def run_checks(model: Model, answers: LabelledAnswers, local: Measures) -> list[
         return []
     if answers.censoring and answers.patients_by_class()[0] < FEWEST_TO_CHECK:
         return [_atypical(model, answers)]  # The few who reach the horizon would stand for all.
+    sensitivity = _sensitivity(model, answers, local)
     if min(answers.patients_by_class()) >= FEWEST_TO_CHECK:
-        by_class = [*_auc(model, local), *_sensitivity(model, local), *_calibration(model, answers)]
+        by_class = [*_auc(model, local), *sensitivity, *_calibration(model, answers)]
     else:  # Specificity then stands in for calibration, which would show too many false alarms.
-        by_class = [*_sensitivity(model, local), *_specificity(model, local)]
-    return [*by_class, *_misses(model, local), _atypical(model, answers)]
+        by_class = [*sensitivity, *_specificity(model, answers, local)]
+    return [*by_class, *_misses(model, answers, local), _atypical(model, answers)]
 
 
 def on_both_readings(checks: list[Check], others: list[Check]) -> list[Check]:
@@ -83,22 +90,37 @@ def _auc(model: Model, local: Measures) -> Iterator[Check]:
         yield Check("AUC", "number", local.auc, "retraining", fault, *ranges)
 
 
-def _sensitivity(model: Model, local: Measures) -> Iterator[Check]:
+def _sensitivity(model: Model, answers: LabelledAnswers, local: Measures) -> Iterator[Check]:
     if local.sensitivity and (stated := model.card.quality.overall.sensitivity):
         fault = "It finds fewer cases than its card says."
-        yield _loss_of_share(model, "Sensitivity", local.sensitivity, stated, fault)
+        due = _share_due(answers, 1, stated)
+        yield _loss_of_share(model, "Sensitivity", local.sensitivity, due, fault)
 
 
-def _specificity(model: Model, local: Measures) -> Iterator[Check]:
+def _specificity(model: Model, answers: LabelledAnswers, local: Measures) -> Iterator[Check]:
     if local.specificity and (stated := model.card.quality.overall.specificity):
         fault = "It raises more false alarms than its card says."
-        yield _loss_of_share(model, "Specificity", local.specificity, stated, fault)
+        due = _share_due(answers, 0, stated)
+        yield _loss_of_share(model, "Specificity", local.specificity, due, fault)
 
 
-def _loss_of_share(model: Model, name: str, local: Estimate, stated: Estimate, fault: str) -> Check:
+def _share_due(answers: LabelledAnswers, label: int, stated: Estimate) -> float:
+    """Of the cases that have a class, those that should be given it."""
+    if not answers.horizon:
+        return stated.low
+    return min(stated.low, _share_if_risks_are_right(answers, label, answers.answer == label))
+
+
+def _share_if_risks_are_right(answers: LabelledAnswers, label: int, which: Mask) -> float:
+    """Of the cases that turn out to have a class, the share that would be among `which`."""
+    chance = answers.probabilities[:, label].clip(min=np.finfo(float).eps)
+    return round(float(np.average(which, weights=chance)), 5)
+
+
+def _loss_of_share(model: Model, name: str, local: Estimate, due: float, fault: str) -> Check:
     # Other models answer with their method's own decision, which recalibrating leaves alone.
     movable = len(model.task.classes) == 2 and model.predictor.calibration.aims_at_sensitivity
-    ranges = [(max(stated.low - loss, 0), 1) for loss in _SHARE_LOSS]
+    ranges = [(max(due - loss, 0), 1) for loss in _SHARE_LOSS]
     return Check(name, "share", local, "recalibrating" if movable else "retraining", fault, *ranges)
 
 
@@ -126,18 +148,24 @@ def _calibration(model: Model, answers: LabelledAnswers) -> Iterator[Check]:
     yield Check(name, "difference", gap, "recalibrating", fault, *gaps)
 
 
-def expected_misses(task: Task, card: Card) -> float:
-    """The task's miss rate, or what the card admits of a model with too few patients to hold it."""
+def expected_misses(task: Task, card: Card, answers: LabelledAnswers) -> float:
+    """The task's miss rate, or what the card admits of a model with too few patients to hold it.
+
+    With a horizon, it may also be what the risks in these `answers` foretell.
+    """
     rates = [rate for label, rate in enumerate(task.miss_rates) if label != task.healthy_index]
+    if answers.horizon:
+        reassured = (answers.answer == task.healthy_index) & ~answers.warned
+        rates.append(_share_if_risks_are_right(answers, 1, reassured))
     stated = card.quality.overall.missed_unflagged
     return max(*rates, stated.value if stated else 0)
 
 
-def _misses(model: Model, local: Measures) -> Iterator[Check]:
+def _misses(model: Model, answers: LabelledAnswers, local: Measures) -> Iterator[Check]:
     flagged_by_rule = model.task.review.ruling_out_needs and not local.missed_among_examined
     if not local.missed_unflagged or flagged_by_rule:  # The check could not fail.
         return
-    expected = expected_misses(model.task, model.card)
+    expected = expected_misses(model.task, model.card, answers)
     ranges = [(0.0, round(expected + excess, 9)) for excess in _EXCESS_MISSES]
     name, fault = "Disease missed with no flag", "It misses too much disease with no flag."
     yield Check(name, "share", local.missed_unflagged, "recalibrating", fault, *ranges)

@@ -52,6 +52,12 @@ def judge(
     verdict, reason = _decide(checks, patients, already_seen)
     if verdict == "too few cases to say" and not already_seen:
         reason = _too_little_follow_up(model.task, answers, presumed) or reason
+    if verdict == "holds" and _fewer_events_get_the_class(model, local):
+        reason += (
+            " But these patients' risks are lower than its cohort's, so the sensitivity is lower "
+            "too. If you use the class, and not only the risk, `clinfer recalibrate` moves its "
+            "threshold."
+        )
     if completed:
         reason += (
             " How long patients were followed depends on their risk, which biases the measures. "
@@ -59,6 +65,11 @@ def judge(
             "check's interval takes that in too."
         )
     return Judgement(verdict, reason, local, checks)
+
+
+def _fewer_events_get_the_class(model: Model, local: Quality) -> bool:
+    here, stated = local.overall.sensitivity, model.card.quality.overall.sensitivity
+    return bool(model.task.horizon_months and here and stated and here.high < stated.low)
 
 
 def _follow_up_depends_on_risk(answers: LabelledAnswers) -> bool:

@@ -59,9 +59,10 @@ def outcome_changes(task: Task, card: Card, cases: Cases, answered: Mask) -> lis
         *_calibration(task, if_too_low, cases.arrivals, _ODDS, _UNDERSTATED),
         *_calibration(task, if_too_high, cases.arrivals, 1 / _ODDS, _OVERSTATED),
     ]
-    if task.healthy_index is not None:
-        diseased = reported.where(reported.truth != task.healthy_index)
-        changes += _misses(task, card, diseased, cases.arrivals)
+    diseased = reported.where(reported.truth != task.healthy_index)
+    if task.healthy_index is not None and len(diseased):
+        expected = expected_misses(task, card, if_too_low)
+        changes += _misses(task, card, diseased, cases.arrivals, expected)
     return changes
 
 
@@ -98,11 +99,9 @@ def _calibration(
 
 
 def _misses(
-    task: Task, card: Card, diseased: LabelledAnswers, everyone: Arrivals
+    task: Task, card: Card, diseased: LabelledAnswers, everyone: Arrivals, expected: float
 ) -> Iterator[Change]:
-    if not len(diseased):
-        return
-    stated, expected = card.quality.overall.missed_unflagged, expected_misses(task, card)
+    stated = card.quality.overall.missed_unflagged
     tolerated = min(max(expected + _TOLERATED_MISSES, stated.high if stated else 0), 1 - _SUREST)
     missed = (diseased.answer == task.healthy_index) & ~diseased.warned
     arrivals = everyone.where(diseased.case)

@@ -168,6 +168,16 @@ def test_wrong_risks_are_caught(model, wrong):
     assert verdicts(model, 700, 90, **wrong)[RECALIBRATE] >= 27
 
 
+def test_right_risks_hold_among_healthier_patients_though_fewer_get_the_class(model):
+    data = followed(8000, 10, last_visit=200)
+    generator = np.random.default_rng(0)
+    kept = generator.random(8000) < np.where(true_risk(data.values) < 0.35, 1, 0.25)
+    validation = validate(model, data.rows(kept))
+    assert validation.local.overall.sensitivity.high < 0.6
+    assert validation.verdict == HOLDS
+    assert "If you use the class" in validation.reason
+
+
 @pytest.mark.parametrize("by_marker", [0.7, -0.7])
 def test_follow_up_that_depends_on_risk_fails_wrong_risks_only(model, by_marker):
     assert verdicts(model, 2000, 90, 10, by_marker)[RECALIBRATE] == 0
