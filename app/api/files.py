@@ -27,9 +27,10 @@ from app.telemetry.logs import logger
 from app.uploads.client import CancelledUploadError, IsWanted, ReaderDiedError, UploadReader
 from app.uploads.jobs import ParseJob, PreviewJob
 from app.uploads.scoring import OnProgress, ScoredUpload, score_upload
-from models.tables.options import REPEATABLE, Delimiter, Dialect, ReadOptions
+from models.tables.options import REPEATABLE, Delimiter, ReadOptions
 from models.tables.report import Preview
 from models.tables.template import template
+from models.tables.usage import Dialect
 
 router = APIRouter(responses=GUARDED)
 _reader = UploadReader()

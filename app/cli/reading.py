@@ -6,19 +6,22 @@ Register the command with one of the classes here, and give it a parameter `read
 from dataclasses import field, make_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-import pydantic
 import typer
 from typer.core import TyperCommand
 
 from models.errors import ClinferError
 from models.output import replacing
-from models.record import describe
-from models.tables.options import Depth, ReadOptions, Usage
+from models.tables.usage import Depth, Usage
 
-GivenOptions = Annotated[ReadOptions, typer.Option(hidden=True, parser=str)]
-"""Holds the place of the flags, and receives what they say."""
+# It holds the place of the flags, and receives what they say.
+if TYPE_CHECKING:
+    from models.tables.options import ReadOptions
+
+    GivenOptions = ReadOptions
+else:
+    GivenOptions = Annotated[object, typer.Option(hidden=True, parser=str)]
 
 _PROFILE_FLAGS = {
     "profile": "Read the file with the choices that --save-profile kept.",
@@ -29,6 +32,8 @@ _PROFILE_FLAGS = {
 @cache
 def _flags(depth: Depth) -> list[Any]:
     """Typer makes flags from a callable's parameters, and a dataclass has one for each field."""
+    from models.tables.options import ReadOptions
+
     declared: list[tuple[str, str, Any, str, str | None]]
     declared = [(name, name, str | None, text, "FILE") for name, text in _PROFILE_FLAGS.items()]
     for name, option in ReadOptions.model_fields.items():
@@ -56,6 +61,11 @@ class _ReadsFile(TyperCommand):
         return [*declared[:-1], *_flags(self.depth), declared[-1]]  # The last is --help.
 
     def invoke(self, ctx: Any) -> None:
+        import pydantic
+
+        from models.record import describe
+        from models.tables.options import ReadOptions
+
         given = {flag.name: ctx.params.pop(flag.name) for flag in _flags(self.depth)}
         profile, save_as = ((text := given.pop(name)) and Path(text) for name in _PROFILE_FLAGS)
         try:
@@ -89,6 +99,8 @@ class ReadsLabels(_ReadsFile):
 
 def _check_destination(path: Path, may_replace: bool) -> None:
     """Even --overwrite replaces only a profile, so a slip cannot cost a data or task file."""
+    from models.tables.options import ReadOptions
+
     if not path.parent.is_dir():
         raise ClinferError("--save-profile must be in a folder that exists.")
     if not path.exists():
@@ -101,7 +113,7 @@ def _check_destination(path: Path, may_replace: bool) -> None:
         raise ClinferError(f"Already there: {path}. Choose another name, or pass --overwrite.")
 
 
-def _save(options: ReadOptions, path: Path | None) -> None:
+def _save(options: GivenOptions, path: Path | None) -> None:
     if path:
         with replacing(path) as file:
             file.write(options.as_profile().encode())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -16,8 +16,10 @@ from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Mode
 from app.cli.reading import GivenOptions
 from models.errors import ClinferError
 from models.output import replacing
-from models.tables.options import Dialect
-from models.tables.report import Tally, counted
+from models.tables.usage import Dialect
+
+if TYPE_CHECKING:
+    from models.tables.report import Tally
 
 SOME_ROWS_FAILED = 3
 _ERRORS_SHOWN = 5
@@ -106,7 +108,9 @@ def check_out(out: Path, overwrite: bool) -> None:
         raise ClinferError(f"Already there: {out}. Choose another --out, or pass --overwrite.")
 
 
-def _summary(tally: Tally, errors: list[str]) -> list[str]:
+def _summary(tally: "Tally", errors: list[str]) -> list[str]:
+    from models.tables.report import counted
+
     lines = list(errors)
     if tally.failed > len(errors):
         lines.append("The `error` column gives the other rows' faults.")

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from models.errors import Fault
 from models.identity import Side
 from models.record import Floats
-from models.tables.options import Dialect, ReadOptions
+from models.tables.options import ReadOptions
 from models.tables.report import Reading, Tally
+from models.tables.usage import Dialect
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The one reader of tables, and the scoring of them. Only `options` is free of polars."""
+"""The one reader of tables, and the scoring of them."""

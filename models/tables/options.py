@@ -7,8 +7,6 @@ parameters are all made from `ReadOptions`.
 import shlex
 import tomllib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -17,31 +15,15 @@ from pydantic import ConfigDict
 
 from models.errors import Fault, InputError
 from models.record import Record, describe
+from models.tables.usage import Depth, Usage
 
 Decimal = Literal["point", "comma"]
 Delimiter = Literal["comma", "semicolon", "tab", "pipe"]
 DateOrder = Literal["dmy", "mdy"]
-Dialect = Literal["standard", "source", "semicolon"]
 Repeated = Annotated[list[str], pydantic.Field(max_length=2000)]
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 SEPARATORS: dict[Delimiter, str] = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
-
-
-class Depth(IntEnum):
-    """How much of a file a command reads. It takes the options of its depth and of those before."""
-
-    TABLE = 1
-    CASES = 2
-    LABELS = 3
-
-
-@dataclass(frozen=True)
-class Usage:
-    """How an option appears on the command line."""
-
-    depth: Depth
-    metavar: str | None = None
 
 
 class ReadOptions(Record):

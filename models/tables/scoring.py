@@ -14,8 +14,8 @@ from models.review.flags import CODES, any_raised
 from models.store.model import Model
 from models.tables.cases import CaseReader, CaseRows
 from models.tables.columns.roles import SIDE
-from models.tables.options import Dialect
 from models.tables.report import Tally
+from models.tables.usage import Dialect
 from models.tasks.task import Task
 
 _JOINT = "; "

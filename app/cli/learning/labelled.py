@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from models.tables.options import ReadOptions
-
 if TYPE_CHECKING:
     from models.store.model import Model
+    from models.tables.options import ReadOptions
     from models.tasks.task import Task
     from training.data.dataset import Dataset
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 def read_and_show(
     task: "Task",
     path: Path,
-    options: ReadOptions,
+    options: "ReadOptions",
     model: "Model | None",
     by: str | None = None,
     *,

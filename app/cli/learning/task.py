@@ -12,7 +12,6 @@ from app.cli.options import DEFAULT_STATE, Audit, DefaultModels, ModelName, Mode
 from app.cli.reading import GivenOptions, ReadsTable
 from models.errors import ClinferError
 from models.output import replacing
-from models.tables.options import ReadOptions
 
 task = typer.Typer(help="Define a task of your own.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -57,6 +56,7 @@ def init(
     reading: GivenOptions,
 ) -> None:
     """Draft a commented task file from a labelled table."""
+    from models.tables.options import ReadOptions
     from models.tasks.task import SHIPPED_TASKS
     from training.data.labelled import read_labelled
     from training.drafting.draft import Hints, draft_task
@@ -97,7 +97,7 @@ def init(
     typer.echo("\n".join(lines))
 
 
-def _beyond_task_file(options: ReadOptions) -> dict[str, str | int]:
+def _beyond_task_file(options: GivenOptions) -> dict[str, str | int]:
     """The options about how this one file was saved. The task file has taken in the others."""
     names = {"sheet", "decimal", "encoding", "delimiter", "header_row"}
     return options.model_dump(include=names, exclude_defaults=True)

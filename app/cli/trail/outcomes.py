@@ -12,7 +12,6 @@ from app.cli.score import SOME_ROWS_FAILED, check_out
 from app.cli.trail.audit import SinceOption, UntilOption
 from app.cli.trail.keys import operator
 from models.errors import ClinferError
-from models.tables.report import counted
 
 outcomes = typer.Typer(
     help="Attach outcomes to stored cases, and export them to learn from.", no_args_is_help=True
@@ -46,6 +45,7 @@ def import_(
     from app.monitoring.in_service import task_in_service
     from app.outcomes.importing import read_outcomes
     from app.outcomes.recording import Sender, record_outcomes
+    from models.tables.report import counted
 
     with open_store(state, url, create=False) as store, file.open("rb") as source:
         definition = task_in_service(store, task)
@@ -96,6 +96,7 @@ def export(
     from app.outcomes.exporting import write_labelled
     from models.monitoring.follow_up import follow_up_of, what_is_unknown
     from models.output import replacing
+    from models.tables.report import counted
 
     check_out(out, overwrite)
     with open_store(state, url, create=False) as store:
