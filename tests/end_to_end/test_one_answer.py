@@ -71,7 +71,8 @@ def assert_measures_agree(task, report, answers):
     positive = np.mean([answer["class"] == task.classes[1] for answer in answers])
     risks = np.array([answer["probabilities"][task.classes[1]] for answer in answers])
     assert overall["sensitivity"]["value"] == pytest.approx(positive, abs=1e-4)
-    assert overall["brier"]["value"] == pytest.approx(np.mean((1 - risks) ** 2), abs=1e-4)
+    if not task.horizon_months:  # With one, a file of events alone gets no Brier score.
+        assert overall["brier"]["value"] == pytest.approx(np.mean((1 - risks) ** 2), abs=1e-4)
     for code in CODES:
         share = np.mean([code in [flag["code"] for flag in a["review"]] for a in answers])
         assert overall["flag_rates"][code] == pytest.approx(share, abs=1e-4)
@@ -83,7 +84,9 @@ def run(*arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize("name", ["glaucoma", "mammographic-mass", "breast-cytology"])
+@pytest.mark.parametrize(
+    "name", ["glaucoma", "mammographic-mass", "breast-cytology", "breast-prognosis"]
+)
 @settings(max_examples=6)
 @given(data=st.data())
 def test_every_interface_gives_one_answer(server, catalog, tmp_path_factory, name, data):
@@ -104,6 +107,7 @@ def test_every_interface_gives_one_answer(server, catalog, tmp_path_factory, nam
     for table in (upload.text, run("score", name, file)):
         for row, answer in zip(rows_of(table), answers, strict=True):
             assert_row_agrees(task, row, answer)
-    assert_measures_agree(task, json.loads(run("evaluate", name, file, "--json")), answers)
+    report = run("evaluate", name, file, "--json", *["--followed-up"] * bool(task.horizon_months))
+    assert_measures_agree(task, json.loads(report), answers)
     for case, answer in zip(cases, answers, strict=True):
         assert_fhir_agrees(server, task, case, answer)
