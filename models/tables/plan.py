@@ -75,7 +75,7 @@ class Plan:
         stand_ins = self.recognised.names if self.recognised and not table.has_header else None
         self.names = ColumnNames(table.header, stand_ins)
         self._values = ValueCodes(task, options)
-        side_words = SideWords(self.names.headings, self._values.sides)
+        side_words = SideWords(self.names.headings, self._values.sides, bool(task.horizon_months))
         self.columns = TableColumns(self.names, table.header.tiers, sample, side_words)
         self.matching = matching = self._matching(has_fields)
         self.extra = {name: self._extra_column(name) for name in extra}

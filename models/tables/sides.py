@@ -34,8 +34,13 @@ def _opened(text: str) -> str:
 
 
 class SideWords:
-    def __init__(self, header: Sequence[str], taught: Mapping[str, Side] = {}) -> None:
-        """`taught` has a site's own words, casefolded."""
+    def __init__(
+        self, header: Sequence[str], taught: Mapping[str, Side] = {}, has_survival: bool = False
+    ) -> None:
+        """`taught` has a site's own words, casefolded.
+
+        In a file that `has_survival`, OS is overall survival unless there is an OD too.
+        """
         ends = set()
         for heading in header:
             for form in (heading, split_unit(heading)[0]):
@@ -44,6 +49,8 @@ class SideWords:
         paired = [pair for pair in _SHORT_PAIRS if ends.issuperset(pair)]
         self._in_cells = _by_word([*_PLAIN_PAIRS, *_SHORT_PAIRS]) | dict(taught)
         self._in_headings = _by_word([*_PLAIN_PAIRS, *paired])
+        if has_survival and not any("od" in words_in_order(_opened(text)) for text in header):
+            del self._in_headings["os"]
         self._in_headings |= {word: side for word, side in taught.items() if not word.isdigit()}
         listed = "|".join(map(re.escape, self._in_headings))
         word = rf"(?<![^\W_])({listed})(?![^\W_])(?<!{_PER_LITRE})"

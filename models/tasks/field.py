@@ -21,10 +21,16 @@ _BOOLEAN_WORDS = [("false", "true"), ("no", "yes")]
 _is_plain_number = re.compile(PLAIN_NUMBER).fullmatch
 # A sign that starts or ends a word stays, so that "ER-" and "ER+" differ from "ER".
 _separators = re.compile(r"[\s_]+|(?<=\w)\s*[-–]\s*(?=\w)")
+_between_digits = re.compile(r"(?<=\d)(?:[\s_]+|\s*[-–]\s*)(?=\d)")
 
 
 def fold(text: str) -> str:
-    """The form in which names are compared: no letter case, spaces or joining hyphens."""
+    """The form in which names are compared. Numbers stay apart, so that 13 is not the band 1-3."""
+    return "-".join(map(run_together, _between_digits.split(text)))
+
+
+def run_together(text: str) -> str:
+    """With no letter case, spaces or joining hyphens."""
     return _separators.sub("", text.casefold())
 
 

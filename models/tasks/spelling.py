@@ -4,7 +4,7 @@ import re
 import unicodedata
 from difflib import SequenceMatcher
 
-from models.tasks.field import Field, fold
+from models.tasks.field import Field, run_together
 
 MAX_HEADING = 200
 _BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]\W*", re.DOTALL)
@@ -17,8 +17,8 @@ _SAME_UNIT |= dict.fromkeys(["micrometres", "micrometers"], "μm")
 
 
 def key(heading: str) -> str:
-    """The form in which headings are compared: as names are, and without punctuation."""
-    return fold(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", heading[:MAX_HEADING])))
+    """The form in which headings are compared: run together, and without punctuation."""
+    return run_together(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", heading[:MAX_HEADING])))
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:

@@ -80,6 +80,8 @@ def read_labelled(
         notes.append(f"The file has no column for: {absent}.")
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
     months = _follow_up(task, np.concatenate(times)[kept], labels[kept]) if times else None
+    if months is not None and not (options.followed_up or task.columns.followed_up):
+        _require_patients_without_event(task, months, labels[kept])
     data = Dataset(
         task=task,
         values=checked.values,
@@ -102,6 +104,19 @@ def _follow_up(task: Task, months: Floats, labels: Ints) -> Floats:
     rounded = rounded_up_to_horizon(task, months, labels)
     just_short, reached = (rounded > months).sum(), (months >= (task.horizon_months or 0)).sum()
     return rounded if just_short > reached else months
+
+
+def _require_patients_without_event(task: Task, months: Floats, labels: Ints) -> None:
+    """Those whose event came after the horizon would stand in for all of them, unnoticed."""
+    has_late_events = (task.by_horizon(labels, months) != labels).any()
+    if has_late_events and not ((labels == 0) & (months > 0)).any():
+        message = (
+            "No usable row is of a patient who was followed with no event. Check that the file "
+            "has them, with the months to their last follow-up, and that their label is read as "
+            f"{task.classes[0]}: --class VALUE={task.classes[0]}. If every patient did have the "
+            "event in the end, say so with --followed-up."
+        )
+        raise refusal("no_event_free", message, "class", task.classes)
 
 
 def _with_copies_joined(data: Dataset) -> Dataset:

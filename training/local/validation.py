@@ -59,6 +59,11 @@ def validate(model: Model, data: Dataset, learnt: LearntRows | None = None) -> V
     local, warnings = judged.local, []
     if (auc := local.overall.auc) and auc.high < 0.5:
         warnings.append(f"The model does worse than chance. {SWAPPED_LABELS}")
+    if data.months is not None and not answers.reaches_horizon:
+        warnings.append(
+            f"The longest follow-up is {np.nanmax(data.months):.3g} months. If the file's times "
+            "are in years, say so with --unit COLUMN=years."
+        )
     if overlap.warning:
         warnings.append(overlap.warning)
     if data.grouping:

@@ -203,6 +203,7 @@ def test_follow_up_that_stops_short_is_too_little_whatever_the_number_of_patient
     assert validation.verdict == TOO_FEW
     assert "too little follow-up" in validation.reason
     assert "too low" not in validation.reason
+    assert "--unit COLUMN=years" in validation.warnings[0]
     assert [name for name in MEASURED if getattr(overall, name)] == ["harrell_c"]
     assert not any(shift.shifted for shift in validation.fields)
 

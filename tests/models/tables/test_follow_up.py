@@ -68,6 +68,36 @@ def test_nor_are_the_days_of_a_short_study():
         CaseReader(task, io.BytesIO(content.encode()), options, Purpose.LABELLED)
 
 
+def test_nor_are_they_where_the_heading_says_months():
+    days = [90, 280, 365, 365, 540]
+    with pytest.raises(InputError, match="over 20 years"):
+        reader("months", days)
+    assert months("months", days, unit=["months=months"]).tolist() == days
+
+
+@pytest.mark.parametrize("purpose", [Purpose.LABELLED, Purpose.OUTCOMES])
+@pytest.mark.parametrize("heading", ["OS months", "OS_MONTHS"])
+def test_overall_survival_is_neither_picked_nor_a_left_side(heading, purpose):
+    with pytest.raises(InputError, match=f"--map '{heading}=months'"):
+        reader(heading, [18], purpose)
+    (cases,) = reader(heading, [18], purpose, map=[f"{heading}=months"])
+    assert (cases.subjects.months.tolist(), cases.subjects.identities[0].side) == ([18], None)
+
+
+@pytest.mark.parametrize("heading", ["CNSR", "censored", "Alive", "event_free"])
+def test_a_column_that_may_mark_the_patients_with_no_event_is_asked_about(heading):
+    task = find_task("breast-prognosis")
+    content = as_csv([[*task.example, heading, "months"], [*task.example.values(), 1, 70]]).encode()
+
+    def read(*classes):
+        options = ReadOptions(map=[f"{heading}=label"], classes=list(classes))
+        return CaseReader(task, io.BytesIO(content), options, Purpose.LABELLED)
+
+    with pytest.raises(InputError, match="--class 1=event_free"):
+        read()
+    assert next(iter(read("1=event_free", "0=event"))).subjects.labels.tolist() == [0]
+
+
 def test_a_file_to_score_needs_none():
     (cases,) = reader("remark", ["x"], Purpose.SCORE, map=["rfs=months"], unit=["rfs=days"])
     assert not cases.checked.faults
@@ -79,6 +109,7 @@ def test_a_file_to_score_needs_none():
         ("", "no_months", "--followed-up"),
         ("n/a", "no_months", "--followed-up"),
         (-1, "out_of_range", "from 0"),
+        (999, "out_of_range", "--missing"),
         ("2021-03-04", "not_a_number", "Is a date. Give the time"),
         ("lost", "not_a_number", "plain number"),
     ],

@@ -13,7 +13,7 @@ TASK = find_task("breast-prognosis")
     [
         *(("tumor_size", text, "up-to-20mm") for text in ("20 mm", "2cm", "<=20 mm", "pT1c")),
         *(("tumor_size", text, "20-50mm") for text in ("20.1 mm", "5 CM", "20-50", "T2")),
-        *(("tumor_size", text, "over-50mm") for text in ("51mm", "> 5 cm", ">50")),
+        *(("tumor_size", text, "over-50mm") for text in ("51mm", "> 5 cm", ">50", "25 cm")),
         *(("er", text, "negative") for text in ("0%", "<1%", "9 fmol/mg", "2 Allred", False)),
         *(("er", text, "positive") for text in ("1 %", ">90%", "10 fmol", "ER+", True)),
     ],

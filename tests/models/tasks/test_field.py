@@ -26,3 +26,9 @@ def test_a_boolean_is_refused_by_any_other_field(sent):
     assert number.parse(sent).code == "not_a_number"
     for field in (category(no=[], mild=[], severe=[]), category(**{"0": [], "1": []})):
         assert field.parse(sent).code == "unknown_category"
+
+
+def test_a_number_is_not_taken_for_the_band_that_has_its_digits():
+    nodes = Field(name="nodes", label="Nodes", categories={"0": [], "1-3": [], "4-9": []})
+    assert {nodes.parse(sent) for sent in ("1-3", "1 - 3", "1\u20133", "1_3")} == {1}
+    assert [nodes.parse(sent).code for sent in (13, "49")] == ["unknown_category"] * 2

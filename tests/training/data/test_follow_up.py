@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from models.errors import InputError
 from models.tables.options import ReadOptions
 from models.tasks.task import find_task
 from tests.support.data import data_file, outside, public
@@ -11,17 +12,25 @@ from training.data.labelled import read_labelled
 IN_FMOL = ["er=fmol", "pgr=fmol"]
 
 
-def read(tmp_path, outcomes):
+def read(tmp_path, outcomes, **options):
     rows = [[at / 10, 0, 0, *outcome] for at, outcome in enumerate(outcomes)]
     path = tmp_path / "cases.csv"
     path.write_text(as_csv([[*RELAPSE.field_names, "label", "Follow-up (days)"], *rows]))
-    return read_labelled(RELAPSE, path)
+    return read_labelled(RELAPSE, path, ReadOptions(**options))
 
 
 def test_no_row_is_dropped_and_a_late_event_is_none(tmp_path):
     data = read(tmp_path, [("event", 100), ("event", 2000), ("event_free", 100)])
     assert data.labels.tolist() == [1, 0, 0]
     assert (data.cohort().classes, data.cohort().censored) == ({"event_free": 1, "event": 1}, 1)
+
+
+@pytest.mark.parametrize("others", [[], [("event_free", 0)], [("event_free", "")]])
+def test_late_events_do_not_stand_in_for_the_patients_who_had_none(tmp_path, others):
+    events = [("event", 100), ("event", 2000)]
+    with pytest.raises(InputError, match="followed with no event"):
+        read(tmp_path, [*events, *others], skip_bad_rows=True)
+    assert read(tmp_path, events, followed_up=True).labels.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(("days", "censored"), [([1825, 1825, 1900], 0), ([1825, 1900, 1900], 1)])

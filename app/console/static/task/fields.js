@@ -13,11 +13,13 @@ export const confounding = (task) => task.fields.map((field) => field.confounded
 
 export const isCategory = (field) => Object.keys(field.categories).length > 0;
 
-/** The form in which names are compared: no letter case, spaces or joining hyphens. */
+/** The form in which names are compared: no letter case, spaces or hyphens but between numbers. */
 export const fold = (text) =>
   String(text)
     .toLowerCase()
-    .replace(/[\s_]|(?<=\w)-(?=\w)/g, "");
+    .split(/(?<=\d)[\s_-]+(?=\d)/)
+    .map((part) => part.replace(/[\s_]|(?<=\w)-(?=\w)/g, ""))
+    .join("-");
 
 /** A field's categories, and the results that say more than those, such as BI-RADS 4C. */
 export const wordsOf = (field) => [
