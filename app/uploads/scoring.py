@@ -14,9 +14,8 @@ import orjson
 from app.audit.entry import event, now_us
 from app.audit.records import moment
 from app.core.service import Call, Case, Service
-from app.uploads.client import CancelledUploadError, IsWanted, ReaderDiedError, UploadReader
+from app.uploads.client import CancelledUploadError, IsWanted, UploadReader
 from app.uploads.jobs import CaseBatch, ParsedUpload, ParseJob, WriteJob, WrittenUpload
-from models.errors import InputError
 from models.identity import EXAMPLE_REFERENCE, CaseIdentity
 from models.record import Floats
 from models.review.flags import Flag, any_raised
@@ -50,7 +49,7 @@ async def score_upload(
     try:
         answered = await scoring.answer_all(parsed, is_wanted, on_progress)
         written = await reader.write(WriteJob(parsed.unanswered, answered), is_wanted)
-    except (CancelledUploadError, ReaderDiedError, InputError):
+    except Exception:
         await scoring.record_no_result(parsed.cases)
         raise
     return ScoredUpload(parsed, written, list(scoring.model_flags.values()))
