@@ -8,11 +8,9 @@ from fastapi import APIRouter, Query, Response
 
 from app import limits
 from app.api import schemas, shapes
-from app.audit.errors import AuditUnavailableError
-from app.audit.records import TIME_FORMAT, parse_time
+from app.api.parsing import read_time
 from app.auth.principal import Right
-from app.http.context import CurrentCall, CurrentRuntime, needs
-from app.http.json_body import parse_json
+from app.http.context import CurrentCall, CurrentRuntime, needs, require_trail
 from app.http.problems import GUARDED, Refusal, named_in_path, problems
 from app.http.query import only_parameters
 from app.monitoring.report import Scope
@@ -34,34 +32,13 @@ Until = Annotated[str | None, Query(description="Only cases up to, and not inclu
 By = Annotated[str | None, Query(description="Also report by this name in the cases' `groups`.")]
 
 
-def _body(schema: dict[str, Any]) -> dict[str, Any]:
-    content = {"application/json": {"schema": schema}}
-    return {"requestBody": {"required": True, "content": content}}
-
-
-def _parsed(body: bytes, shape: shapes.RequestShape) -> Any:
-    sent = parse_json(body)
-    if faults := shape.faults(sent):
-        raise InputError(faults)
-    return sent
-
-
-def _need_trail(runtime: Runtime) -> None:
-    if not runtime.trail.enabled:
-        raise Refusal.because(409, "audit_off", "The audit trail is off, so nothing is stored.")
-    if not runtime.trail.healthy:
-        raise AuditUnavailableError
-
-
 @router.post(
     "/outcomes",
     dependencies=[needs(Right.OUTCOMES), only_parameters()],
     response_model=schemas.OutcomeResults,
     responses=problems(400),
-    openapi_extra=_body(
-        shapes.OUTCOMES.schema(
-            outcomes={"items": shapes.OUTCOME.schema(), "maxItems": limits.MAX_OUTCOMES}
-        )
+    openapi_extra=shapes.OUTCOMES.as_request_body(
+        outcomes={"items": shapes.OUTCOME.schema(), "maxItems": limits.MAX_OUTCOMES}
     ),
 )
 async def post_outcomes(runtime: CurrentRuntime, call: CurrentCall) -> Response:
@@ -69,9 +46,9 @@ async def post_outcomes(runtime: CurrentRuntime, call: CurrentCall) -> Response:
 
     A correction supersedes and a repeat changes nothing, so a request is safe to send again.
     """
-    _need_trail(runtime)
+    require_trail(runtime)
     async with runtime.heavy_work:
-        sent = _parsed(call.body, shapes.OUTCOMES)
+        sent = shapes.OUTCOMES.parse(call.body)
         task = runtime.service.catalog.task(sent["task"])
         if len(sent["outcomes"]) > limits.MAX_OUTCOMES:
             message = f"Send at most {limits.MAX_OUTCOMES:,} at once."
@@ -89,16 +66,9 @@ def _record(runtime: Runtime, task: Task, items: list[Any], sender: Sender) -> b
 
 
 def _task(runtime: Runtime, name: str) -> Task:
-    _need_trail(runtime)
+    require_trail(runtime)
     with named_in_path():
         return runtime.service.catalog.task(name)
-
-
-def _time(name: str, text: str | None) -> int | None:
-    try:
-        return None if text is None else parse_time(text)
-    except ValueError:
-        raise InputError([Fault(name, "not_a_date", f"Give a time as {TIME_FORMAT}.")]) from None
 
 
 @router.get("/tasks/{task}/monitoring", dependencies=_FOR_REPORTS, responses=problems(404))
@@ -111,9 +81,11 @@ async def get_monitoring(
     by: By = None,
 ) -> Monitoring:
     """Volume, flags, gaps, results and alarms of live cases. It needs the `monitoring` right."""
-    scope = Scope(
-        _time("since", since), _time("until", until), by, Right.RECORDS in call.principal.rights
-    )
+    faults: list[Fault] = []
+    since_us, until_us = read_time("since", since, faults), read_time("until", until, faults)
+    if faults:
+        raise InputError(faults)
+    scope = Scope(since_us, until_us, by, Right.RECORDS in call.principal.rights)
     return await runtime.monitor.report(_task(runtime, task), scope)
 
 
@@ -140,11 +112,11 @@ async def get_monitoring_report(
     "/tasks/{task}/monitoring/acknowledge",
     dependencies=[needs(Right.MONITORING), only_parameters()],
     responses=problems(400, 404),
-    openapi_extra=_body(shapes.ACKNOWLEDGEMENT.schema()),
+    openapi_extra=shapes.ACKNOWLEDGEMENT.as_request_body(),
 )
 async def acknowledge_alarm(runtime: CurrentRuntime, call: CurrentCall, task: str) -> Signature:
     """Say that an alarm has been seen. It stays in reports, and no longer counts in the metrics."""
-    name, alarm = _task(runtime, task).name, _parsed(call.body, shapes.ACKNOWLEDGEMENT)["alarm"]
+    name, alarm = _task(runtime, task).name, shapes.ACKNOWLEDGEMENT.parse(call.body)["alarm"]
     try:
         return await asyncio.to_thread(
             acknowledge, runtime.store, name, alarm, call.caller, call.user

@@ -1,9 +1,10 @@
-"""Reads a JSON request into a model and cases. Features are left to the task's validation."""
+"""Reads a request into a model, cases or a time. Features are left to the task's validation."""
 
 from typing import Any
 
 from app import limits
 from app.api import shapes
+from app.audit.records import TIME_FORMAT, parse_time
 from app.core.service import Call, Case
 from app.http.json_body import parse_json, parse_json_in_turns
 from models.errors import Fault, InputError, TooLargeError
@@ -56,6 +57,15 @@ def read_cases(
         for case_faults, in_features in zip(misshapen.values(), feature_faults, strict=True):
             case_faults += in_features
     return cases, misshapen
+
+
+def read_time(name: str, text: str | None, faults: list[Fault]) -> int | None:
+    """In microseconds. Text that is no time adds to `faults`."""
+    try:
+        return None if text is None else parse_time(text)
+    except ValueError:
+        faults.append(Fault(name, "not_a_date", f"Give a time as {TIME_FORMAT}."))
+        return None
 
 
 def _case(call: Call, sent: Any, faults: list[Fault]) -> Case | None:

@@ -1,19 +1,19 @@
 """Routes that read stored predictions back: one by its id, or those that match a search."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Path, Response
 
 from app import limits
 from app.api import schemas, shapes
+from app.api.parsing import read_time
 from app.audit import readings
 from app.audit.entry import event
-from app.audit.records import TIME_FORMAT, Filter, parse_time
+from app.audit.records import Filter
 from app.core.service import Call
-from app.http.context import CurrentCall, CurrentRuntime
-from app.http.json_body import parse_json
+from app.http.context import CurrentCall, CurrentRuntime, require_trail
 from app.http.problems import GUARDED, Refusal, problems
 from app.http.query import only_parameters
 from app.outcomes.matching import current_outcome
@@ -24,7 +24,6 @@ router = APIRouter(tags=["Records"], responses=GUARDED)
 
 _BY_ID = "/predictions/{id}"
 _PUT_IN_BODY = "This route takes no query, so that no patient's id is in a URL. Use the body."
-_BODY = {"schema": shapes.SEARCH.schema()}
 
 
 @router.get(_BY_ID, response_model=schemas.RecordWithOutcome, responses=problems(404))
@@ -32,7 +31,7 @@ async def get_prediction(
     runtime: CurrentRuntime, call: CurrentCall, id_: Annotated[str, Path(alias="id")]
 ) -> Response:
     """The stored record of one of your own predictions, or with the `records` right of anyone's."""
-    record = await runtime.service.trail.get(id_, call.principal.readable_caller)
+    record = await runtime.trail.get(id_, call.principal.readable_caller)
     if record is None:
         message = "No prediction of yours is stored under this id."
         raise Refusal.because(404, "unknown_prediction", message)
@@ -46,16 +45,15 @@ async def get_prediction(
     dependencies=[only_parameters(fault=Fault(None, "unexpected_query", _PUT_IN_BODY))],
     response_model=schemas.SearchResults,
     responses=problems(400, 409),
-    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+    openapi_extra=shapes.SEARCH.as_request_body(),
 )
 async def search_predictions(runtime: CurrentRuntime, call: CurrentCall) -> Response:
     """Your own predictions that match every key given, newest first, a page at a time.
 
     With the `records` right, everyone's. For the next page, send the same again with `cursor`.
     """
-    trail = runtime.service.trail
-    if not trail.enabled:
-        raise Refusal.because(409, "audit_off", "The audit trail is off, so nothing is stored.")
+    require_trail(runtime)
+    trail = runtime.trail
     wanted, limit, cursor = _read_search(call)
     records = await trail.search(wanted, limit + 1, cursor)
     if records is None:
@@ -74,9 +72,7 @@ async def search_predictions(runtime: CurrentRuntime, call: CurrentCall) -> Resp
 
 
 def _read_search(call: Call) -> tuple[Filter, int, str | None]:
-    sent = parse_json(call.body)
-    if faults := shapes.SEARCH.faults(sent):
-        raise InputError(faults)
+    sent = shapes.SEARCH.parse(call.body)
     identity, faults = read_identity(sent)
     if sent.get("patient") is not None and not identity.patient and not faults:
         # Taken as no filter, it would show other people's records as this patient's.
@@ -85,8 +81,8 @@ def _read_search(call: Call) -> tuple[Filter, int, str | None]:
     if not 1 <= limit <= limits.MAX_SEARCH_PAGE:
         faults.append(Fault("limit", "out_of_range", f"Give 1 to {limits.MAX_SEARCH_PAGE}."))
     wanted = Filter(
-        since_us=_read_time(sent, "since", faults),
-        until_us=_read_time(sent, "until", faults),
+        since_us=read_time("since", sent.get("since"), faults),
+        until_us=read_time("until", sent.get("until"), faults),
         kind="prediction",
         caller=call.principal.readable_caller,
         task=sent.get("task"),
@@ -96,11 +92,3 @@ def _read_search(call: Call) -> tuple[Filter, int, str | None]:
     if faults:
         raise InputError(faults)
     return wanted, limit, sent.get("cursor")
-
-
-def _read_time(sent: dict[str, Any], key: str, faults: list[Fault]) -> int | None:
-    try:
-        return None if sent.get(key) is None else parse_time(sent[key])
-    except ValueError:
-        faults.append(Fault(key, "not_a_date", f"Give a time as {TIME_FORMAT}."))
-        return None

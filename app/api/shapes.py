@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from app import limits
-from models.errors import Fault
+from app.http.json_body import parse_json
+from models.errors import Fault, InputError
 from models.identity import MAX_GROUPS, MAX_LABEL_LENGTH, MAX_PATIENT_LENGTH
 from models.tasks.names import KnownNames
 
@@ -59,6 +60,18 @@ class RequestShape:
             properties[key.name] = more if "$ref" in more else key.schema() | more
         schema = {"type": "object", "properties": properties, "additionalProperties": False}
         return schema | ({"required": list(self._required)} if self._required else {})
+
+    def as_request_body(self, **added: dict[str, Any]) -> dict[str, Any]:
+        """A route's `openapi_extra`."""
+        content = {"application/json": {"schema": self.schema(**added)}}
+        return {"requestBody": {"required": True, "content": content}}
+
+    def parse(self, body: bytes) -> dict[str, Any]:
+        """Refuses a body of any other shape."""
+        sent: dict[str, Any] = parse_json(body)
+        if faults := self.faults(sent):
+            raise InputError(faults)
+        return sent
 
     def faults(self, sent: Any, known_names: KnownNames | None = None) -> list[Fault]:
         """Pass one `known_names` for all of a batch, so that it suggests each name once."""

@@ -16,7 +16,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResp
 
 from app import limits
 from app.core.workload import HeavyWork
-from app.http.problems import RETRY_SOON, Refusal, problem_response
+from app.http.problems import HEAD_TOO_LARGE, RETRY_SOON, Refusal, problem_response
 from app.telemetry.logs import logger
 
 CONNECTION = "clinfer.connection"
@@ -34,9 +34,6 @@ _JSON_RESPONSE = (
 )
 _LINGER_SECONDS = 1
 _HEADER_PUNCTUATION_BYTES = len(b": \r\n")
-_HEAD_TOO_LARGE = Refusal.because(
-    431, "head_too_large", f"Send at most {limits.MAX_HEAD_BYTES:,} bytes of URL and headers."
-)
 _NOT_HTTP = Refusal.because(400, "invalid_http", "The request is not well-formed HTTP/1.1.")
 
 
@@ -161,7 +158,7 @@ class HttpConnection(HttpToolsProtocol):
         if self._between_requests and self.scope is self._last_whole_request:
             self._recent_bytes = 0  # The usual case, which needs no timer.
         elif self._head_bytes > limits.MAX_HEAD_BYTES:
-            self._refuse(_HEAD_TOO_LARGE)
+            self._refuse(Refusal(431, [HEAD_TOO_LARGE]))
         else:
             self._start_request_timer()
 
@@ -185,7 +182,7 @@ class HttpConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = 0
         if self._recent_bytes > limits.MAX_HEAD_BYTES and self._head_size() > limits.MAX_HEAD_BYTES:
-            self._refuse(_HEAD_TOO_LARGE)
+            self._refuse(Refusal(431, [HEAD_TOO_LARGE]))
             raise httptools.HttpParserError  # The only way to stop the parser.
         if not self.parser.should_upgrade():
             super().on_headers_complete()

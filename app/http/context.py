@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import FastAPI, Request
 from fastapi.params import Depends
 
+from app.audit.errors import AuditUnavailableError
 from app.auth.principal import Right
 from app.core.service import Call
+from app.http.problems import AUDIT_OFF, Refusal
 from app.runtime import Runtime
 
 
@@ -40,3 +42,11 @@ def needs(right: Right) -> Depends:
         call.principal.require(right)
 
     return Depends(check)
+
+
+def require_trail(runtime: Runtime) -> None:
+    """For a route that has no answer without the audit trail."""
+    if not runtime.trail.enabled:
+        raise Refusal(409, [AUDIT_OFF])
+    if not runtime.trail.healthy:
+        raise AuditUnavailableError

@@ -23,7 +23,7 @@ from app.core.workload import BusyError
 from app.http.adapter import Adapters
 from app.http.connection import CALLER_LEFT, CONNECTION, PRIVATE_HEADERS, HttpConnection
 from app.http.foreign import naming_foreign_body
-from app.http.problems import Refusal, refusal_for
+from app.http.problems import Refusal, body_too_large, refusal_for
 from app.telemetry.requests import RequestLog
 
 _CALLER_LEFT_STATUS = 499  # As nginx logs it. It is never sent.
@@ -95,7 +95,7 @@ class Gateway:
         """Sets aside room for the body, and says how many bytes."""
         size = limit if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
         if size > limit:
-            raise _too_large(limit)
+            raise body_too_large(limit)
         # Single cases are small, and are not turned away because large bodies fill the room.
         crowded = size > limits.MAX_PREDICT_BYTES and (
             self._bytes_in_flight + size > limits.MAX_BYTES_IN_FLIGHT
@@ -148,11 +148,7 @@ async def _read_body(receive: Receive, limit: int) -> bytes:
     while (message := await receive())["type"] == "http.request":
         chunks.append(chunk := message.get("body", b""))
         if (size := size + len(chunk)) > limit:
-            raise _too_large(limit)
+            raise body_too_large(limit)
         if not message.get("more_body"):
             return b"".join(chunks)
     raise ClientDisconnect
-
-
-def _too_large(limit: int) -> Refusal:
-    return Refusal.because(413, "body_too_large", f"Send at most {limit:,} bytes to this route.")

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from app import limits
 from app.audit.trail import AuditUnavailableError
 from app.auth.principal import ForbiddenError, UnidentifiedError
 from app.core.workload import BusyError
@@ -18,6 +19,15 @@ from models.errors import Fault, InputError, MalformedInputError, TooLargeError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"retry-after": "1"}
+AUDIT_OFF = Fault(None, "audit_off", "The audit trail is off, so nothing is stored.")
+AUDIT_UNAVAILABLE = Fault(
+    None,
+    "audit_unavailable",
+    "The audit trail cannot be reached, so no answer is given. Try again shortly.",
+)
+HEAD_TOO_LARGE = Fault(
+    None, "head_too_large", f"Send at most {limits.MAX_HEAD_BYTES:,} bytes of URL and headers."
+)
 _INPUT_STATUS = {MalformedInputError: 400, TooLargeError: 413, InputError: 422}
 
 
@@ -36,6 +46,10 @@ class Refusal(InputError):
         cls, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
     ) -> "Refusal":
         return cls(status, [Fault(None, code, message)], headers)
+
+
+def body_too_large(limit: int) -> Refusal:
+    return Refusal.because(413, "body_too_large", f"Send at most {limit:,} bytes to this route.")
 
 
 @contextmanager
@@ -62,8 +76,7 @@ def refusal_for(error: Exception, request_id: str) -> Refusal:
         case BusyError():
             return Refusal.because(503, "busy", str(error), RETRY_SOON)
         case AuditUnavailableError():
-            message = "The audit trail cannot be reached, so no answer is given. Try again shortly."
-            return Refusal.because(503, "audit_unavailable", message, RETRY_SOON)
+            return Refusal(503, [AUDIT_UNAVAILABLE], RETRY_SOON)
         case RequestValidationError():
             faults = [Fault(str(it["loc"][-1]), it["type"], it["msg"]) for it in error.errors()]
             return Refusal(422, faults)

@@ -2,10 +2,9 @@
 
 import orjson
 
-from app import limits
 from app.api.docs.requests import Json
 from app.http.adapter import Adapter
-from app.http.problems import Refusal
+from app.http.problems import AUDIT_OFF, AUDIT_UNAVAILABLE, HEAD_TOO_LARGE, Refusal, body_too_large
 from models.errors import Fault
 from models.store.catalog import Catalog
 
@@ -25,7 +24,6 @@ _NO_PREDICTION = "No prediction of yours is stored under this id."
 _NO_SERVICE = "Unknown service. Use one of: glaucoma, mammographic-mass, breast-prognosis."
 _NO_ALARM = "The task has no such alarm now. Make the report again, and take its `id`."
 _NOT_FETCHED = "This was not fetched. clinfer never calls the record system, so it must be sent."
-_NO_TRAIL = "The audit trail cannot be reached, so no answer is given. Try again shortly."
 _NOT_A_FILE = "Send the file itself as the body, not a form: curl --data-binary @FILE."
 
 
@@ -57,19 +55,18 @@ def _fault(status: int, path: str, adapter: Adapter, catalog: Catalog) -> Fault:
         case 404 if path.endswith("/acknowledge"):
             return Fault("alarm", "unknown_alarm", _NO_ALARM)
         case 409:
-            return Fault(None, "audit_off", "The audit trail is off, so nothing is stored.")
+            return AUDIT_OFF
         case 412:
             return Fault("prefetch.observations", "not_fetched", _NOT_FETCHED)
         case 413:
             limit = adapter.max_body_bytes_by_path.get(path, adapter.max_body_bytes)
-            return Fault(None, "body_too_large", f"Send at most {limit:,} bytes to this route.")
+            return body_too_large(limit).faults[0]
         case 422 if path == "/predict":
             return Fault("iop", "out_of_range", "Must be from 0 to 90 mmHg.")
         case 404 | 422:
             message = f"Unknown task. Use one of: {', '.join(catalog.tasks)}."
             return Fault("task", "unknown_task", message)
         case 431:
-            message = f"Send at most {limits.MAX_HEAD_BYTES:,} bytes of URL and headers."
-            return Fault(None, "head_too_large", message)
+            return HEAD_TOO_LARGE
         case _:
-            return Fault(None, "audit_unavailable", _NO_TRAIL)
+            return AUDIT_UNAVAILABLE

@@ -216,14 +216,14 @@ class SQLiteConnection(Connection):
         Binding is half of the work, so a value that all the rows share is bound once.
         """
         start, count = 0, len(columns[0])
-        varies = tuple([c[0] != c[-1] or c.count(c[0]) < count for c in columns])
+        varies = tuple([it[0] != it[-1] or it.count(it[0]) < count for it in columns])
         shared = [column[0] for column, varying in zip(columns, varies, strict=True) if not varying]
-        own = list(itertools.compress(columns, varies))
+        differing = list(itertools.compress(columns, varies))
         while left := count - start:
             rows = next((size for size in _ROWS_PER_INSERT if size <= left), left)
-            values: list[Any] = [None] * (rows * len(own))
-            for at, column in enumerate(own):
-                values[at :: len(own)] = column[start : start + rows]
+            values: list[Any] = [None] * (rows * len(differing))
+            for at, column in enumerate(differing):
+                values[at :: len(differing)] = column[start : start + rows]
             self.run(_insert(table, varies, rows), *shared, *values)
             start += rows
 
