@@ -209,7 +209,7 @@ def test_identical_rows_give_finite_scores(name):
         (lambda data: replace(data, patients=data.labels), "Class 'mild' has 1 patient"),
         (
             lambda data: replace(data, values=data.values * np.r_[np.nan, np.ones(19)]),
-            "Field 'rim_area' needs at least 5 values",
+            "Field 'rim_area' needs values from at least 5 patients",
         ),
     ],
     ids=["too few rows", "a class of one", "one patient a class", "an empty column"],

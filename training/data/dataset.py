@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from models.errors import TrainingError
+from models.measures.labelled import count_distinct
 from models.record import Floats, Ints, Mask
 from models.store.card import Cohort
-from models.tables.report import Reading
+from models.tables.report import Reading, counted
 from models.tasks.task import Task
 from models.tasks.validation import Checked, Validator
 from training.data.grouping import Grouping
@@ -42,7 +43,7 @@ class Dataset:
     labels: Ints
     """(rows,): positions in task.classes. With a horizon, 1 is an event by then."""
     patients: Ints
-    """(rows,): equal numbers mark one patient's rows."""
+    """(rows,): equal numbers, from 0, mark one patient's rows."""
     origin: Origin
     sha256: str
     set_aside: list[str] = field(default_factory=list)
@@ -105,9 +106,11 @@ class Dataset:
 
     @property
     def lacking_fields(self) -> list[str]:
-        """Those that too few rows have for anything to be learnt or measured."""
-        present = (~np.isnan(self.values)).sum(axis=0)
-        return [*compress(self.task.field_names, present < MIN_PATIENTS)]
+        """Those that too few patients have for anything to be learnt or measured."""
+        patients = np.array(
+            [count_distinct(self.patients[has]) for has in ~np.isnan(self.values.T)]
+        )
+        return [*compress(self.task.field_names, patients < MIN_PATIENTS)]
 
     def without_lacking_fields(self) -> Self:
         """Under a task that still accepts them from callers, and uses only the others."""
@@ -115,7 +118,7 @@ class Dataset:
             return self
         if not Validator(self.task).scorable(~np.isin([self.task.field_names], lacking))[0]:
             raise TrainingError(
-                f"Too few fields are left to train on. These have under {MIN_PATIENTS} values: "
+                f"Too few fields are left to train on. Under {MIN_PATIENTS} patients have these: "
                 f"{', '.join(lacking)}."
             )
         return self.for_task(self.task.without([*lacking, *(f.name for f in self.task.unused)]))
@@ -164,12 +167,13 @@ class Dataset:
         require_within_limits(categories, len(self.task.classes), len(self.labels))
         self.require_follow_up()
         problems = [
-            f"Class '{name}' has {count} patient(s), and needs at least {MIN_PATIENTS}."
+            f"Class '{name}' has {counted(count, 'patient')}, and needs at least {MIN_PATIENTS}."
             for name, count in zip(self.task.classes, self.patients_by_class(), strict=True)
             if count < MIN_PATIENTS
         ]
         problems += [
-            f"Field '{name}' needs at least {MIN_PATIENTS} values." for name in self.lacking_fields
+            f"Field '{name}' needs values from at least {MIN_PATIENTS} patients."
+            for name in self.lacking_fields
         ]
         if problems:
             raise TrainingError("\n".join(["There is too little data to train on.", *problems]))

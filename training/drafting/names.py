@@ -11,6 +11,7 @@ import polars as pl
 from models.record import Ints
 from models.tables.cells.numbers import is_missing, tidy
 from models.tables.options import as_typed, pairs, refusal
+from models.tables.report import counted
 from models.tasks.field import fold, folded_index
 from models.tasks.spelling import shown, words
 from training.data.limits import MAX_CLASSES
@@ -98,7 +99,8 @@ def guess_classes(
     """`told` is what --class says."""
     names, left_out = _as_told(spellings(texts), told)
     if not 2 <= len(names) <= MAX_CLASSES:
-        message = f"The label has {len(names)} distinct value(s), and needs 2 to {MAX_CLASSES}."
+        values = counted(len(names), "distinct value")
+        message = f"The label has {values}, and needs 2 to {MAX_CLASSES}."
         advice = " If so, join rare classes with --class VALUE=CLASS." * (len(names) > 2)
         raise refusal("bad_label", f"{message} Is --label the right column?{advice}")
     listed = ", ".join(map(shown, names))

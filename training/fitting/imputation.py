@@ -12,6 +12,7 @@ from models.tasks.field import Field
 from training.data.dataset import MIN_PATIENTS
 from training.fitting.factors import fit_factors
 from training.fitting.monotone import agreeing_precision, fit_ranking
+from training.fitting.rare_values import rare_cells, with_rare_cells_averaged
 
 _STRAIGHT = 1e3
 _KNEES = np.array([_STRAIGHT, 3, 1, 0.3, 0.1, 0.03])  # In units of a column's typical size.
@@ -33,19 +34,30 @@ def fit_scaler(columns: Floats) -> Scaler:
 
 
 def fit_imputer(
-    fields: list[Field], values: Floats, completed: Floats | None = None, monotone: bool = False
+    fields: list[Field],
+    values: Floats,
+    completed: Floats | None = None,
+    monotone: bool = False,
+    patients: Ints | None = None,
 ) -> Imputer:
     """Given `completed` columns, it fills by plain linear regression on those.
 
     With `monotone`, a worse value in one field never fills a better one into another. That can
     be promised only where every field has a direction of risk, and is not attempted elsewhere.
+
+    Given each row's patient, it ties no other field to a value that too few of them have.
     """
     layout = Layout.of(fields)
     directions = np.array([field.direction for field in fields])
     ranking = fit_ranking(fields, values) if monotone and directions.all() else None
     axes = ranking or layout
     rows = _enough_rows(values)
-    columns = axes.columns(values[rows]) if completed is None else completed[rows]
+    columns = axes.columns(values[rows])
+    rare = np.zeros(columns.shape, dtype=bool)
+    if patients is not None:
+        rare = rare_cells(columns, axes.field, patients[rows])
+    if completed is not None:
+        columns = completed[rows]
     size = np.nansum(np.abs(columns), axis=0) / len(columns)
     size = np.where(size > 0, size, 1)
     knee = size * _STRAIGHT
@@ -56,15 +68,14 @@ def fit_imputer(
     scaler = fit_scaler(warped)
     precision = factors = None
     if len(knee) <= MOST_COLUMNS_WITHOUT_FACTORS:
-        mean, precision = _fit_normal(scaler.standardise(warped))
+        mean, precision = _fit_normal(scaler.standardise(warped), rare, axes.field)
         scaler = Scaler(mean=scaler.mean + mean * scaler.scale, scale=scaler.scale)
         precision = agreeing_precision(precision, directions) if ranking else precision
     else:
         if not ranking:
             scaler = _with_unrelated_categories(scaler, layout, np.arcsinh(1 / knee), len(rows))
-        factors = fit_factors(
-            scaler.standardise(warped), axes.field, directions if ranking else None
-        )
+        z = with_rare_cells_averaged(scaler.standardise(warped), rare)
+        factors = fit_factors(z, axes.field, directions if ranking else None)
     low, high = training_range(fields, values)
     return Imputer(
         layout=layout,
@@ -172,10 +183,15 @@ def _most_normal_knee(columns: Floats, size: Floats) -> Floats:
     return knee
 
 
-def _fit_normal(z: Floats) -> tuple[Floats, Floats]:
-    """The mean and precision of standardised columns that have gaps."""
+def _fit_normal(actual: Floats, rare: Mask, field: Ints) -> tuple[Floats, Floats]:
+    """The mean and precision of standardised columns that have gaps.
+
+    The `rare` cells count only within their own field.
+    """
+    z = with_rare_cells_averaged(actual, rare)
     rows, width = z.shape
-    missing = np.isnan(z)
+    missing, taken_out = np.isnan(z), np.where(rare, actual - z, 0)
+    rare_scatter = (taken_out.T @ taken_out) * (field[:, None] == field)
     ridge = np.eye(width) * max(_RIDGE * width / rows, 1e-4)
     mean, precision = np.zeros(width), np.eye(width)
     for _ in range(_EM_ROUNDS if missing.any() else 1):
@@ -189,6 +205,6 @@ def _fit_normal(z: Floats) -> tuple[Floats, Floats]:
         mean = completed.mean(axis=0)
         completed -= mean
         scatter = completed.T @ completed + unknown.reshape(2 * width, -1)[:width, :width]
-        precision = np.linalg.inv(scatter / rows + ridge)
+        precision = np.linalg.inv((scatter + rare_scatter) / rows + ridge)
         precision = (precision + precision.T) / 2
-    return mean, precision
+    return mean + taken_out.sum(axis=0) / (~missing).sum(axis=0).clip(1), precision

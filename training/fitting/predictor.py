@@ -87,11 +87,10 @@ def fit_pipeline(
         gappy = fit_scaler(columns)
         completed = method.fill_training_rows(gappy.standardise(columns), data.patients, seed)
         columns = gappy.restore(completed)
-        imputer = fit_imputer(fields, data.values, columns)
+        imputer = fit_imputer(fields, data.values, columns, patients=data.patients)
     else:
-        imputer = fit_imputer(
-            fields, data.values, monotone="monotonic_cst" in estimator.get_params()
-        )
+        monotone = "monotonic_cst" in estimator.get_params()
+        imputer = fit_imputer(fields, data.values, monotone=monotone, patients=data.patients)
         columns = imputer.layout.columns(filled_values(imputer, data.values))
     scaler = fit_scaler(columns)
     x = scaler.standardise(columns)
