@@ -6,6 +6,8 @@ from models.record import Floats, Ints
 
 # A slope of 0 or less would erase or reverse the method's own order. In standard deviations.
 _LEAST_SLOPE = 0.05
+# Scores that vary less than this say nothing. Stretching them would turn noise into certainty.
+_FLAT = 0.005
 
 
 def fit_platt(
@@ -22,7 +24,10 @@ def fit_platt(
     """
     classes = scores.shape[1]
     centred = np.ascontiguousarray(scores.T - scores.mean(axis=1))
-    spread = centred.std(axis=1).sum() or 1.0
+    # With no shift to take it back, the slope also stretches the gaps between the classes' means.
+    spread = (centred.std(axis=1) if classes == 2 else np.sqrt((centred**2).mean(axis=1))).sum()
+    is_flat = spread < _FLAT
+    spread = 1.0 if is_flat else spread
     is_true_class = np.arange(classes)[:, None] == labels
     doubt = 1 / (seen[labels] + 2)
     targets = np.where(is_true_class, 1 - doubt, doubt / (classes - 1))
@@ -30,7 +35,7 @@ def fit_platt(
     features = np.array([centred / spread, is_positive][: 2 if classes == 2 else 1])
     weights = weights / weights.sum()
     start = np.array([near[0] * spread, near[1][1]] if near else [0.0, 0.0])[: len(features)]
-    fitted = _newton(features, 0, targets, weights, start)
+    fitted = 0 * start if is_flat else _newton(features, 0, targets, weights, start)
     if fitted[0] < _LEAST_SLOPE:
         shift_only = _newton(
             features[1:], _LEAST_SLOPE * features[0], targets, weights, 0 * start[1:]

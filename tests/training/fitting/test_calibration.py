@@ -11,6 +11,7 @@ from models.inference.calibration import conformal_rank, softmax
 from models.tasks.field import Field
 from models.tasks.task import Task
 from tests.support.data import generated
+from tests.support.population import cohort
 from training.fitting.calibration import calibration_folds
 from training.fitting.platt import fit_platt
 from training.fitting.predictor import fit_predictor
@@ -65,6 +66,23 @@ def test_calibration_never_reverses_the_scores(classes, signal, seed):
     assert 0 < slope < np.inf
     assert np.isfinite(shift).all()
     assert classes == 2 or not shift.any()
+
+
+@pytest.mark.parametrize("noise", [0, 1e-16, 1e-6, 0.01])
+@pytest.mark.parametrize("counts", [(70, 30), (160, 20, 20)])
+def test_scores_that_say_nothing_give_each_class_its_share(counts, noise):
+    """The model that is served never has quite the scores of those that were held out."""
+    labels, shares = np.repeat(np.arange(len(counts)), counts), np.divide(counts, sum(counts))
+    scores = np.log(shares) + np.random.default_rng(0).normal(0, noise, (len(labels), len(counts)))
+    slope, shift = fit_platt(scores, labels, np.ones(len(labels)), np.array(counts, float))
+    served = np.log(shares) + 0.01 * np.eye(len(counts))[1]
+    assert softmax(served * slope + shift) == pytest.approx(shares, abs=0.05)
+
+
+def test_trees_that_could_not_split_give_no_certainty():
+    data = replace(cohort(20, seed=0), labels=np.repeat([1, 0], [5, 15]))
+    predictor, _ = fit_predictor(data, METHODS["boosted"], seed=0)
+    assert predictor.predict(data.values).probabilities[:, 1] == pytest.approx(0.25, abs=0.05)
 
 
 @pytest.mark.parametrize("fields", [5, 14], ids=["every pattern", "by loss"])
