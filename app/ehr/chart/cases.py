@@ -21,6 +21,7 @@ UNMAPPED_RESULT = Reason(
 _SUPERSEDED = Reason("superseded", "Skipped: a newer value is used.", True)
 _AGE_FROM_BIRTH = Reason("superseded", "Skipped: age is taken from the birth date.", True)
 _ONE_LESION = "Each lesion needs a request of its own."
+_BIOPSY_TO_SURGERY_DAYS = 60
 _UNREADABLE = object()  # Validation then counts the field as sent, and refuses it.
 
 
@@ -202,10 +203,19 @@ class CaseBuilder:
         for (name, day), (_, its_value) in first_of_day.items():
             descriptions.setdefault(day, set()).add((name, its_value))
         has_changed = len(set(map(frozenset, descriptions.values()))) > 1
-        case.may_mix_lesions = has_changed and not all(finding.lesions for finding in findings)
+        is_one = all(finding.lesions for finding in findings) or self._is_one_work_up(descriptions)
+        case.may_mix_lesions = has_changed and not is_one
         case.lesion = next(
             (lesion.label for finding in findings for lesion in finding.lesions), None
         )
+
+    def _is_one_work_up(self, descriptions: dict[date, set[tuple[str, object]]]) -> bool:
+        """A prognosis usually has its receptors from a biopsy, and the rest from surgery."""
+        if not self._task.horizon_months:
+            return False
+        names = [name for name, _ in set().union(*descriptions.values())]
+        days = (max(descriptions) - min(descriptions)).days
+        return len(set(names)) == len(names) and days <= _BIOPSY_TO_SURGERY_DAYS
 
     def _note(self, reason: Reason, name: str, origins: list[ReadFrom]) -> None:
         self._notes.add(reason, *origins, field=name, side=self._case.side)

@@ -65,6 +65,16 @@ def test_a_card_leads_with_the_risk_and_never_points_to_treatment(server):
         assert unwanted not in card["detail"]
 
 
+@pytest.mark.parametrize(
+    ("days", "grade", "indicator"), [(35, 3, "info"), (35, 2, "warning"), (200, 3, "warning")]
+)
+def test_receptors_from_the_biopsy_before_surgery_are_no_warning(server, days, grade, indicator):
+    surgery, biopsy = report()[:3], report(**{"44648-4": {"valueInteger": grade}})[2:]
+    earlier = [it | {"id": f"b{it['id']}", "effectiveDateTime": days_ago(days)} for it in biopsy]
+    (card,) = cards_for(server, [*surgery, *earlier])
+    assert card["indicator"] == indicator
+
+
 def test_grade_1_is_a_warning(server):
     (card,) = cards_for(server, report(**{"44648-4": {"valueInteger": 1}}))
     assert (card["indicator"], card["summary"][:23]) == ("warning", "Needs review (atypical)")
