@@ -29,9 +29,9 @@ def write_labelled(store: Store, task: Task, history: History, cases: Cases, out
     used = {name for at in set(cases.groups.tolist()) for name in history.group_labels[at]}
     groups = sorted(used)[:_MOST_GROUP_COLUMNS]
     follow_up = cases.months
-    if task.horizon_months and not task.columns.followed_up:
+    if task.needs_months:
         # These were imported with --followed-up: each label is the class at the horizon.
-        follow_up = np.nan_to_num(follow_up, nan=task.horizon_months)
+        follow_up = np.nan_to_num(follow_up, nan=task.horizon_months or 0)
     has_months = not np.isnan(follow_up).all()
     text = io.TextIOWrapper(out, encoding="utf-8-sig", newline="")
     writer = csv.writer(text)

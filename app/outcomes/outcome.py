@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from models.errors import Fault
 from models.identity import CaseIdentity, read_identity
 from models.tasks.field import fold, folded_index
@@ -40,7 +42,6 @@ def outcome_of(
 class OutcomeParser:
     def __init__(self, task: Task) -> None:
         self._task, self._classes = task, task.classes
-        self._needs_months = bool(task.horizon_months) and not task.columns.followed_up
         self._no_months = Fault(
             "months",
             "missing",
@@ -61,15 +62,17 @@ class OutcomeParser:
         elif position is None:
             code = "missing" if label is None else "unknown_class"
             faults.append(Fault("label", code, f"Give one of: {', '.join(self._classes)}."))
-        if months is None and self._needs_months and not sent.get("withdraw"):
+        if months is None and self._task.needs_months and not sent.get("withdraw"):
             faults.append(self._no_months)
         followed = None
         if isinstance(months, int | float) and 0 <= months <= MAX_MONTHS:
             followed = float(months)
         elif months is not None:
             faults.append(Fault("months", "out_of_range", f"Must be from 0 to {MAX_MONTHS}."))
-        if followed and position == 0 and (horizon := self._task.horizon_months):
-            followed = horizon if self._task.nearly_horizon <= followed < horizon else followed
+        if followed and position is not None:
+            followed = self._task.rounded_up_to_horizon(
+                np.array(position), np.array(followed)
+            ).item()
         return faults or outcome_of(
             None if position is None else self._classes[position],
             prediction if isinstance(prediction, str) else None,

@@ -22,7 +22,7 @@ class StoredOutcome(TypedDict):
 
 
 _NO_OUTCOME = StoredOutcome(label=None, months=None, date=None)
-_SECOND_EVENT = Fault(
+_AFTER_THE_EVENT = Fault(
     "months",
     "second_event",
     "This case had an earlier event, and only the first counts. If that one is wrong, withdraw it.",
@@ -67,8 +67,8 @@ def effect(
         is_late_news = may_be_old if days_later is None else days_later < 0
         return "superseded" if is_late_news else "corrected"
     keeps_step = days_later is not None and abs(days_later / DAYS_A_MONTH - months_later) <= 1
-    is_another_event = outcome.label != event_free and months_later > 1 and keeps_step
-    return _SECOND_EVENT if is_another_event else "corrected"
+    is_later_visit = months_later > 1 and keeps_step  # Being well again undoes no event.
+    return _AFTER_THE_EVENT if is_later_visit else "corrected"
 
 
 def to_store(stored: list[StoredOutcome], outcome: Outcome, status: Status) -> StoredOutcome:

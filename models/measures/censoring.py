@@ -9,14 +9,17 @@ risk.
 
 import numpy as np
 
-from models.record import Floats, Mask
+from models.record import Floats, Ints, Mask
 
 _SUREST = 1e-6
 
 
-def event_by_horizon(event: Mask, months: Floats, horizon: float) -> Mask:
-    """An event at the horizon counts, and a later one does not. One with no time counts."""
-    return event & ~(months > horizon)
+def dealt_out(chance: Floats, order: Ints) -> Ints:
+    """A class for each case, with no random draw: an event wherever, in this `order`, the chances
+    add up to one more. So every stretch of the order gets its expected number of events."""
+    labels = np.empty(len(chance), dtype=np.intp)
+    labels[order] = np.diff(np.floor(0.5 + chance[order].cumsum()), prepend=0)
+    return labels
 
 
 def _hazard(risk: Floats) -> Floats:
@@ -32,7 +35,8 @@ class Censoring:
     """
 
     def __init__(self, event: Mask, months: Floats, horizon: float) -> None:
-        self.event = event_by_horizon(event, months, horizon)
+        self.event: Mask = event & ~(months > horizon)
+        """An event at the horizon counts, and a later one does not. One with no time counts."""
         self.known: Mask = self.event | ~(months < horizon)
         """The class at the horizon is known. Follow-up exactly to the horizon is enough."""
         untimed = np.where(self.event, horizon / 2, horizon)

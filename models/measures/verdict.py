@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.measures.calibration import surplus
+from models.measures.censoring import dealt_out
 from models.measures.checks import FEWEST_TO_CHECK, Check, on_both_readings, run_checks
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import assess
@@ -86,10 +87,7 @@ def _completed_by_risk(answers: LabelledAnswers) -> LabelledAnswers:
     assert censoring
     so_far, order = censoring.hazard_so_far(risk), risk.argsort(kind="stable")
     chance = censoring.chance_of_event(risk, so_far.max() - so_far)
-    # An event wherever the chances add up to one more, which needs no random draw.
-    truth = np.empty_like(answers.truth)
-    truth[order] = np.diff(np.floor(chance[order].cumsum() + 0.5), prepend=0)
-    return replace(answers, truth=truth, months=None)
+    return replace(answers, truth=dealt_out(chance, order), months=None)
 
 
 def _too_little_follow_up(

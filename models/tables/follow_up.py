@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from models.errors import Fault
-from models.record import Floats, Ints
+from models.record import Floats
 from models.tables.cells.numbers import CellReader, as_numbers, code_key, is_date, unit_after
 from models.tables.columns.matching import Matching, TableColumns
 from models.tables.columns.roles import LABEL, MONTHS, MONTHS_IN, may_be_follow_up, time_units_in
@@ -45,15 +45,6 @@ _A_DATE = Fault(
 )
 
 
-def rounded_up_to_horizon(task: Task, months: Floats, labels: Ints) -> Floats:
-    """With each follow-up that ended a few days early, and with no event, as reaching it."""
-    if not (horizon := task.horizon_months):
-        return months
-    return np.where(
-        task.censored(labels, months) & (months >= task.nearly_horizon), horizon, months
-    )
-
-
 class FollowUpReader:
     def __init__(
         self,
@@ -68,9 +59,7 @@ class FollowUpReader:
         self._places = [role.column for role in matching.roles if role.name == MONTHS]
         self._labels = [role.column for role in matching.roles if role.name == LABEL]
         self._are_classes_told = bool(options.classes or task.columns.label)
-        self._is_needed = bool(task.horizon_months) and not (
-            options.followed_up or task.columns.followed_up
-        )
+        self._is_needed = task.needs_months and not options.followed_up
         self._candidates = [
             at
             for at, heading in enumerate(self._names.headings)

@@ -18,7 +18,6 @@ from models.tables.cells.numbers import code_key, is_missing
 from models.tables.columns.identifiers import has_rounded_ids, without_sides
 from models.tables.columns.matching import Match
 from models.tables.columns.roles import DATE, LABEL, LESION, MONTHS, PATIENT, REFERENCE, SIDE
-from models.tables.follow_up import rounded_up_to_horizon
 from models.tables.plan import Plan, Purpose
 from models.tables.report import ReadingNote, counted
 from models.tasks.validation import FaultsByRow
@@ -120,7 +119,7 @@ class SubjectReader:
                 months = np.array(column(MONTHS, self._months), float)
                 self._plan.follow_up.fail_empty(months, faults)
                 if purpose is Purpose.OUTCOMES:
-                    months = rounded_up_to_horizon(self._plan.task, months, subjects.labels)
+                    months = self._plan.task.rounded_up_to_horizon(subjects.labels, months)
                 subjects.months = months
             for row in np.flatnonzero(subjects.labels == LEFT_OUT).tolist():
                 faults.pop(row, None)

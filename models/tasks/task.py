@@ -249,14 +249,19 @@ class Task(Record):
         censored: Mask = (labels == 0) & (months < (self.horizon_months or 0))
         return censored
 
-    @cached_property
-    def nearly_horizon(self) -> float:
-        """A follow-up of this many months is read as reaching the horizon.
+    def rounded_up_to_horizon(self, labels: Ints, months: Floats) -> Floats:
+        """With each follow-up that ended a few days early, and with no event, as reaching it.
 
         Five years is often counted as 1,825 days, and a month as 30, which are a little less.
         """
         horizon = self.horizon_months or 0
-        return horizon - min(0.015 * horizon, 0.1)
+        is_near = months >= horizon - min(0.015 * horizon, 0.1)
+        return np.where(self.censored(labels, months) & is_near, horizon, months)
+
+    @property
+    def needs_months(self) -> bool:
+        """Whether a label must come with its follow-up, unless the user says otherwise."""
+        return bool(self.horizon_months) and not self.columns.followed_up
 
     @cached_property
     def horizon_in_words(self) -> str:

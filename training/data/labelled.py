@@ -15,7 +15,6 @@ from models.store.model import Model
 from models.tables.cases import CaseReader, CaseRows
 from models.tables.cells.codes import LEFT_OUT, NO_CLASS
 from models.tables.columns.roles import LESION, PATIENT
-from models.tables.follow_up import rounded_up_to_horizon
 from models.tables.options import ReadOptions, refusal
 from models.tables.plan import Purpose
 from models.tables.report import counted
@@ -80,7 +79,7 @@ def read_labelled(
         notes.append(f"The file has no column for: {absent}.")
     checked = Validator(task).check(np.concatenate(given)[kept], {}, require_enough=False)
     months = _follow_up(task, np.concatenate(times)[kept], labels[kept]) if times else None
-    if months is not None and not (options.followed_up or task.columns.followed_up):
+    if months is not None and task.needs_months and not options.followed_up:
         _require_patients_without_event(task, months, labels[kept])
     data = Dataset(
         task=task,
@@ -101,7 +100,7 @@ def read_labelled(
 
 def _follow_up(task: Task, months: Floats, labels: Ints) -> Floats:
     """As stated, unless the study's own horizon was a few days short, as 1,825 days are."""
-    rounded = rounded_up_to_horizon(task, months, labels)
+    rounded = task.rounded_up_to_horizon(labels, months)
     just_short, reached = (rounded > months).sum(), (months >= (task.horizon_months or 0)).sum()
     return rounded if just_short > reached else months
 

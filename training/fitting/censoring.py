@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from models.measures.censoring import dealt_out
 from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
 
@@ -42,16 +43,11 @@ class WeightedRows:
 
 
 def with_likely_labels(data: Dataset, scores: Floats, seed: int) -> Dataset:
-    """The rows, with each censored one given a class, for fitting something to held-out `scores`.
-
-    The events are dealt out along the scores, so every stretch of them gets its expected number.
-    """
+    """The rows, with a class for each censored one, to fit something to held-out `scores`."""
     standard = (scores - scores.mean()) / (scores.std() or 1)
     chance = event_chances(data, standard[:, None], np.zeros(1, dtype=bool))
     order = np.lexsort((np.random.default_rng(seed).random(len(scores)), scores.round(9)))
-    labels = np.empty_like(data.labels)
-    labels[order] = np.diff(np.floor(0.5 + chance[order].cumsum()), prepend=0)
-    return replace(data, labels=labels, months=None)
+    return replace(data, labels=dealt_out(chance, order), months=None)
 
 
 def event_chances(data: Dataset, terms: Floats, is_bend: Mask) -> Floats:

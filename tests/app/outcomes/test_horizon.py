@@ -75,6 +75,7 @@ def test_follow_up_is_extended_and_late_news_undoes_nothing(clinic):
         (("event", 48, 4), "extended"),
         (("event_free", 36, 3), "superseded"),
         (("event", 72, 6), "second_event"),
+        (("event_free", 60, 5), "second_event"),
         (("event", 70), "corrected"),
     ]
     assert [told(clinic, *sent) for sent, _ in steps] == [status for _, status in steps]

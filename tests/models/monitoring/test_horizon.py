@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 from benchmarks.horizon_alarms import REPORTING, alarms, known_at, model, simulate, verdict
@@ -46,6 +47,12 @@ def test_wrong_risks_raise_one_alarm_and_need_recalibrating(odds, reporting):
     changes = [change for change in alarms(cases) if change.kind == "calibration"]
     assert [change.rose for change in changes] == [odds > 1]
     assert verdict(cases) == "needs recalibrating"
+
+
+def test_misses_that_right_risks_foretell_among_healthier_patients_raise_no_alarm():
+    cases = known_at(simulate(2, 1, a_year=2500), "at five years", 96)
+    is_healthier = cases.probabilities[:, 1] < np.quantile(cases.probabilities[:, 1], 0.3)
+    assert alarms(cases.where(is_healthier)) == []
 
 
 def test_a_young_service_is_warned_once_events_outnumber_all_that_were_predicted():
