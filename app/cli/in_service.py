@@ -64,13 +64,13 @@ def _notes(offer: "Offer", model: "Model", name: str | None) -> Iterator[str]:
     if name == model.version:
         return
     newest_added = [other for other in stored.added if other.name == model.name][-1:]
-    passed_over = [
+    not_in_service = [
         other
         for other in in_folder.values()
         if other.name == model.name or (name is None and stored.promoted)
     ]
     others = {other.version: other.name for other in newest_added}
-    others |= {other.version: other.name for other in passed_over}
+    others |= {other.version: other.name for other in not_in_service}
     for version, other_name in others.items():
         if version != model.version:
             yield f"This is not {other_name} {version}. For that one, give --model {version}."

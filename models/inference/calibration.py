@@ -80,9 +80,14 @@ class Calibration(Record):
         return scores * self.slope.take(stratum, axis=0) + self.shift.take(stratum, axis=0)
 
 
-def patients_needed(miss_rate: float) -> int:
-    """The fewest patients of a class on which a floor can hold that rate."""
-    return math.ceil((1 - 1e-9) / miss_rate) - 1
+def patients_needed(miss_rates: list[float]) -> list[int]:
+    """By class, the fewest patients on which a floor can hold its rate."""
+    return [math.ceil((1 - 1e-9) / rate) - 1 for rate in miss_rates]
+
+
+def scarce_classes(miss_rates: list[float], patients: list[int]) -> list[int]:
+    """Those that have fewer."""
+    return [at for at, needed in enumerate(patients_needed(miss_rates)) if patients[at] < needed]
 
 
 def conformal_rank(rate: float, patients: int, rows: int) -> int:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from models.inference.calibration import Calibration, conformal_rank, softmax
+from models.inference.calibration import Calibration, scarce_classes, softmax
 from models.inference.encoding import Legend
 from models.inference.imputation import Filling
 from models.inference.pipeline import Pipeline
@@ -75,8 +75,7 @@ class Predictor(Record):
     @cached_property
     def scarce_classes(self) -> list[int]:
         """Classes with too few patients to hold their miss rate. Any flags every answer."""
-        pairs = zip(self.task.miss_rates, self.calibration.patients, strict=True)
-        return [index for index, (rate, n) in enumerate(pairs) if not conformal_rank(rate, n, n)]
+        return scarce_classes(self.task.miss_rates, self.calibration.patients)
 
     @cached_property
     def flags_every_healthy_answer(self) -> bool:

@@ -207,7 +207,7 @@ def why_not_ruled_out(predictor: Predictor) -> str:
     task = predictor.task
     if task.review.never_ruled_out:
         return task.review.never_ruled_out
-    needed = zip(map(patients_needed, task.miss_rates), task.classes, strict=True)
+    needed = zip(patients_needed(task.miss_rates), task.classes, strict=True)
     return (
         "This model cannot rule disease out until it is fitted to this site's own patients. To "
         "lift this, run `clinfer recalibrate` on a labelled file of at least "

@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from models.inference.calibration import conformal_rank
+from models.inference.calibration import scarce_classes
 from models.inference.predictor import Predictor
 from models.measures.labelled import LabelledAnswers
 from models.measures.quality import brier_over_baseline
@@ -105,4 +105,4 @@ def _about_lacking_fields(task: Task) -> list[str]:
 def _scarce_in_folds(predictor: Predictor) -> bool:
     """A fold holds out a tenth of the patients, or a fifth in a large data set."""
     in_a_fold = [patients * 4 // 5 for patients in predictor.calibration.patients]
-    return not all(map(conformal_rank, predictor.task.miss_rates, in_a_fold, in_a_fold))
+    return bool(scarce_classes(predictor.task.miss_rates, in_a_fold))

@@ -1,13 +1,12 @@
 """Calibrates and conformalises a pipeline on held-out rows, under each stratum's gaps."""
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import chdtri
 
-from models.inference.calibration import Calibration, conformal_rank, patients_needed, softmax
+from models.inference.calibration import Calibration, conformal_rank, scarce_classes, softmax
 from models.inference.pipeline import Pipeline
 from models.record import Floats, Ints, Mask
 from training.data.dataset import Dataset
@@ -134,8 +133,7 @@ def calibrate(
 
 def earns_ruling_out(data: Dataset) -> bool:
     """Whether a model that is calibrated on these rows may give a healthy answer with no flag."""
-    needed = map(patients_needed, data.task.miss_rates)
-    return data.is_local and all(map(operator.ge, data.patients_by_class(), needed))
+    return data.is_local and not scarce_classes(data.task.miss_rates, data.patients_by_class())
 
 
 def _with_every_label(data: Dataset, held_out: HeldOut, seed: int) -> Dataset:

@@ -125,7 +125,7 @@ def _inherited_faults(source: Card) -> list[str]:
 
 def _warnings(source: Model, predictor: Predictor, data: Dataset) -> list[str]:
     task, warnings = data.task, []
-    needed = [patients_needed(rate) for rate in task.miss_rates]
+    needed = patients_needed(task.miss_rates)
     if predictor.scarce_classes:
         wanted = [f"at least {needed[c]} with {task.classes[c]}" for c in predictor.scarce_classes]
         warnings.append(f"Unflagged answers need more local patients: {', '.join(wanted)}.")
