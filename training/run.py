@@ -1,5 +1,6 @@
 """Runs `clinfer train` and `clinfer recalibrate`: fits, reports, and writes the files."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.console import Console
@@ -49,8 +50,8 @@ def run_training(
         find_method(method, len(data.labels))
     data = with_true_origin(data).without_lacking_fields()
     data.require_trainable()
-    names = [*methods, *CANDIDATES] if methods.get(AUTO) == AUTO else methods
-    to.prepare(data.task.name, [name for name in dict.fromkeys(names) if name != AUTO])
+    names = _in_place_of_auto(methods, CANDIDATES) if methods.get(AUTO) == AUTO else methods
+    to.prepare(data.task.name, [*names])
     screen, choice = console(), None
     show_cohort(screen, data.cohort())
     if AUTO in methods.values():
@@ -81,7 +82,11 @@ def _with_chosen(methods: dict[str, str], choice: Choice, has_challenger: bool) 
     if methods.get(AUTO) != AUTO:
         return {name: choice.chosen if way == AUTO else way for name, way in methods.items()}
     trained = CANDIDATES if has_challenger or choice.chosen == CHALLENGER else [DEFAULT_MODEL]
-    return {name: name for name in [*trained, *methods] if name != AUTO}
+    return _in_place_of_auto(methods, trained)
+
+
+def _in_place_of_auto(methods: dict[str, str], candidates: Sequence[str]) -> dict[str, str]:
+    return {name: name for name in [*candidates, *methods] if name != AUTO}
 
 
 def _show_results(screen: Console, models: list[Model]) -> None:

@@ -62,7 +62,7 @@ def add(
             else:
                 lines.append(f"  Its name stays with version {namesake.version} for now.")
             if model in losers:
-                lines.append("  Training chose the other method, so promote that one.")
+                lines.append("  Training made the other method the default, so promote that one.")
                 continue
             wanted = model.name if namesake in (None, model) else model.version
             lines.append(f"  To put it in service: clinfer models promote {task} {wanted}")

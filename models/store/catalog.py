@@ -145,16 +145,19 @@ def default_name(task: Task, site: ByName) -> str:
     if CHALLENGER not in site:
         return DEFAULT_MODEL
     # The task file may have been edited to name it, after the other was trained.
-    verdicts = [site[CHALLENGER].task.default_model]
-    for model in filter(None, map(site.get, (DEFAULT_MODEL, CHALLENGER))):
-        verdicts += [choice.chosen] if (choice := model.card.provenance.choice) else []
-    return CHALLENGER if CHALLENGER in verdicts else DEFAULT_MODEL
+    if site[CHALLENGER].task.default_model == CHALLENGER:
+        return CHALLENGER
+    # Every choice writes the usual default. One that records none was asked for since, by name.
+    choice = site.get(DEFAULT_MODEL, site[CHALLENGER]).card.provenance.choice
+    return choice.chosen if choice else DEFAULT_MODEL
 
 
 def passed_over(site: ByName) -> list[Model]:
     """Of the two methods that `train` chose between, the other one, if both are there."""
     usual, challenger = site.get(DEFAULT_MODEL), site.get(CHALLENGER)
-    if not usual or not challenger or not usual.card.provenance.choice:
+    if not usual or not challenger:
+        return []
+    if not usual.card.provenance.choice and not challenger.card.provenance.choice:
         return []
     return [usual if default_name(usual.task, site) == CHALLENGER else challenger]
 

@@ -5,7 +5,9 @@ import shutil
 
 import joblib
 import pytest
+from typer.testing import CliRunner
 
+from app.cli.main import cli
 from models.store.catalog import load_catalog
 from tests.support.commands import run
 from tests.support.population import cohort, together, write_csv
@@ -101,6 +103,22 @@ def test_a_later_choice_replaces_it_and_leaves_no_stale_model(copy):
         "train", task, "--data", "plain.csv", "--out", "models", "--overwrite"
     )
     assert [*lineup(copy / "models")] == ["boosted", "additive"]
+
+
+def test_asking_for_additive_later_overrules_the_choice(copy):
+    training = ["train", "own.toml", "--data", "plain.csv", "--out", "models", "--overwrite"]
+    run(*training, "--model", "additive")
+    assert [*lineup(copy / "models")] == ["additive", "boosted"]
+    added = run("models", "add", "models", "--state", "state")
+    assert "promote own additive" in added
+    assert "promote own boosted" not in added
+
+
+def test_a_model_named_auto_is_not_overwritten_unasked(copy):
+    (copy / "models" / "own" / "auto.json").write_text("kept")
+    training = ["train", "own.toml", "--data", "plain.csv", "--out", "models"]
+    result = CliRunner().invoke(cli, [*training, "--model", "additive", "--name", "auto"])
+    assert "Already there" in f"{result.output}{result.exception}"
 
 
 def test_only_a_task_that_asks_for_the_choice_gets_it(copy):
