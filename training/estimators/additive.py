@@ -10,9 +10,9 @@ from scipy.special import chdtri
 from models.record import Floats, Ints
 from models.scorers.additive import AdditiveScorer
 from training.estimators.base import ScorerClassifier
-from training.estimators.parts.constrained import fit_constrained
-from training.estimators.parts.knots import FALSE_ALARMS, Knots, Ramps
-from training.estimators.parts.logistic import (
+from training.estimators.curves.constrained import fit_constrained
+from training.estimators.curves.knots import FALSE_ALARMS, Knots, Ramps
+from training.estimators.curves.logistic import (
     CLOSELY,
     ROUGHLY,
     Likelihood,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from training.estimators.additive import AdditiveClassifier
-from training.estimators.parts.knots import Knots
+from training.estimators.curves.knots import Knots
 from training.fitting.imputation import fit_scaler
 
 

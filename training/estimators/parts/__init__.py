@@ -1,1 +1,1 @@
-"""The algorithms that the methods are built from."""
+"""The algorithms that the published methods are built from. `boosted` shares a few."""

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from models.record import Floats
-from training.estimators.parts.logistic import Likelihood, Springs, fit_logistic
+from training.estimators.curves.logistic import Likelihood, Springs, fit_logistic
 
 # Each inequality holds by this much, so that rounding cannot turn a flat stretch the wrong way.
 _MARGIN = 1e-6

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from training.estimators.parts.logistic import Likelihood, Posterior, fit_logistic
+from training.estimators.curves.logistic import Likelihood, Posterior, fit_logistic
 
 
 def problem(rows, terms, classes, dtype=float):

@@ -6,8 +6,8 @@ from scipy.special import softmax
 
 from models.inference.encoding import Scaler
 from training.estimators.additive import AdditiveClassifier
-from training.estimators.parts.constrained import fit_constrained
-from training.estimators.parts.logistic import Likelihood, fit_logistic
+from training.estimators.curves.constrained import fit_constrained
+from training.estimators.curves.logistic import Likelihood, fit_logistic
 from training.fitting.monotone import agreeing_precision
 
 GENERATOR = np.random.default_rng(0)
