@@ -1,6 +1,6 @@
 """Sets what `clinfer train` gives for a drafted task beside four rivals, on the same folds.
 
-python -m benchmarks.rivals [--design] [TABLE]...
+python -m benchmarks.rivals [--design] [--without RIVAL] [TABLE]...
 """
 
 import argparse
@@ -83,8 +83,10 @@ def compare(name, table):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--design", action="store_true", help="the tables that were designed with")
+    parser.add_argument("--without", choices=RIVALS, help="a rival to leave out")
     parser.add_argument("tables", nargs="*", help="only these")
     arguments = parser.parse_args()
+    RIVALS.pop(arguments.without, None)
     tables = DESIGN if arguments.design else HELD_OUT
     rows = []
     with threadpool_limits(1):
