@@ -27,7 +27,8 @@ class PatternStrata(Record):
     """(fields,): powers of two."""
 
     def of(self, filling: Filling) -> Ints:
-        return filling.missing.dot(self.bits)
+        stratum: Ints = filling.missing.dot(self.bits)
+        return stratum
 
 
 class LossStrata(Record):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.inference.gaussian import Directions, distinct_neighbours
+from models.inference.gaussian import Directions, distinct_neighbours, inverse
 from models.record import Floats, Ints, Mask, Record, StoredFloats
 
 _CELLS_AT_ONCE = 2**17
@@ -75,7 +75,7 @@ class FactorGaussian:
         pattern, patterns = distinct_neighbours(missing)
         evidence = ~patterns.take(self._first, axis=1) @ self._evidence
         precision = evidence.reshape(len(patterns), *self._prior.shape) + self._prior
-        return FactorGaps(self._factors, pattern, patterns, np.linalg.inv(precision))
+        return FactorGaps(self._factors, pattern, patterns, inverse(precision))
 
     def complete(self, z: Floats, missing: Mask) -> tuple[Floats, Floats, FactorGaps]:
         known, gaps = np.where(missing, 0, z), self.gaps(missing)

@@ -76,10 +76,14 @@ def _padded(matrix: Floats, spare: float) -> Floats:
     return padded
 
 
+def inverse(matrices: Floats) -> Floats:
+    return np.linalg.inv(matrices).astype(float, copy=False)
+
+
 def _inverses(blocks: Floats, sizes: Ints) -> Floats:
     """Of matrices that are the identity past their `sizes`. Most need only a corner inverted."""
     if len(blocks) < _WORTH_SORTING:
-        return np.linalg.inv(blocks).astype(float, copy=False)
+        return inverse(blocks)
     usual = np.sort(sizes)[len(sizes) * 3 // 4]
     larger = (sizes > usual).nonzero()[0]
     whole = np.linalg.inv(blocks[larger])
@@ -115,7 +119,7 @@ class Gaussian:
         if (gaps := self._of_lone_cases.get(pattern := missing.tobytes())) is None:
             columns = missing.ravel().nonzero()[0][None]  # It needs no spare ones.
             pairs = self._pairs(columns)
-            gaps = Gaps(_FIRST, columns, columns, pairs, np.linalg.inv(self._padded.take(pairs)))
+            gaps = Gaps(_FIRST, columns, columns, pairs, inverse(self._padded.take(pairs)))
             if len(self._of_lone_cases) < _MOST_REMEMBERED and columns.size <= _MOST_GAPS:
                 self._of_lone_cases[pattern] = gaps
         return gaps

@@ -175,7 +175,7 @@ def _making(model: Model) -> ReportSection:
         facts(
             {
                 "Method": model.card.method,
-                "Choice of method": made.choice and choice_in_words(made.choice),
+                "Choice of method": choice_in_words(made.choice) if made.choice else None,
                 "Class answered": class_answered,
                 "Settings": ", ".join(settings),
                 "Data SHA-256": made.data_sha256,

@@ -49,7 +49,7 @@ def _thresholds(column: Floats, shares: Floats, patients: Ints, min_patients: in
         passed = int(values.searchsorted(end, side="right"))
         ends.append(float(end) - _ORIGIN)
     thresholds = [_roundest(low, high) for low, high in pairwise(ends) if high - low > 4 * _FINEST]
-    return np.array(thresholds[:MOST_THRESHOLDS]) + _ORIGIN
+    return np.array([threshold + _ORIGIN for threshold in thresholds[:MOST_THRESHOLDS]])
 
 
 def _rows_until_enough(owners: Ints, start: int, min_patients: int) -> int | None:

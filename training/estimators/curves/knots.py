@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from models.record import Floats, Ints, Mask
@@ -134,7 +135,7 @@ def _run_centres(columns: Floats, patients: Ints) -> Floats:
     return np.maximum(centres, np.where(np.isfinite(least), least, 0))
 
 
-def _are_enough(patients: Ints) -> Mask:
+def _are_enough(patients: NDArray[np.int32]) -> Mask:
     """Whether the last axis names five different patients."""
     enough: Mask = (np.diff(np.sort(patients)) > 0).sum(axis=-1) >= MIN_PATIENTS - 1
     return enough

@@ -237,7 +237,7 @@ class _Newton:
         return solved - solved.mean(axis=0) if len(solved) > 1 else solved
 
     def _rows(self, taut: NDArray[np.bool_] | None) -> list[Floats] | None:
-        if self._springs is None:
+        if self._springs is None or taut is None:
             return None
         by_output = self._springs.contrasts.T**2 @ (self._springs.stiffness * taut)
         return [
