@@ -95,6 +95,13 @@ DESIGN = {
     "churn": Table("modeldata/mlc_churn", "churn"),
     "page-blocks": Table("page-blocks/page-blocks.dat", "c10"),
     "flchain": Table("survival/flchain", "death", "age sex kappa lambda creatinine mgus"),
+    "covid": Table(
+        "medicaldata/covid_testing",
+        "result",
+        "gender pan_day demo_group age drive_thru_ind orderset payor_group patient_class",
+        patient="subject_id",
+        rows="result != 'invalid'",
+    ),
 }
 
 HELD_OUT = {
@@ -111,13 +118,6 @@ HELD_OUT = {
     "wilms": Table("survival/nwtco", "rel", "instit histol stage study age"),
     "credit": Table("modeldata/credit_data", "Status"),
     "monica": Table("DAAG/monica", "outcome", without="hosp"),
-    "covid": Table(
-        "medicaldata/covid_testing",
-        "result",
-        "gender pan_day demo_group age drive_thru_ind orderset payor_group patient_class",
-        patient="subject_id",
-        rows="result != 'invalid'",
-    ),
     "crashes": Table(
         "DAAG/nassCDS",
         "dead",

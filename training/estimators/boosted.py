@@ -1,6 +1,6 @@
 """Fits gradient-boosted trees, for tables with sharp steps or with fields that act together."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +21,29 @@ _FEWEST_ROUNDS = 10
 _SLOWEST_RATE, _FASTEST_RATE, _TOTAL_RATE = 0.1, 0.4, 15
 _ROWS_AT_SLOWEST_RATE = 5000
 _MANY_ROWS = 25_000
-_PATIENCE = 15
+_USUAL_SHARE, _PATIENCE = 0.3, 15
+# Where a few columns act only together, trees that see them all gain again after a long pause.
+_WHOLE_SHARE, _WHOLE_SHARES_PATIENCE, _WHOLE_SHARES_LEAST_GAIN = 1.0, 40, 0.03
+# Fewer rows cannot tell the shares apart, and among more columns most are noise.
+_LEAST_ROWS_TO_TRY_BOTH, _MOST_COLUMNS_TO_TRY_BOTH = 2000, 100
 _LEAST_GAIN = 0.00005  # Of the Brier score. The log loss would go on rewarding mere certainty.
 _STEP_DECIMALS = 6
+
+
+class _Trial(NamedTuple):
+    error: float
+    """The Brier score on the held-out patients."""
+    column_share: float
+    intercept: Floats
+    rounds: list[Round]
 
 
 class BoostedClassifier(ScorerClassifier):
     """Log-odds are a sum of small trees, each grown on what the earlier ones got wrong.
 
     Unless `rounds` is given, it is found by holding out some of the patients and stopping when they
-    gain no more. Each split may use a random `column_share` of the columns.
+    gain no more. Each split may use a random `column_share` of the columns. Unless that is given,
+    it is 30%, or all of them if the same patients clearly gain more by that.
 
     `monotonic_cst`, `category_order` and `healthy_class` are as for `AdditiveClassifier`.
     """
@@ -40,7 +53,7 @@ class BoostedClassifier(ScorerClassifier):
     def __init__(
         self,
         rounds: int | None = None,
-        column_share: float = 0.3,
+        column_share: float | None = None,
         min_patients: int = MIN_PATIENTS,
         monotonic_cst: list[int] | None = None,
         category_order: list[tuple[int, int]] | None = None,
@@ -56,7 +69,7 @@ class BoostedClassifier(ScorerClassifier):
         self.random_state = random_state
 
     def chosen(self) -> dict[str, Any]:
-        return {"rounds": self.rounds_}
+        return {"rounds": self.rounds_, "column_share": self.column_share_}
 
     def _learn(self, x: Floats, labels: Ints, patients: Ints) -> BoostedScorer:
         levels, is_ranked = self._levels(x.shape[1])
@@ -105,7 +118,7 @@ class BoostedClassifier(ScorerClassifier):
         borne = _SLOWEST_RATE * max(rows / _ROWS_AT_SLOWEST_RATE, 1) ** (1 / 3)
         return round(min(max(borne, _TOTAL_RATE / self._most_rounds), _FASTEST_RATE), 2)
 
-    def _booster(self, rows: BinnedRows) -> Booster:
+    def _booster(self, rows: BinnedRows, column_share: float) -> Booster:
         bins = np.array([len(thresholds) + 1 for thresholds in self.thresholds_])
         # A patient's rows are alike, though not the same, so it takes more to make evidence.
         repetition = np.sqrt(len(rows.patients) / len(np.unique(rows.patients)))
@@ -116,42 +129,53 @@ class BoostedClassifier(ScorerClassifier):
             "max_leaf_nodes": LEAVES,
             "min_samples_leaf": round(ROWS_IN_A_LEAF * repetition),
             "l2_regularization": PENALTY * repetition,
-            "feature_fraction_per_split": self.column_share,
+            "feature_fraction_per_split": column_share,
             "rng": np.random.default_rng(self.random_state),
         }
         return Booster(rows, self.scored_, self.learning_rate_, self.min_patients, growing)
 
     def _grow(self, rows: BinnedRows) -> tuple[Floats, list[Round]]:
         """The intercept and the trees."""
-        count = self.rounds or _FEWEST_ROUNDS
+        count, self.column_share_ = self.rounds or _FEWEST_ROUNDS, self.column_share or _USUAL_SHARE
         if not self.rounds:
             is_large = len(rows.labels) > _MANY_ROWS
             folds = 20 if is_large else 5
             split = next(grouped_folds(rows.labels, rows.patients, folds, self.random_state))
             seen, unseen = map(rows.where, split)
             if len(np.unique(seen.labels)) == len(self.classes_):
-                intercept, rounds = self._grow_while_gaining(seen, unseen)
+                _, self.column_share_, intercept, rounds = self._best_trial(seen, unseen)
                 if is_large:  # The last few rows are not worth growing everything again.
                     return intercept, rounds
                 # All of the patients can bear more rounds than those that were seen.
                 count = min(len(rounds) * folds // (folds - 1), self._most_rounds)
-        booster = self._booster(rows)
+        booster = self._booster(rows, self.column_share_)
         return booster.intercept, [booster.next_round() for _ in range(count)]
 
+    def _best_trial(self, seen: BinnedRows, unseen: BinnedRows) -> _Trial:
+        usual = self._grow_while_gaining(seen, unseen, self.column_share_, _PATIENCE)
+        rows, width = len(seen.bins) + len(unseen.bins), seen.bins.shape[1]
+        if self.column_share or rows < _LEAST_ROWS_TO_TRY_BOTH or width > _MOST_COLUMNS_TO_TRY_BOTH:
+            return usual
+        whole = self._grow_while_gaining(seen, unseen, _WHOLE_SHARE, _WHOLE_SHARES_PATIENCE)
+        is_better = whole.error < usual.error * (1 - _WHOLE_SHARES_LEAST_GAIN)
+        # One that stopped sooner may have won by luck, and ranks the low risks worse.
+        return whole if is_better and len(whole.rounds) >= len(usual.rounds) else usual
+
     def _grow_while_gaining(
-        self, seen: BinnedRows, unseen: BinnedRows
-    ) -> tuple[Floats, list[Round]]:
-        booster, every_row = self._booster(seen), np.arange(len(unseen.labels))
+        self, seen: BinnedRows, unseen: BinnedRows, share: float, patience: int
+    ) -> _Trial:
+        booster, every_row = self._booster(seen, share), np.arange(len(unseen.labels))
         held_out = RunningScores(unseen, booster.intercept)
         rounds: list[Round] = []
         best_count, best_score = 0, np.inf
-        while len(rounds) < min(best_count + _PATIENCE, self._most_rounds):
+        while len(rounds) < min(best_count + patience, self._most_rounds):
             rounds.append(booster.next_round())
             for label, tree in zip(self.scored_, rounds[-1], strict=True):
                 held_out.add(tree, label, every_row)
             if (score := held_out.brier_score()) < best_score - _LEAST_GAIN:
                 best_count, best_score = len(rounds), score
-        return booster.intercept, rounds[: max(best_count, _FEWEST_ROUNDS)]
+        kept = rounds[: max(best_count, _FEWEST_ROUNDS)]
+        return _Trial(best_score, share, booster.intercept, kept)
 
     def _split(self, branch: Branch) -> Split[Branch] | None:
         if branch.sides is None:

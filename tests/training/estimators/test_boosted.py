@@ -137,3 +137,12 @@ def test_a_long_table_keeps_the_trees_that_it_grew_while_stopping():
     estimator = BoostedClassifier().fit(x[:, 2:3], labels)
     assert 10 <= estimator.rounds_ == estimator.scorer_.trees.count < 100
     assert estimator.predict([[0.9], [1.1]]).tolist() == [0, 1]
+
+
+def test_every_column_is_opened_to_the_trees_only_where_fields_act_only_together():
+    generator = np.random.default_rng(0)
+    x = np.column_stack([generator.normal(size=(3000, 2)), generator.random((3000, 20)) < 0.2])
+    chequered = (np.floor(1.5 * x[:, 0]) + np.floor(1.5 * x[:, 1])) % 2
+    plain = x[:, 0] + x[:, 1] + generator.normal(size=3000) > 0
+    shares = [BoostedClassifier().fit(x, labels).column_share_ for labels in (chequered, plain)]
+    assert shares == [1.0, 0.3]

@@ -217,7 +217,7 @@ class _Newton:
             moved = data.scores(direction)
             mean = p * moved if len(p) == 1 else (p * moved).sum(axis=0)
             curved = data.summed(p * (moved - mean)) + direction / self._spreads**2
-            if springs:
+            if springs and taut is not None:
                 curved += springs.pull(springs.measure(direction) * taut)
             length = size / np.vdot(direction, curved)
             step, change, left = (
