@@ -61,6 +61,8 @@ class Writer:
             failure = error
         with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
             self._loop.call_soon_threadsafe(_settle, jobs, failure)
+        if not failure:  # Its wait for the disk then passes while these callers are answered.
+            self._store.database.flush_long_log()
 
 
 def _settle(jobs: list[Job], failure: Exception | None) -> None:

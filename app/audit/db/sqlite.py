@@ -30,13 +30,14 @@ _PAGES_PER_READ = 256
 _PAGE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # By a b-tree page's first byte.
 _ROWS_PER_INSERT = (256, 32)  # Or else what is left. With few sizes, few statements are compiled.
 _STATEMENTS_KEPT = 256
+_LONG_LOG_PAGES = 200  # The next commit waits for a checkpoint, so each is kept short.
 _SETTINGS = (
     "page_size = 8192",  # The least work for each commit, with records of 0.5 to 1.5 kB.
     "synchronous = FULL",
     "fullfsync = ON",  # macOS's plain fsync leaves data in the drive's cache.
     "secure_delete = ON",
     "temp_store = MEMORY",
-    "wal_autocheckpoint = 250",  # Predictions wait for a checkpoint, so each is kept short.
+    f"wal_autocheckpoint = {4 * _LONG_LOG_PAGES}",
     "journal_size_limit = 16777216",
 )
 
@@ -100,6 +101,12 @@ class SQLite(Database):
             pass  # It checks that the log can be trusted.
         with suppress(AuditUnavailableError):  # On a full disk, the log goes on holding them.
             self.run("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def flush_long_log(self) -> None:
+        with suppress(AuditUnavailableError):
+            [(_, pages, copied)] = self.run("PRAGMA wal_checkpoint(NOOP)")
+            if pages - copied >= _LONG_LOG_PAGES:
+                self.flush_log()
 
     def tidy(self) -> None:
         with suppress(AuditError):  # Later records will overwrite the log.

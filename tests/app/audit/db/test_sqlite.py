@@ -42,3 +42,14 @@ def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
     with pytest.raises(AuditError, match="not a database"):
         open_store(tmp_path, None)
     assert (tmp_path / "audit.db").read_text() == "notes " * 100
+
+
+@pytest.mark.parametrize(("records", "is_flushed"), [(10, False), (1000, True)])
+def test_only_a_long_log_is_copied_to_the_main_file(tmp_path, records, is_flushed):
+    with open_store(tmp_path / "state", None) as store:
+        store.database.flush_log()
+        store.append(predictions(records, input=b'"%b"' % (b"x" * 2000)), MODELS)
+        store.database.flush_long_log()
+        shutil.copy(tmp_path / "state" / "audit.db", tmp_path)
+    with open_store(tmp_path, None) as copy:
+        assert copy.database.run("SELECT count(*) FROM audit_records") == [(records * is_flushed,)]
