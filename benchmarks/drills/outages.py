@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from benchmarks.drills.load import Finding, Load, new_key
@@ -20,7 +20,8 @@ def full_disk(folder):
         def fill():
             """Nearly: the service's own writes take the last of the room."""
             free = os.statvfs(disk)
-            filler.write_bytes(bytes(free.f_bavail * free.f_frsize - ROOM_BYTES))
+            with suppress(OSError):  # The service may take that room first, which is as good.
+                filler.write_bytes(bytes(free.f_bavail * free.f_frsize - ROOM_BYTES))
 
         yield _outages("The disk fills, twice", folder, None, [fill, fill], filler.unlink)
 
