@@ -10,6 +10,11 @@ from app import limits
 from benchmarks.drills.load import NO_RESPONSE, TASK, made_up_cases
 
 BATCH, FILE = "/predict/batch", "/predict/file"
+_MOST_BYTES = {
+    "/predict": limits.MAX_PREDICT_BYTES,
+    BATCH: limits.MAX_BATCH_BYTES,
+    FILE: limits.MAX_UPLOAD_BYTES,
+}
 
 
 @dataclass
@@ -31,8 +36,7 @@ def _batch(cases):
 
 
 def _filled(path, start, repeated, end=b""):
-    limit = {BATCH: limits.MAX_BATCH_BYTES, FILE: limits.MAX_UPLOAD_BYTES}[path]
-    room = limit - len(start) - len(end)
+    room = _MOST_BYTES[path] - len(start) - len(end)
     return start + repeated * (room // len(repeated)) + end
 
 
