@@ -211,7 +211,7 @@ class Field(Record):
             return float(text)
         number = self._words.get(text if text in self._words else fold(text))
         if number is None and self.bands:
-            number = self.band_of(text)
+            number = self._band_of(text)
         return self._unreadable() if number is None else number
 
     @property
@@ -222,9 +222,9 @@ class Field(Record):
         wanted = fold(unit.removeprefix("in "))
         return next((bands for bands in self.bands if wanted in map(fold, bands.units)), None)
 
-    def band_of(self, text: str, unit: str = "") -> int | None:
-        """The category of a measurement such as "18 mm". `unit` is for one that states none."""
-        if (sent := measurement(text)) and (bands := self.bands_in(sent["unit"] or unit)):
+    def _band_of(self, text: str) -> int | None:
+        """The category of a measurement such as "18 mm"."""
+        if (sent := measurement(text)) and (bands := self.bands_in(sent["unit"] or "")):
             return bands.position(float(sent["number"]), sent["bound"])
         return None
 

@@ -13,7 +13,7 @@ from models.record import Floats, Ints
 from models.tables.cells.numbers import CellReader, is_date
 from models.tasks.spelling import key, split_unit, words
 from training.data.folds import grouped_folds
-from training.drafting.follow_up import NAMED_AS_FOLLOW_UP, is_named_as_follow_up
+from training.drafting.follow_up import NAMED_AS_FOLLOW_UP, NAMED_AS_OUTCOME, is_named_as_follow_up
 from training.drafting.measurements import (
     Measurements,
     is_code,
@@ -188,7 +188,7 @@ def _by_heading(heading: str, texts: pl.Series) -> str:
     if (heading_words & _OUTCOME_WORDS and "at" not in heading_words) or (
         heading_words & {"time", "follow"} and heading_words <= _OUTCOME_ALONE
     ):
-        return "is named like an outcome, which is not known when a case is scored"
+        return NAMED_AS_OUTCOME
     return ""
 
 

@@ -13,6 +13,7 @@ from models.tables.options import as_typed, refusal
 from models.tasks.spelling import words_in_order
 
 NAMED_AS_FOLLOW_UP = "is named like a follow-up time, which is not known when a case is scored"
+NAMED_AS_OUTCOME = "is named like an outcome, which is not known when a case is scored"
 _ENOUGH_ROWS = 20
 _GOES_WITH = 0.7
 _is_end_point = re.compile(
@@ -68,7 +69,7 @@ def why_it_leaks(heading: str, values: Floats | None, times: Floats | None) -> s
     """For a task with a horizon. A file often has a second event, with a time of its own."""
     parts = words_in_order(heading)
     if parts == ["status"] or any(_is_an_event(word) or _is_end_point(word) for word in parts):
-        return "is named like an outcome, which is not known when a case is scored"
+        return NAMED_AS_OUTCOME
     if values is None or times is None:
         return ""
     both = np.isfinite(values) & np.isfinite(times)

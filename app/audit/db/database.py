@@ -78,7 +78,8 @@ class Database(ABC):
     def flush_log(self) -> None:
         """Copy to the main file the records that only a side file holds, which may get removed."""
 
-    def flush_long_log(self) -> None:  # noqa: B027 - a database server sees to this itself
+    @abstractmethod
+    def flush_long_log(self) -> None:
         """Flush the log if it is long, so that a later commit will not have to."""
 
     @abstractmethod

@@ -75,6 +75,9 @@ class PostgreSQL(Database):
     def flush_log(self) -> None:
         """Left to the server's own checkpoints."""
 
+    def flush_long_log(self) -> None:
+        """Left to the server's own checkpoints."""
+
     def tidy(self) -> None:
         """Left to autovacuum, which has no time-out to meet."""
 

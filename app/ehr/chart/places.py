@@ -39,6 +39,10 @@ class Place(NamedTuple):
     unseen_site: bool = False
     """It points to a description of its site that was not sent."""
 
+    def one_side(self, coded: set[str]) -> str | None:
+        """The side that codes give, if they give just one and its words say no other."""
+        return next(iter(coded)) if len(coded) == 1 and self.worded_sides <= coded else None
+
     def joined(self, other: "Place") -> "Place":
         if not any(other):
             return self

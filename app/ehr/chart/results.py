@@ -87,7 +87,7 @@ class ResultSorter:
         name = next((m.field for m in meanings if m.field in self._fields), meanings[0].field)
         is_age = name == self._task.age_field
         sides = place.coded_sides | {meaning.side for meaning in meanings if meaning.side}
-        side = None if is_age else _one_side(sides, place)
+        side = None if is_age else place.one_side(sides)
         contradicted = not is_age and bool(side is None or place.organs - {self._organ})
         unsure = place.unknown_site or (place.unseen_site and not place.coded_sides)
         signed = name in self._codes.signed_fields
@@ -140,9 +140,5 @@ class ResultSorter:
         if result.withdrawn or self._window.starts_after(result.when):
             return
         if fields := self._guesser.fields_it_may_be(result.reported, result.place):
-            side = _one_side(result.place.coded_sides, result.place)
+            side = result.place.one_side(result.place.coded_sides)
             self._notes.lookalikes.append(Lookalike(result.origin, fields, side, result.when))
-
-
-def _one_side(coded: set[str], place: Place) -> str | None:
-    return next(iter(coded)) if len(coded) == 1 and place.worded_sides <= coded else None

@@ -23,8 +23,7 @@ def note_unsent_members(contents: Contents, task: Task, codes: CodeMap) -> None:
     for origin, when, place, is_described in _incomplete_panels(contents, codes):
         if is_described and not guesser.is_of_the_organ(place):
             continue
-        sides = place.coded_sides
-        side = next(iter(sides)) if len(sides) == 1 and place.worded_sides <= sides else None
+        side = place.one_side(place.coded_sides)
         contents.notes.add(_NOT_SENT, origin, side=side)
         contents.notes.skips += [
             Skip(_NOT_SENT, origin, name, side, when, bears_on=name) for name in fields
